@@ -7,6 +7,7 @@ from typing import Any, Literal
 from sensorbench.adapters.space import Space
 from sensorbench.datasets.records import Dataset, Task
 from sensorbench.harness.asked import Asked
+from sensorbench.harness.evidence import Evidence
 
 Status = Literal["ok", "failed", "timeout", "out-of-memory"]
 
@@ -143,6 +144,10 @@ class Result:
     """What a detector made of its training rows. A dataset's detectors say much the same."""
     all_params: dict[str, str] = field(default_factory=dict)
     """The fitted model's parameters as text, with those that were left at their defaults."""
+    offline: bool = False
+    """Whether the model reads rows after the one that it scores, and so cannot run live."""
+    unit_metrics: dict[str, dict[str, float]] = field(default_factory=dict)
+    """Each unit's own metrics, by its name."""
 
     @classmethod
     def of(cls, job: Job, status: Status, **outcome: Any) -> "Result":
@@ -174,71 +179,6 @@ class Result:
     def quality(self) -> float | None:
         """The metric that ranks this task's results."""
         return self.metrics.get(RANKING_METRIC[self.task])
-
-
-@dataclass(frozen=True)
-class Resamples:
-    """The ranking metric on resamples of the test data, the same ones for every model."""
-
-    pieces: int
-    kind: str
-    """What the pieces are, in the plural."""
-    values: tuple[float, ...]
-
-
-@dataclass(frozen=True)
-class Trace:
-    """The test recordings end to end, in bins of equally many rows.
-
-    Scores are scaled so that each unit's typical normal score is 0 and its threshold 1.
-    """
-
-    rows: int
-    lows: tuple[float, ...]
-    highs: tuple[float, ...]
-    events: tuple[float, ...]
-    """Each bin's share of anomalous rows. Shares are rounded up, so that one row shows."""
-    true_alarms: tuple[float, ...]
-    false_alarms: tuple[float, ...]
-    recordings: tuple[tuple[str, int], ...]
-    """Names and first rows, where there are several and few enough to draw."""
-    seconds: tuple[float, ...]
-    """The time that has passed at evenly spaced rows, from first to last, if rows have times."""
-    changed: tuple[float, ...] = ()
-    """Each bin's share of rows with a standing change."""
-
-
-@dataclass(frozen=True)
-class Confusion:
-    """Counts by (true class, predicted class)."""
-
-    classes: tuple[str, ...]
-    counts: tuple[tuple[int, ...], ...]
-
-
-@dataclass(frozen=True)
-class KindRecall:
-    """How one kind of fault was caught."""
-
-    recall: float
-    events: int
-    events_caught: int
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What a job that ended well leaves for the report. It holds no sensor reading."""
-
-    confusion: Confusion
-    resamples: Resamples | None
-    """None where the test data has too few independent pieces."""
-    trace: Trace | None = None
-    true_causes: dict[str, int] = field(default_factory=dict)
-    """How many of a sample of the true incidents name each channel as they begin."""
-    false_causes: dict[str, int] = field(default_factory=dict)
-    kinds: dict[str, KindRecall] = field(default_factory=dict)
-    faults: int = 0
-    """How many faults lie among the rows that false alarms are counted on."""
 
 
 @dataclass(frozen=True)

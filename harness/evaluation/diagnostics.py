@@ -13,16 +13,10 @@ from sensorbench.datasets.records import Dataset
 from sensorbench.harness.evaluation.causes import cause_hits, named_causes
 from sensorbench.harness.evaluation.passes import Pass
 from sensorbench.harness.evaluation.scoring import Evaluation, judged_recordings, scored_in
+from sensorbench.harness.evidence import Confusion, Evidence, KindRecall, Resamples, Trace
 from sensorbench.harness.metrics import bootstrap
 from sensorbench.harness.metrics.detection import Scored, unit_vus_pr
 from sensorbench.harness.metrics.table import BUDGETS, KIND_PREFIX
-from sensorbench.harness.records import (
-    Confusion,
-    Evidence,
-    KindRecall,
-    Resamples,
-    Trace,
-)
 from sensorbench.harness.tuning.models import pooled
 
 BINS = 800

@@ -9,9 +9,10 @@ from scipy.special import gammaincinv
 
 from sensorbench.adapters.alarms.budget import Budget
 from sensorbench.datasets.records import Task
+from sensorbench.harness.evidence import Evidence, Resamples
 from sensorbench.harness.metrics.leads import Lead
 from sensorbench.harness.metrics.table import METRICS
-from sensorbench.harness.records import RANKING_METRIC, Evidence, Resamples, Result
+from sensorbench.harness.records import RANKING_METRIC, Result
 
 TOO_MANY_ALARMS = 3
 """Times the false alarms asked for. Drift alone often doubles them on field data."""

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sensorbench.harness.evidence import Resamples
 from sensorbench.harness.metrics.bootstrap import Interval, interval
-from sensorbench.harness.records import Resamples
 
 NEGLIGIBLE_LEAD = 0.01
 """A lead below this decides nothing, however sure it is: no user would notice it."""

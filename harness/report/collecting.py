@@ -7,7 +7,7 @@ from dataclasses import replace
 from mlflow.entities import Run
 
 from sensorbench.harness.errors import UsageError
-from sensorbench.harness.records import Evidence
+from sensorbench.harness.evidence import Evidence
 from sensorbench.harness.report import formats
 from sensorbench.harness.report.leaderboard import Leaderboard
 from sensorbench.harness.tracking.benchmarks import DatasetRecord, read_record

@@ -8,9 +8,9 @@ from functools import cached_property
 import pandas as pd
 
 from sensorbench.adapters.catalog import BASELINES
+from sensorbench.harness.evidence import Evidence
 from sensorbench.harness.metrics.fitness import Fitness, Measured, judge
 from sensorbench.harness.metrics.table import shown
-from sensorbench.harness.records import Evidence
 from sensorbench.harness.tracking.benchmarks import BenchmarkRecord
 from sensorbench.harness.tracking.results import Stored
 

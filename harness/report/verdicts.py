@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from sensorbench.adapters.catalog import BASELINES
+from sensorbench.harness.evidence import Evidence, Resamples
 from sensorbench.harness.metrics.bootstrap import Interval, interval
 from sensorbench.harness.metrics.fitness import Fitness
 from sensorbench.harness.metrics.leads import Lead
-from sensorbench.harness.records import RANKING_METRIC, Evidence, Resamples, Result
+from sensorbench.harness.records import RANKING_METRIC, Result
 from sensorbench.harness.report import formats
 from sensorbench.harness.report.leaderboard import Leaderboard
 from sensorbench.harness.tracking.benchmarks import DatasetRecord

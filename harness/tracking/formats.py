@@ -12,7 +12,8 @@ from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from sensorbench.harness.errors import StoreError
-from sensorbench.harness.records import Evidence, Result
+from sensorbench.harness.evidence import Evidence
+from sensorbench.harness.records import Result
 
 Record = TypeVar("Record")
 Content = dict[str, Any]

@@ -64,7 +64,9 @@ def code_digest() -> str:
         *(harness / n for n in ("metrics", "tuning", "evaluation", "workers")),
     ]
     paths = [path for folder in folders for path in sorted(folder.rglob("*.py"))]
-    sources = [path.read_bytes() for path in (harness / "records.py", *paths)]
+    sources = [
+        path.read_bytes() for path in (harness / "records.py", harness / "evidence.py", *paths)
+    ]
     return fingerprint(versions(), hashlib.sha256(b"".join(sources)).digest())
 
 

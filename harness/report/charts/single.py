@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 import numpy as np
 from markupsafe import Markup
 
-from sensorbench.harness.records import Confusion, Evidence, KindRecall, Trace
+from sensorbench.harness.evidence import Confusion, Evidence, KindRecall, Trace
 from sensorbench.harness.report.charts import svg
 from sensorbench.harness.report.formats import duration
 

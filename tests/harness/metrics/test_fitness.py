@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import poisson
 
+from sensorbench.harness.evidence import Confusion, Evidence, Resamples
 from sensorbench.harness.metrics.classes import confusion, macro_f1
 from sensorbench.harness.metrics.fitness import ALARM_ROWS, Measured, judge
-from sensorbench.harness.records import Confusion, Evidence, Resamples
 
 
 def detector(quality=0.9, rows=10_000, noise=0.01, faults=0, budget=None, **metrics):

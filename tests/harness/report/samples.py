@@ -6,7 +6,8 @@ from types import SimpleNamespace
 import numpy as np
 
 from sensorbench.datasets import Fault, Recording
-from sensorbench.harness.records import Confusion, Evidence, Limits, Resamples, Result
+from sensorbench.harness.evidence import Confusion, Evidence, Resamples
+from sensorbench.harness.records import Limits, Result
 from sensorbench.harness.report.leaderboard import Leaderboard
 from sensorbench.harness.report.verdicts import verdicts
 from sensorbench.harness.tracking.benchmarks import BenchmarkRecord, DatasetRecord
