@@ -48,6 +48,7 @@ def finish(job: Job) -> Outcome:
         params=job.model.params | (chosen.params if chosen else {}),
         all_params=all_params(fitted[0]),
         metrics=metrics,
+        unit_metrics=evaluation.unit_metrics,
         injected=evaluation.injected,
         max_buffer=evaluation.max_buffer,
         notes=_notes(job, fitted),

@@ -13,7 +13,7 @@ from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.records import Dataset, Recording
 from sensorbench.harness.evaluation.passes import Pass
 from sensorbench.harness.metrics import accuracy, macro_f1, typical_buffer
-from sensorbench.harness.metrics.detection import Ranked, Scored, area_metrics, detection_metrics
+from sensorbench.harness.metrics.detection import Ranked, Scored, alarm_metrics, areas, unit_means
 from sensorbench.harness.tuning.faults import with_faults
 from sensorbench.harness.tuning.models import label_pairs, pooled
 
@@ -35,14 +35,17 @@ class Evaluation:
     injected: bool = False
     untouched: list[list[Pass]] = field(default_factory=list)
     """What false alarms are counted on: `passes`, or their recordings without injected faults."""
+    unit_metrics: dict[str, dict[str, float]] = field(default_factory=dict)
+    """By name, in the order of `passes`. A unit without labelled test rows is left out."""
 
 
 def evaluate(fitted: Sequence[Any], dataset: Dataset, calibrated: bool = True) -> Evaluation:
     """Measure one fitted model per unit. Detectors that are not calibrated raise no alarms."""
     tests, injected = judged_recordings(dataset)
     units = [(model, test) for model, test in zip(fitted, tests, strict=True) if test]
+    names = [unit.name for unit, test in zip(dataset.units, tests, strict=True) if test]
     if dataset.task != "detection":
-        return _label(units, dataset)
+        return _label(units, names, dataset)
 
     max_buffer = dataset.max_buffer
     if max_buffer is None:
@@ -52,19 +55,31 @@ def evaluate(fitted: Sequence[Any], dataset: Dataset, calibrated: bool = True) -
             [Ranked(each, model.decision_function(each.timed_rows)) for each in test]
             for model, test in units
         ]
-        return Evaluation(area_metrics(ranked, max_buffer), max_buffer=max_buffer)
+        own = [areas(unit, max_buffer) for unit in ranked]
+        by_unit = dict(zip(names, own, strict=True))
+        return Evaluation(unit_means(own), max_buffer=max_buffer, unit_metrics=by_unit)
 
     passes = untouched = _watch(units)
+    own = [areas(unit, max_buffer) for unit in scored_in(passes)]
     metrics = {"score_seconds": sum(each.seconds for unit in passes for each in unit)}
-    metrics |= detection_metrics(scored_in(passes), max_buffer)
+    metrics |= unit_means(own) | expected_rates([model for model, _ in units])
+    by_unit = dict(zip(names, own, strict=True))
+    _add_alarms(passes, metrics, by_unit)
     if injected:  # The rows just after a made-up fault would count as false alarms.
-        normal = [list(map(_as_normal, unit.test)) for unit in dataset.units]
-        untouched = _watch(list(zip(fitted, normal, strict=True)))
-        metrics |= detection_metrics(scored_in(untouched), max_buffer)
-    metrics |= expected_rates([model for model, _ in units])
-    return Evaluation(
-        metrics, passes, max_buffer=max_buffer, injected=injected, untouched=untouched
-    )
+        normal = [list(map(_as_normal, unit.test)) for unit in dataset.units if unit.name in names]
+        untouched = _watch([(model, test) for (model, _), test in zip(units, normal, strict=True)])
+        _add_alarms(untouched, metrics, by_unit)
+    return Evaluation(metrics, passes, [], max_buffer, injected, untouched, by_unit)
+
+
+def _add_alarms(
+    passes: list[list[Pass]], metrics: dict[str, float], by_unit: dict[str, dict[str, float]]
+) -> None:
+    """Add the alarms' metrics to the dataset's, pooled, and to each unit's."""
+    scored = scored_in(passes)
+    metrics |= alarm_metrics([each for unit in scored for each in unit])
+    for own, unit in zip(by_unit.values(), scored, strict=True):
+        own.update(alarm_metrics(unit))
 
 
 def scored_in(passes: Sequence[Sequence[Pass]]) -> list[list[Scored]]:
@@ -88,13 +103,18 @@ def judged_recordings(dataset: Dataset) -> tuple[list[list[Recording]], bool]:
     ], True
 
 
-def _label(units: Units, dataset: Dataset) -> Evaluation:
+def _label(units: Units, names: list[str], dataset: Dataset) -> Evaluation:
     began = time.perf_counter()
     pairs = [label_pairs(model, test, dataset) for model, test in units]
     metrics = {"score_seconds": time.perf_counter() - began}
-    labels = pooled([pair for unit in pairs for pair in unit])
-    metrics |= {"macro_f1": macro_f1(*labels), "accuracy": accuracy(*labels)}
-    return Evaluation(metrics, pairs=pairs)
+    metrics |= _class_metrics([pair for unit in pairs for pair in unit])
+    by_unit = dict(zip(names, map(_class_metrics, pairs), strict=True))
+    return Evaluation(metrics, pairs=pairs, unit_metrics=by_unit)
+
+
+def _class_metrics(pairs: list[tuple[NDArray[Any], NDArray[Any]]]) -> dict[str, float]:
+    labels = pooled(pairs)
+    return {"macro_f1": macro_f1(*labels), "accuracy": accuracy(*labels)}
 
 
 def _watch(units: Units) -> list[list[Pass]]:

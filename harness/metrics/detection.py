@@ -1,6 +1,6 @@
 """Metrics for scores and alarms: areas are averaged over units, and counts are pooled."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -40,22 +40,23 @@ class Scored(Ranked):
 def detection_metrics(units: Sequence[Sequence[Scored]], max_buffer: int) -> dict[str, float]:
     """Return the metrics that these recordings define; the others are left out."""
     everything = [scored for unit in units for scored in unit]
+    return alarm_metrics(everything) | unit_means([areas(unit, max_buffer) for unit in units])
+
+
+def alarm_metrics(recordings: Sequence[Scored]) -> dict[str, float]:
+    """Return the metrics of the alarms. Recordings without a fault have their false alarms."""
     return (
-        _counts(everything)
-        | _events(everything)
-        | incident_metrics(scored.incidents for scored in everything)
-        | _false_incidents_per_hour(everything)
-        | area_metrics(units, max_buffer)
+        _counts(recordings)
+        | _events(recordings)
+        | incident_metrics(scored.incidents for scored in recordings)
+        | _false_incidents_per_hour(recordings)
     )
 
 
-def area_metrics(units: Sequence[Sequence[Ranked]], max_buffer: int) -> dict[str, float]:
-    """Return the metrics that need no alarms."""
-    areas, metrics = [_areas(unit, max_buffer) for unit in units], {}
-    for name in ("vus_pr", "auc_pr", "auc_roc"):
-        if values := [unit[name] for unit in areas if name in unit]:
-            metrics[name] = float(np.mean(values))
-    return metrics
+def unit_means(units: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    """Return each metric's mean over the units that define it."""
+    names = dict.fromkeys(name for unit in units for name in unit)
+    return {name: float(np.mean([unit[name] for unit in units if name in unit])) for name in names}
 
 
 def unit_vus_pr(unit: Sequence[Ranked], max_buffer: int) -> float:
@@ -67,7 +68,8 @@ def _pooled(unit: Sequence[Ranked]) -> tuple[Flags, Floats]:
     return np.concatenate([s.anomalous for s in unit]), np.concatenate([s.scores for s in unit])
 
 
-def _areas(unit: Sequence[Ranked], max_buffer: int) -> dict[str, float]:
+def areas(unit: Sequence[Ranked], max_buffer: int) -> dict[str, float]:
+    """Return one unit's metrics that need no alarms."""
     anomalous, scores = _pooled(unit)
     # With one kind of row, every order of the scores is as good as any other.
     if anomalous.all() or not anomalous.any():

@@ -9,10 +9,22 @@ import pandas as pd
 
 from sensorbench.adapters.catalog import BASELINES
 from sensorbench.harness.evidence import Evidence
-from sensorbench.harness.metrics.fitness import Fitness, Measured, judge
-from sensorbench.harness.metrics.table import shown
+from sensorbench.harness.metrics.bootstrap import Interval, interval
+from sensorbench.harness.metrics.fitness import Fitness, Measured, Reason, judge
+from sensorbench.harness.metrics.table import METRICS, shown
+from sensorbench.harness.records import RANKING_METRIC
 from sensorbench.harness.tracking.benchmarks import BenchmarkRecord
 from sensorbench.harness.tracking.results import Stored
+
+OFFLINE = Fitness(
+    "unfit",
+    (
+        Reason(
+            "it is offline: it reads rows after the one that it scores",
+            "To put it into service, let each score depend on earlier rows only.",
+        ),
+    ),
+)
 
 
 @dataclass(frozen=True)
@@ -58,7 +70,7 @@ class Leaderboard:
         return all(entry.result.status == "ok" for entry in self.entries)
 
     def by_dataset(self) -> dict[str, list[Stored]]:
-        """Return each dataset's entries, best first."""
+        """Return each dataset's entries, best first, with the offline ones after the others."""
         groups: dict[str, list[Stored]] = {}
         for entry in self.entries:
             groups.setdefault(entry.result.dataset, []).append(entry)
@@ -69,7 +81,9 @@ class Leaderboard:
         found: dict[str, Fitness] = {}
         for entries in self.by_dataset().values():
             guessing = next((self.measured(entry) for entry in entries if _guesses(entry)), None)
-            found |= {entry.run_id: judge(self.measured(entry), guessing) for entry in entries}
+            for entry in entries:
+                offline = entry.result.offline
+                found[entry.run_id] = OFFLINE if offline else judge(self.measured(entry), guessing)
         return found
 
     @cached_property
@@ -81,6 +95,22 @@ class Leaderboard:
         """Return an entry's metrics with their evidence."""
         return Measured.of(entry.result, self.evidence.get(entry.run_id))
 
+    def rank(self, entry: Stored) -> int | None:
+        """Return an entry's place on its dataset. Offline models have places of their own."""
+        if entry.result.quality is None:
+            return None
+        entries = self.by_dataset()[entry.result.dataset]
+        peers = [each.run_id for each in entries if each.result.offline == entry.result.offline]
+        return peers.index(entry.run_id) + 1
+
+    def interval(self, entry: Stored) -> Interval | None:
+        """Return the ranking metric's 95% interval, where the test data is enough for one."""
+        own = self.measured(entry)
+        if own.quality is None or not own.resamples:
+            return None
+        wide = interval(own.quality, own.resamples.values, own.resamples.pieces)
+        return Interval(max(wide.low, 0), min(wide.high, 1))
+
     def to_frame(self) -> pd.DataFrame:
         """Return `leaderboard.csv`: a row per dataset and model, each dataset's best first."""
         entries = [entry for entries in self.by_dataset().values() for entry in entries]
@@ -88,12 +118,25 @@ class Leaderboard:
         others = {name for entry in entries for name in entry.result.metrics} - set(leading)
         return pd.DataFrame([self._row(entry, leading + sorted(others)) for entry in entries])
 
+    def units_frame(self) -> pd.DataFrame:
+        """Return `units.csv`: the metrics of each machine or series, for each dataset and model."""
+        rows = [
+            {"dataset": dataset, "model": entry.result.model, "unit": unit, **metrics}
+            for dataset, entries in self.by_dataset().items()
+            for entry in entries
+            for unit, metrics in entry.result.unit_metrics.items()
+        ]
+        present = {name for row in rows for name in row}
+        metrics = [name for name in METRICS if name in present]
+        return pd.DataFrame(rows, columns=["dataset", "model", "unit", *metrics])
+
     def _winner(self, entries: list[Stored]) -> Stored | None:
         """Of the fit models that the top one does not decisively lead, take the best by incidents.
 
         With no fit model, those of unknown fitness compete so, and else the unfit ones.
         """
-        rated = [each for each in entries if each.result.quality is not None and not _guesses(each)]
+        live = [each for each in entries if not each.result.offline and not _guesses(each)]
+        rated = [each for each in live if each.result.quality is not None]
         for verdict in ("fit", "unknown", "unfit"):
             if peers := [each for each in rated if self.fitness[each.run_id].verdict == verdict]:
                 top = self.measured(peers[0])
@@ -103,6 +146,7 @@ class Leaderboard:
 
     def _row(self, entry: Stored, metrics: list[str]) -> dict[str, object]:
         result, fitness = entry.result, self.fitness[entry.run_id]
+        bounds, ranking = self.interval(entry), RANKING_METRIC[result.task]
         return {
             "dataset": result.dataset,
             "model": result.model,
@@ -112,6 +156,9 @@ class Leaderboard:
             "run_id": entry.run_id,
             "params": json.dumps(result.params, sort_keys=True, default=repr),
             **{name: result.metrics.get(name, float("nan")) for name in metrics},
+            f"{ranking}_low": bounds.low if bounds else float("nan"),
+            f"{ranking}_high": bounds.high if bounds else float("nan"),
+            "offline": result.offline,
             "cut_short": result.cut_short,
             "injected": result.injected,
             "reason": result.reason,
@@ -124,11 +171,12 @@ class Leaderboard:
 def ranked(entries: Iterable[Stored]) -> list[Stored]:
     """Return one dataset's entries, best first. Ties go to fewer false alarms, then by name."""
 
-    def merit(entry: Stored) -> tuple[bool, float, float, str]:
+    def merit(entry: Stored) -> tuple[bool, bool, float, float, str]:
         result = entry.result
         quality = -1.0 if result.quality is None else round(result.quality, 12)
         return (
             result.status != "ok",
+            result.offline,
             -quality,
             result.metrics.get("false_alarm_rate", 0),
             result.model,
