@@ -66,3 +66,5 @@ class Evidence:
     kinds: dict[str, KindRecall] = field(default_factory=dict)
     faults: int = 0
     """How many faults lie among the rows that false alarms are counted on."""
+    untuned_resamples: Resamples | None = None
+    """Those of the default configuration, where tuning made the model worse."""

@@ -15,7 +15,7 @@ from sensorbench.harness.evaluation.passes import Pass
 from sensorbench.harness.evaluation.scoring import Evaluation, judged_recordings, scored_in
 from sensorbench.harness.evidence import Confusion, Evidence, KindRecall, Resamples, Trace
 from sensorbench.harness.metrics import bootstrap
-from sensorbench.harness.metrics.detection import Scored, unit_vus_pr
+from sensorbench.harness.metrics.detection import Ranked, Scored, unit_vus_pr
 from sensorbench.harness.metrics.table import BUDGETS, KIND_PREFIX
 from sensorbench.harness.tuning.models import pooled
 
@@ -43,7 +43,7 @@ def bare_evidence(dataset: Dataset, evaluation: Evaluation) -> Evidence:
 def _alarm_counts(evaluation: Evaluation) -> Evidence:
     return Evidence(
         _confusion(("normal", "anomalous"), *_flags(evaluation)),
-        _area_resamples(scored_in(evaluation.passes), evaluation.max_buffer or 0),
+        area_resamples(scored_in(evaluation.passes), evaluation.max_buffer or 0),
         faults=sum(
             len(each.incidents.caught) for unit in scored_in(evaluation.untouched) for each in unit
         ),
@@ -105,7 +105,8 @@ def _resamples(pieces: int, kind: str, values: Floats) -> Resamples | None:
     return Resamples(pieces, kind, tuple(values.round(5).tolist())) if enough else None
 
 
-def _area_resamples(units: Sequence[Sequence[Scored]], max_buffer: int) -> Resamples | None:
+def area_resamples(units: Sequence[Sequence[Ranked]], max_buffer: int) -> Resamples | None:
+    """Return VUS-PR on resamples of each unit's scored recordings."""
     units = [
         unit
         for unit in units

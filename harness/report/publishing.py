@@ -5,11 +5,12 @@ from pathlib import Path
 
 from mlflow.entities import Run
 
+from sensorbench.datasets import Dataset
+from sensorbench.harness.report.contests import Contest, contests
 from sensorbench.harness.report.description import description
 from sensorbench.harness.report.leaderboard import Leaderboard
 from sensorbench.harness.report.page.rendering import to_html
 from sensorbench.harness.report.tables import to_markdown
-from sensorbench.harness.report.verdicts import Verdict, verdicts
 from sensorbench.harness.report.view import save_view
 from sensorbench.harness.text import spreadsheet_safe
 from sensorbench.harness.tracking.contents import DESCRIPTION
@@ -18,9 +19,15 @@ from sensorbench.harness.tracking.store import Store
 PAGE, MARKDOWN, CSV = "leaderboard.html", "leaderboard.md", "leaderboard.csv"
 
 
-def publish(store: Store, parent: Run, board: Leaderboard, out: Path | None) -> None:
+def publish(
+    store: Store,
+    parent: Run,
+    board: Leaderboard,
+    out: Path | None,
+    datasets: Sequence[Dataset] = (),
+) -> None:
     """Write the leaderboard's files to the parent run, and to `out` if there is one."""
-    judged = verdicts(board)
+    judged = contests(board)
     files = _files(board, judged)
     store.write_files(parent, files)
     store.client.set_tag(parent.info.run_id, DESCRIPTION, description(parent, board, judged))
@@ -31,10 +38,10 @@ def publish(store: Store, parent: Run, board: Leaderboard, out: Path | None) -> 
 
 def report_files(store: Store, board: Leaderboard) -> dict[str, bytes]:
     """Return the leaderboard's files by name."""
-    return _files(board, verdicts(board))
+    return _files(board, contests(board))
 
 
-def _files(board: Leaderboard, judged: Sequence[Verdict]) -> dict[str, bytes]:
+def _files(board: Leaderboard, judged: Sequence[Contest]) -> dict[str, bytes]:
     texts = {
         PAGE: to_html(board, judged),
         MARKDOWN: to_markdown(board, judged),
@@ -46,4 +53,5 @@ def _files(board: Leaderboard, judged: Sequence[Verdict]) -> dict[str, bytes]:
 def write_folder(out: Path, files: Mapping[str, bytes]) -> None:
     """Put the files into a folder that exists."""
     for name, content in files.items():
+        (out / name).parent.mkdir(exist_ok=True)
         (out / name).write_bytes(content)

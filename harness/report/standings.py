@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sensorbench.harness.metrics.ranks import RankTest, compare_ranks, rank_models
-from sensorbench.harness.report.verdicts import Placed, Verdict
+from sensorbench.harness.report.contests import Contest, Placed
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Standings:
     """Datasets that may be ranked together, and their models, best first."""
 
     title: str
-    datasets: tuple[Verdict, ...]
+    datasets: tuple[Contest, ...]
     models: tuple[Standing, ...]
     test: RankTest | None
 
@@ -36,19 +36,19 @@ class Standings:
         return {each.model: each.mean_rank for each in self.models if each.mean_rank}
 
 
-def standings(verdicts: Sequence[Verdict]) -> list[Standings]:
+def standings(contests: Sequence[Contest]) -> list[Standings]:
     """Compare within each task. Simulated data and injected faults never join real events."""
-    groups: dict[str, list[Verdict]] = {}
-    for verdict in verdicts:
-        if any(row.rank for row in verdict.rows):
-            title = f"{verdict.task.capitalize()} on {'simulated' if verdict.simulated else 'real'}"
-            title += " data with injected faults" if verdict.injected else " data"
-            groups.setdefault(title, []).append(verdict)
+    groups: dict[str, list[Contest]] = {}
+    for contest in contests:
+        if any(row.rank for row in contest.rows):
+            title = f"{contest.task.capitalize()} on {'simulated' if contest.simulated else 'real'}"
+            title += " data with injected faults" if contest.injected else " data"
+            groups.setdefault(title, []).append(contest)
     return [_compare(title, group) for title, group in groups.items() if len(group) > 1]
 
 
-def _compare(title: str, verdicts: list[Verdict]) -> Standings:
-    columns = [{row.result.model: row for row in verdict.rows} for verdict in verdicts]
+def _compare(title: str, contests: list[Contest]) -> Standings:
+    columns = [{row.result.model: row for row in contest.rows} for contest in contests]
     names = dict.fromkeys(name for column in columns for name in column)
     everywhere = [name for name in names if all(name in column for column in columns)]
     qualities = np.array(
@@ -66,4 +66,4 @@ def _compare(title: str, verdicts: list[Verdict]) -> Standings:
         for name in names
     ]
     models.sort(key=lambda each: (each.mean_rank or np.inf, -(each.mean or 0), each.model))
-    return Standings(title, tuple(verdicts), tuple(models), compare_ranks(ranks))
+    return Standings(title, tuple(contests), tuple(models), compare_ranks(ranks))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from sensorbench.harness.metrics.table import KIND_PREFIX, METRICS, metric_named, shown
 from sensorbench.harness.records import Result
 from sensorbench.harness.report import formats
+from sensorbench.harness.report.contests import Contest
 from sensorbench.harness.report.leaderboard import Leaderboard
-from sensorbench.harness.report.verdicts import Verdict
 from sensorbench.harness.text import markdown_safe
 from sensorbench.harness.tracking.results import Stored
 
@@ -34,11 +34,11 @@ def text_tables(board: Leaderboard) -> Iterator[TextTable]:
         yield _results(board, entries)
 
 
-def to_markdown(board: Leaderboard, verdicts: Sequence[Verdict] = ()) -> str:
-    """Return the leaderboard as Markdown: the verdicts, if given, then each dataset's tables."""
+def to_markdown(board: Leaderboard, contests: Sequence[Contest] = ()) -> str:
+    """Return the leaderboard as Markdown: the contests, if given, then each dataset's tables."""
     blocks = ["# Leaderboard", *map(markdown_safe, board.notes)]
-    if verdicts:
-        blocks += _markdown(_winners(verdicts), text_columns=9)
+    if contests:
+        blocks += _markdown(_winners(contests), text_columns=9)
     for entries in board.by_dataset().values():
         results = [entry.result for entry in entries]
         blocks += _markdown(_results(board, entries), text_columns=2)
@@ -101,28 +101,28 @@ def _kinds(results: list[Result]) -> TextTable:
     return TextTable("Recall by kind of attack or fault", header, rows, [])
 
 
-def _winners(verdicts: Sequence[Verdict]) -> TextTable:
+def _winners(contests: Sequence[Contest]) -> TextTable:
     rows, notes = [], [WINNER_RULE]
-    for verdict in verdicts:
-        name = verdict.dataset.name
-        if verdict.simulated:
+    for contest in contests:
+        name = contest.dataset.name
+        if contest.simulated:
             name += " (simulated)"
-        if verdict.injected:
+        if contest.injected:
             name += " (injected faults)"
-        if verdict.failures:
-            name += f" ({len(verdict.failures)} failed)"
+        if contest.failures:
+            name += f" ({len(contest.failures)} failed)"
         model = fit = quality = margin = alarms = changed = ""
-        if best := verdict.winner:
+        if best := contest.winner:
             model = best.result.model + (" (cut short)" if best.result.cut_short else "")
-            quality = f"{METRICS[verdict.metric].title} {formats.decimal(best.result.quality)}"
+            quality = f"{METRICS[contest.metric].title} {formats.decimal(best.result.quality)}"
             alarms = formats.metric(best.result.metrics, "false_alarm_rate")
             fit = best.fitness.verdict
             changed = formats.metric(best.result.metrics, "changed_share")
-        if verdict.baseline and verdict.baseline.behind:
-            lead = formats.signed(verdict.baseline.behind.size)
-            margin = f"{lead} over {verdict.baseline.result.model}"
-        rows.append([name, model, fit, quality, margin, alarms, changed, *verdict.sureness])
-        notes += [f"{verdict.dataset.name}: {caution}" for caution in verdict.cautions]
+        if contest.baseline and contest.baseline.behind:
+            lead = formats.signed(contest.baseline.behind.size)
+            margin = f"{lead} over {contest.baseline.result.model}"
+        rows.append([name, model, fit, quality, margin, alarms, changed, *contest.sureness])
+        notes += [f"{contest.dataset.name}: {caution}" for caution in contest.cautions]
     header = [
         "Dataset",
         "Winner",

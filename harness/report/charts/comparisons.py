@@ -9,13 +9,13 @@ from markupsafe import Markup
 
 from sensorbench.harness.metrics.ranks import RankTest
 from sensorbench.harness.report.charts import svg
-from sensorbench.harness.report.verdicts import Placed, Verdict
+from sensorbench.harness.report.contests import Contest, Placed
 
 Area = tuple[float, float, float, float]
 """Left, top, right and bottom."""
 
 
-def field_chart(verdict: Verdict) -> Markup:
+def field_chart(contest: Contest) -> Markup:
     """Draw every model on the scale from 0 to 1, with the winner's interval and the baseline."""
 
     def x(quality: float) -> float:
@@ -26,15 +26,15 @@ def field_chart(verdict: Verdict) -> Markup:
         svg.text(0, 11, "0", "muted"),
         svg.text(200, 11, "1", "muted end"),
     ]
-    for row in reversed(verdict.rows):
+    for row in reversed(contest.rows):
         if row.result.quality is None:
             continue
         place, name = x(row.result.quality), svg.tag("title", row.result.model)
-        if row is verdict.winner:
+        if row is contest.winner:
             if row.interval:
                 parts.append(svg.line(x(row.interval.low), 11, x(row.interval.high), 11, "range"))
             parts.append(svg.tag("circle", name, cx=place, cy=11, r=5, kind="good"))
-        elif row is verdict.baseline:
+        elif row is contest.baseline:
             parts.append(svg.tag("path", name, d=f"M{place:.1f} 14l4.5 8h-9z", kind="other"))
         else:
             parts.append(svg.tag("circle", name, cx=place, cy=11, r=2.5, kind="faint"))

@@ -14,14 +14,14 @@ from sensorbench.harness.metrics.ranks import LEVEL, MIN_DATASETS, MIN_MODELS
 from sensorbench.harness.metrics.table import BUDGETS, METRICS, shown
 from sensorbench.harness.report import formats
 from sensorbench.harness.report.charts import comparisons, single, svg
+from sensorbench.harness.report.contests import Contest
 from sensorbench.harness.report.leaderboard import Leaderboard
 from sensorbench.harness.report.page.published import published
 from sensorbench.harness.report.standings import standings
 from sensorbench.harness.report.tables import MOST_NOTES, WINNER_RULE
-from sensorbench.harness.report.verdicts import Verdict
 
 
-def to_html(board: Leaderboard, verdicts: Sequence[Verdict]) -> str:
+def to_html(board: Leaderboard, contests: Sequence[Contest]) -> str:
     """Return the page. It requests nothing, and its policy lets no script run but its own."""
     style, script = (
         files(__package__).joinpath(name).read_text("utf-8") for name in ("page.css", "page.js")
@@ -46,12 +46,12 @@ def to_html(board: Leaderboard, verdicts: Sequence[Verdict]) -> str:
         "LEVEL": LEVEL,
         "MIN_DATASETS": MIN_DATASETS,
         "MIN_MODELS": MIN_MODELS,
-        "anchors": {verdict.dataset.name: f"dataset-{n}" for n, verdict in enumerate(verdicts, 1)},
+        "anchors": {contest.dataset.name: f"dataset-{n}" for n, contest in enumerate(contests, 1)},
     }
     return templates.get_template("page.jinja").render(
         board=board,
-        verdicts=verdicts,
-        standings=standings(verdicts),
+        contests=contests,
+        standings=standings(contests),
         style=Markup(svg.THEME + style),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

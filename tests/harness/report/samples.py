@@ -8,8 +8,8 @@ import numpy as np
 from sensorbench.datasets import Fault, Recording
 from sensorbench.harness.evidence import Confusion, Evidence, Resamples
 from sensorbench.harness.records import Limits, Result
+from sensorbench.harness.report.contests import contests
 from sensorbench.harness.report.leaderboard import Leaderboard
-from sensorbench.harness.report.verdicts import verdicts
 from sensorbench.harness.tracking.benchmarks import BenchmarkRecord, DatasetRecord
 from sensorbench.harness.tracking.results import Stored
 from tests.harness.helpers import plant, plant_rows
@@ -50,7 +50,7 @@ def made_up(dataset, model, quality, noise=0.01, **fields):
 
 
 def judge(*pairs):
-    """Return the leaderboard of made-up results, and its verdicts."""
+    """Return the leaderboard of made-up results, and its contests."""
     entries = tuple(
         Stored(SimpleNamespace(info=SimpleNamespace(run_id=str(n))), result)
         for n, (result, _) in enumerate(pairs)
@@ -60,4 +60,4 @@ def judge(*pairs):
     evidence = {str(n): each for n, (_, each) in enumerate(pairs) if each}
     record = BenchmarkRecord((), datasets, "", "the command")
     board = Leaderboard("parent", record, entries, evidence=evidence)
-    return board, verdicts(board)
+    return board, contests(board)

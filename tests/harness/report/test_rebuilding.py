@@ -5,8 +5,8 @@ import pytest
 
 from sensorbench.harness.cli.report import command as report
 from sensorbench.harness.errors import UsageError
+from sensorbench.harness.report.contests import contests
 from sensorbench.harness.report.description import description
-from sensorbench.harness.report.verdicts import verdicts
 from sensorbench.harness.tracking.results import KIND
 from sensorbench.harness.tracking.store import open_store
 from tests.harness.helpers import sensorbench
@@ -110,7 +110,7 @@ def test_runs_hold_what_the_ui_compares(history):
 
 def test_a_long_description_is_cut_between_whole_blocks(history):
     board = history.second
-    judged = verdicts(board)
+    judged = contests(board)
     text = description(history.store.client.get_run(board.run_id), board, judged * 20)
     assert 4000 < len(text) <= 5000
     assert text.endswith("=CHART)\n\nThe rest is in `leaderboard.html`, under Artifacts.")

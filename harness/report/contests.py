@@ -29,7 +29,7 @@ class Placed:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Contest:
     """One dataset's results, best first."""
 
     dataset: DatasetRecord
@@ -117,14 +117,14 @@ class Verdict:
         return found
 
 
-def verdicts(board: Leaderboard) -> list[Verdict]:
+def contests(board: Leaderboard) -> list[Contest]:
     """Judge each dataset, real ones first."""
     records = {record.name: record for record in board.record.datasets}
     found = [_judge(board, records[name], entries) for name, entries in board.by_dataset().items()]
-    return sorted(found, key=lambda verdict: verdict.simulated)
+    return sorted(found, key=lambda contest: contest.simulated)
 
 
-def _judge(board: Leaderboard, dataset: DatasetRecord, entries: list[Stored]) -> Verdict:
+def _judge(board: Leaderboard, dataset: DatasetRecord, entries: list[Stored]) -> Contest:
     best = board.winners.get(dataset.name)
     rows = []
     for place, entry in enumerate(entries, 1):
@@ -140,7 +140,7 @@ def _judge(board: Leaderboard, dataset: DatasetRecord, entries: list[Stored]) ->
 
     baselines = BASELINES[entries[0].result.task]
     beaten = [row for row in rows if row.behind]
-    return Verdict(
+    return Contest(
         dataset,
         tuple(rows),
         next((row for row in rows if best and row.run_id == best.run_id), None),

@@ -11,20 +11,20 @@ from sensorbench.harness.tracking.benchmarks import DatasetRecord
 from tests.harness.report.samples import judge, made_up
 
 
-def verdict_on(**qualities):
+def contest_of(**qualities):
     return judge(*(made_up("data", model, quality) for model, quality in qualities.items()))[1][0]
 
 
 def test_a_paired_gap_can_be_clear_where_the_models_own_intervals_overlap():
-    verdict = verdict_on(best=0.7, next=0.65, majority=0.2)
-    assert verdict.winner.interval.low < verdict.runner_up.result.quality
-    assert verdict.sureness[0] == "Clear lead"
-    assert verdict.baseline.behind.size == pytest.approx(0.5)
-    assert verdict.cautions == []
+    contest = contest_of(best=0.7, next=0.65, majority=0.2)
+    assert contest.winner.interval.low < contest.runner_up.result.quality
+    assert contest.sureness[0] == "Clear lead"
+    assert contest.baseline.behind.size == pytest.approx(0.5)
+    assert contest.cautions == []
 
 
 def test_a_lead_is_clear_only_if_it_is_clear_over_every_model():
-    assert verdict_on(best=0.7, next=0.69).sureness[0] == "Too close to call"
+    assert contest_of(best=0.7, next=0.69).sureness[0] == "Too close to call"
     steady = made_up("d", "best", 0.7), made_up("d", "next", 0.65)
     label, reason = judge(*steady, made_up("d", "erratic", 0.6, noise=0.2))[1][0].sureness
     assert label == "Too close to call"
@@ -32,23 +32,23 @@ def test_a_lead_is_clear_only_if_it_is_clear_over_every_model():
 
 
 def test_a_winner_that_does_not_beat_guessing_is_flagged():
-    verdict = verdict_on(poor=0.3, majority=0.4)
-    assert verdict.winner.result.model == "poor"
-    assert verdict.baseline.behind.size == pytest.approx(-0.1)
-    assert "unfit: it is no better than guessing (Macro F1 0.300 to 0.400)" in verdict.cautions[0]
+    contest = contest_of(poor=0.3, majority=0.4)
+    assert contest.winner.result.model == "poor"
+    assert contest.baseline.behind.size == pytest.approx(-0.1)
+    assert "unfit: it is no better than guessing (Macro F1 0.300 to 0.400)" in contest.cautions[0]
 
 
 def test_a_gap_is_never_said_to_pass_one():
-    verdict = judge(made_up("d", "best", 0.9), made_up("d", "erratic", 0.1, noise=5))[1][0]
-    lead = verdict.runner_up.behind.interval
+    contest = judge(made_up("d", "best", 0.9), made_up("d", "erratic", 0.1, noise=5))[1][0]
+    lead = contest.runner_up.behind.interval
     assert (lead.low, lead.high) == (-1, 1)
 
 
 def test_without_resamples_nothing_is_called_sure():
     pairs = [made_up("d", "best", 0.9), made_up("d", "next", 0.1)]
-    _, (verdict,) = judge(*((result, replace(each, resamples=None)) for result, each in pairs))
-    assert verdict.sureness[0] == "Too little test data"
-    assert verdict.winner.interval is None
+    _, (contest,) = judge(*((result, replace(each, resamples=None)) for result, each in pairs))
+    assert contest.sureness[0] == "Too little test data"
+    assert contest.winner.interval is None
 
 
 def test_an_untuned_model_that_beats_the_winner_is_named():
