@@ -1,13 +1,20 @@
 """The ways in: `mlflow run`, a wheel, a git URL, and a machine that has only MLflow."""
 
 import os
+import platform
+import re
 import shlex
 import shutil
 import subprocess
 import sys
 import sysconfig
 import venv
+import zipfile
+from contextlib import nullcontext
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 
 import pandas as pd
 import pytest
@@ -41,7 +48,7 @@ def borrowing_environment(folder):
 def run(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+    return done
 
 
 def test_the_bare_mlflow_run_needs_no_pyenv_and_takes_options(tmp_path, monkeypatch):
@@ -78,8 +85,97 @@ def test_the_launcher_installs_once_where_sensorbench_is_missing(clone, tmp_path
     # pip reads this setting the other way round: 0 turns isolation off, so nothing is downloaded.
     offline = environment(PIP_NO_INDEX=1, PIP_NO_BUILD_ISOLATION=0)
     first, second = (run(*command, cwd=clone, env=offline) for _ in range(2))
-    assert ("Installing" in first, "Installing" in second) == (True, False)
-    assert "pca-median" in first
+    assert ("GB to download" in first.stderr, second.stderr) == (True, "")
+    assert first.stdout == second.stdout
+    assert "pca-median" in first.stdout
+
+
+@pytest.fixture
+def indexes(tmp_path, monkeypatch):
+    """Serve pip's own index and PyTorch's on loopback. Give a function that adds a torch to one."""
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    for name in [name for name in os.environ if name.startswith("PIP_")]:
+        monkeypatch.delenv(name)
+
+    def publish(index, version):
+        (folder := tmp_path / index / "torch").mkdir(parents=True, exist_ok=True)
+        with zipfile.ZipFile(folder / f"torch-{version}-py3-none-any.whl", "w") as wheel:
+            about = f"torch-{version}.dist-info"
+            fields = f"Metadata-Version: 2.1\nName: torch\nVersion: {version}\nRequires-Dist: sympy"
+            wheel.writestr(f"{about}/METADATA", fields)
+            wheel.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
+            wheel.writestr(f"{about}/RECORD", "")
+            wheel.writestr(f"torch/from-{index}", "")
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+        monkeypatch.setenv("PIP_DISABLE_PIP_VERSION_CHECK", "1")
+        monkeypatch.setenv("PIP_INDEX_URL", f"{address}/own")
+        monkeypatch.setenv("SENSORBENCH_TORCH_INDEX", f"{address}/pytorch")
+        yield publish
+        server.shutdown()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has CUDA builds of torch.")
+@pytest.mark.parametrize(
+    ("has_gpu", "cpu_builds", "source", "warns_of_cuda"),
+    [
+        (False, ["own", "pytorch"], ["from-own"], False),
+        (False, ["pytorch"], ["from-pytorch"], False),
+        (False, [], [], True),
+        (True, ["own", "pytorch"], [], True),
+    ],
+)
+def test_torch_comes_without_cuda_where_there_is_no_gpu(
+    indexes, tmp_path, monkeypatch, capfd, has_gpu, cpu_builds, source, warns_of_cuda
+):
+    venv.create(tmp_path / "env", symlinks=True)
+    (site,) = tmp_path.glob("env/lib/*/site-packages")
+    (site / "pip").symlink_to(Path(sysconfig.get_path("purelib"), "pip"))
+    tool = tmp_path / "env/bin/nvidia-smi"
+    tool.write_text(f"#!/bin/sh\nexit {0 if has_gpu else 6}\n")
+    tool.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tool.parent), prepend=os.pathsep)
+    (pin,) = re.findall(r"\ntorch==(.*)", (ROOT / "constraints.txt").read_text())
+    indexes("own", pin)
+    for index in cpu_builds:
+        indexes(index, f"{pin}+cpu")
+
+    launch.choose_torch(tmp_path / "env/bin/python")
+
+    assert [path.name for path in site.glob("torch/from-*")] == source
+    assert ("2.7 GB" in capfd.readouterr().err) == warns_of_cuda
+
+
+@pytest.mark.parametrize(
+    ("python", "system", "release", "machine", "refusal"),
+    [
+        ("3.11.0", "Linux", "2.28", "x86_64", None),
+        ("3.14.2", "Linux", "2.41", "aarch64", None),
+        ("3.13.1", "Darwin", "14.0", "arm64", None),
+        ("3.15.0a2", "Linux", "2.41", "x86_64", "not 3.15.0a2. Name another"),
+        ("3.9.6", "Darwin", "26.1", "arm64", "not 3.9.6. Name another"),
+        ("3.12.0", "Darwin", "15.2", "x86_64", "This is macOS 15.2, on x86_64"),
+        ("3.12.0", "Darwin", "13.6.1", "arm64", "This is macOS 13.6.1"),
+        ("3.12.0", "Linux", "2.17", "x86_64", "This is Linux with glibc 2.17"),
+        ("3.12.0", "Linux", "", "x86_64", "This is Linux without glibc"),
+        ("3.12.0", "Linux", "2.36", "armv7l", "on armv7l"),
+        ("3.12.0", "Windows", "", "AMD64", "WSL.*This is Windows"),
+    ],
+)
+def test_a_machine_without_wheels_is_refused_in_one_line(
+    monkeypatch, python, system, release, machine, refusal
+):
+    monkeypatch.setattr(platform, "python_version", lambda: python)
+    monkeypatch.setattr(platform, "system", lambda: system)
+    monkeypatch.setattr(platform, "machine", lambda: machine)
+    monkeypatch.setattr(platform, "mac_ver", lambda: (release, "", machine))
+    monkeypatch.setattr(platform, "libc_ver", lambda: ("glibc" if release else "", release))
+    one_line = pytest.raises(SystemExit, match=f"^Error: .*{refusal}.*$")
+    with one_line if refusal else nullcontext():
+        launch.require_supported()
 
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
