@@ -7,6 +7,21 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pandas as pd
 
+# Control characters, the marks that turn the direction of text round, and what is no character.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: str) -> str:
+    """Replace what a terminal would obey or XML cannot hold. Tabs and line feeds stay."""
+    return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def printable_line(text: str) -> str:
+    """The same for a name or a sentence, which may not begin a line of its own either."""
+    return re.sub(r"[\t\n\u2028\u2029]", " ", printable(text))
+
 
 def spreadsheet_safe(frame: "pd.DataFrame") -> "pd.DataFrame":
     """Put an apostrophe before every cell and header that a spreadsheet would run as a formula."""
@@ -19,12 +34,14 @@ def spreadsheet_safe(frame: "pd.DataFrame") -> "pd.DataFrame":
 
 def markdown_safe(text: str) -> str:
     """Escape what Markdown would read as markup, a link or a table's edge."""
-    return re.sub(r"([\\`*_\[\]<>|&~$!#@]|:(?=//)|(?<=www)\.)", r"\\\1", " ".join(text.split()))
+    line = printable(" ".join(text.split()))
+    return re.sub(r"([\\`*_\[\]<>|&~$!#@]|:(?=//)|(?<=www)\.)", r"\\\1", line)
 
 
 def markdown_code(lines: Iterable[str]) -> str:
     """Return a block of code. It is indented, as a line of the text could close a fence."""
-    return "\n".join(f"    {part}" for line in lines for part in line.splitlines() or [""])
+    parts = (part for line in lines for part in line.splitlines() or [""])
+    return "\n".join(f"    {printable(part)}" for part in parts)
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -41,7 +58,7 @@ def without_credentials(text: str) -> str:
 
 def one_line(error: BaseException) -> str:
     """Return an error's message on one line, without credentials."""
-    return without_credentials(" ".join(str(error).split()))[:1000]
+    return printable(without_credentials(" ".join(str(error).split()))[:1000])
 
 
 def _defuse(cell: object) -> object:

@@ -159,7 +159,7 @@ def confusion_chart(confusion: Confusion) -> Markup:
         turned = f"translate({x:.0f} {top - 10:.0f}) rotate({0 if upright else -45})"
         parts += [
             svg.text(left - 8, y + height / 2, name, "end"),
-            svg.tag("text", name, transform=turned, kind="middle" if upright else ""),
+            svg.text(0, 0, name, "middle" if upright else "", transform=turned),
             svg.box(left, y, width * len(names), height, "grid"),
         ]
         for column, count in enumerate(counts[true, shown].tolist()):

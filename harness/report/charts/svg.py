@@ -1,28 +1,40 @@
 """Writing SVG elements. All text and attributes are escaped here."""
 
-import re
 from collections.abc import Iterable
-from importlib.resources import files
+from functools import cache
 
 from markupsafe import Markup, escape
 
-THEME = files(__package__).joinpath("theme.css").read_text("utf-8")
+from sensorbench.harness.report.charts.theme import FONT, PAINT
+from sensorbench.harness.text import printable
+
 LETTER = 6.6
 """About how wide a letter is, as the text cannot be measured without a browser."""
 
 
-def tag(name: str, *children: str, **attributes: float | str) -> Markup:
-    """Return an element. `kind` is its class, and `_` in another attribute's name is `-`."""
+def tag(name: str, *children: str, kind: str = "", **attributes: float | str) -> Markup:
+    """Return an element, painted as the classes in `kind`. A `_` in an attribute's name is `-`."""
     pairs = "".join(
-        f" {'class' if key == 'kind' else key.replace('_', '-')}="
-        f'"{escape(value) if isinstance(value, str) else format(round(value, 2), "g")}"'
+        f' {key.replace("_", "-")}="{escape(value) if isinstance(value, str) else _number(value)}"'
         for key, value in attributes.items()
     )
-    return Markup(f"<{name}{pairs}>{Markup().join(children)}</{name}>")
+    return Markup(f"<{name}{_painted(kind)}{pairs}>{Markup().join(children)}</{name}>")
 
 
-def text(x: float, y: float, words: str, kind: str = "") -> Markup:
-    return tag("text", words, x=x, y=y, kind=kind)
+def _number(value: float) -> str:
+    return format(round(value, 2), "g")
+
+
+@cache
+def _painted(kind: str) -> str:
+    paint = {key: value for each in kind.split() for key, value in PAINT.get(each, {}).items()}
+    pairs = "".join(f' {key}="{value}"' for key, value in paint.items())
+    return f' class="{kind}"{pairs}' if kind else ""
+
+
+def text(x: float, y: float, words: str, kind: str = "", **more: str) -> Markup:
+    """Return words whose middle is at the height `y`."""
+    return tag("text", words, x=x, y=y + 4, kind=f"ink {kind}".strip(), **more)
 
 
 def line(x1: float, y1: float, x2: float, y2: float, kind: str) -> Markup:
@@ -37,12 +49,15 @@ def chart(width: float, height: float, description: str, parts: Iterable[Markup]
     """Return a whole chart. The description is for screen readers."""
     return tag(
         "svg",
+        box(0, 0, width, height, "paper"),
         *parts,
         xmlns="http://www.w3.org/2000/svg",
         viewBox=f"0 0 {width:g} {height:g}",
         width=width,
         height=height,
         kind="chart",
+        font_family=FONT,
+        font_size=12,
         role="img",
         aria_label=description,
     )
@@ -56,8 +71,5 @@ def shortened(words: str, letters: int) -> str:
 
 
 def standalone(drawing: Markup) -> bytes:
-    """Return a chart as a file of its own, with its colours and a background."""
-    start, _, rest = str(drawing).partition(">")
-    style = f"<style>{THEME}svg{{background:var(--card)}}</style>"
-    # XML has no way to write control characters.
-    return re.sub(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]", " ", f"{start}>{style}{rest}").encode()
+    """Return a chart as a file of its own."""
+    return printable(str(drawing)).encode()

@@ -13,7 +13,7 @@ from sensorbench.harness.metrics.incidents import NEAR_ROWS
 from sensorbench.harness.metrics.ranks import LEVEL, MIN_DATASETS, MIN_MODELS
 from sensorbench.harness.metrics.table import BUDGETS, METRICS, shown
 from sensorbench.harness.report import formats
-from sensorbench.harness.report.charts import comparisons, single, svg
+from sensorbench.harness.report.charts import comparisons, single, theme
 from sensorbench.harness.report.contests import Contest
 from sensorbench.harness.report.leaderboard import Leaderboard
 from sensorbench.harness.report.page.published import published
@@ -52,7 +52,7 @@ def to_html(board: Leaderboard, contests: Sequence[Contest]) -> str:
         board=board,
         contests=contests,
         standings=standings(contests),
-        style=Markup(svg.THEME + style),
+        style=Markup(theme.STYLE + style),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

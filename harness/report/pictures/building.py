@@ -1,0 +1,163 @@
+"""From a fitted detector and some rows to a picture."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from sensorbench.adapters.arrays import Flags, Floats, Ints
+from sensorbench.adapters.conditioning.conditioner import Conditioner
+from sensorbench.adapters.conditioning.sampling import seconds_of
+from sensorbench.adapters.detectors.base import Detector
+from sensorbench.adapters.pipeline.encoding import LARGEST
+from sensorbench.harness.report.pictures import expected
+from sensorbench.harness.report.pictures.records import Basis, Picture, Sensor, Series
+
+REFERENCE_ROWS = 1000
+"""How many rows before the span a picture can use. It learns from them what to expect."""
+CONTEXT_ROWS = (60, 400)
+"""The fewest and the most rows shown before the span. Half as many follow it."""
+MOST_SENSORS = 3
+MOVED = 3
+"""A sensor has moved if it strays this many times as far in the span as it usually does."""
+ALL_ROWS, STRETCHES = 500, 80
+"""Of more rows than the first, each of so many stretches keeps its extreme ones."""
+
+
+def picture(
+    detector: Detector,
+    rows: pd.DataFrame,
+    answers: pd.DataFrame,
+    span: tuple[int, int],
+    sensors: Sequence[str] = (),
+    first_row: int = 0,
+) -> Picture:
+    """Return the picture of one span of a recording.
+
+    Parameters
+    ----------
+    detector
+        The fitted detector that answered.
+    rows
+        Consecutive rows of one recording, as the detector takes them, with some around the span.
+    answers
+        The `score`, `alarm` and perhaps `changed` that the detector gave for these rows. They are
+        not computed here, as a model that adapts would answer otherwise without all earlier rows.
+    span
+        The places in `rows` to mark, half-open.
+    sensors
+        The channels to show, such as the incident's cause. Those that moved most are added.
+    first_row
+        The number of the first of `rows` in its recording, for rows that have no times.
+    """
+    start, stop = span
+    before = int(np.clip(stop - start, *CONTEXT_ROWS))
+    used = slice(max(start - REFERENCE_ROWS, 0), stop + before // 2)
+    rows, answers = rows.iloc[used], answers.iloc[used]
+    start, stop = start - used.start, stop - used.start
+    scores, alarms = answers["score"].to_numpy(float), answers["alarm"].to_numpy(bool)
+    changed = np.asarray(answers.get("changed", np.zeros(len(rows)))).astype(bool)
+    seconds, places = seconds_of(rows), np.arange(len(rows))
+    readings = _readings(detector, rows, seconds)
+
+    shown = places >= start - before
+    if seconds is not None and seconds[-1] > seconds[0] and np.all(np.diff(seconds) >= 0):
+        # A night between two shifts would squeeze the span to nothing.
+        reach = 4 * before * np.quantile(np.diff(seconds), 0.75) or np.inf
+        shown &= (seconds >= seconds[start] - reach) & (seconds <= seconds[stop - 1] + reach)
+        is_timed, times = True, seconds.round(6)
+    else:
+        is_timed, times = False, places + float(first_row + used.start)
+
+    quiet = (places < start) & ~alarms
+    strays = _strays(detector, readings, slice(start, stop), quiet)
+    names = detector.encoder_.channels.names
+    named = [names.index(name) for name in dict.fromkeys(sensors) if name in names]
+    moved = [each for each in np.argsort(-strays).tolist() if strays[each] > MOVED]
+    chosen = list(dict.fromkeys(named + moved))[:MOST_SENSORS] or [int(strays.argmax())]
+    is_number = [name not in detector.encoder_.channels.words for name in names]
+    calm = readings[:, np.array(is_number) & ~np.isin(np.arange(len(names)), chosen + moved)]
+    kept = _extreme_rows(np.column_stack([scores, alarms, readings[:, chosen]]), places[shown])
+
+    def sensor(channel: int) -> Sensor:
+        basis, middle, deviation = _band(detector, channel, readings[:, channel], calm, quiet)
+        half, counters = expected.DEVIATIONS * deviation, detector.conditioning_.counters
+        return Sensor(
+            names[channel],
+            channel in named,
+            _series(readings[kept, channel], digits=8),
+            basis,
+            _series(middle[kept] - half),
+            _series(middle[kept] + half),
+            counters is not None and bool(counters[channel]),
+            detector.encoder_.channels.words.get(names[channel], ()),
+        )
+
+    return Picture(
+        "seconds" if is_timed else "rows",
+        times[kept].tolist(),
+        (float(times[start]), float(times[stop - 1])),
+        tuple(map(sensor, chosen)),
+        _series(scores[kept]),
+        alarms[kept].astype(int).tolist(),
+        changed[kept].astype(int).tolist(),
+        float(detector.threshold_),
+        float(detector.typical_score_),
+    )
+
+
+def _readings(detector: Detector, rows: pd.DataFrame, seconds: Floats | None) -> Floats:
+    """Return (time, channel) readings as the detector takes them: counters as their steps."""
+    encoder = detector.encoder_
+    conditioner = Conditioner(detector.conditioning_, encoder, detector.scaler_, creep=False)
+    stretches = conditioner.stretches(encoder.channels.read(rows), seconds)
+    readings = np.concatenate([stretch.readings for stretch in stretches])
+    return np.where(np.abs(readings) <= LARGEST, readings, np.nan)
+
+
+def _strays(detector: Detector, readings: Floats, span: slice, quiet: Flags) -> Floats:
+    """Return how far each channel lies from its quiet level in the span, in usual deviations."""
+    encoder = detector.encoder_
+    known = np.ma.masked_invalid(readings[quiet])
+    level = np.where(known.count(axis=0), known.sum(axis=0).filled(0), encoder.typical)
+    level /= np.maximum(known.count(axis=0), 1)
+    usual = np.maximum(known.std(axis=0).filled(0), encoder.spread / 2)
+    distance = np.sqrt(np.mean(np.nan_to_num(readings[span] - level) ** 2, axis=0))
+    return np.asarray(distance / (usual + 1e-6 * np.abs(level) + 1e-12))
+
+
+def _band(
+    detector: Detector, channel: int, own: Floats, calm: Floats, quiet: Flags
+) -> tuple[Basis, Floats, float]:
+    """Return where the expectation comes from, each row's expected reading, and its deviation."""
+    encoder = detector.encoder_
+    if encoder.channels.names[channel] in encoder.channels.words:
+        return "training", np.full(len(own), np.nan), 0.0
+    if fit := expected.from_others(own, calm, quiet):
+        return "other sensors", *fit
+    return "training", np.full(len(own), encoder.typical[channel]), float(encoder.spread[channel])
+
+
+def _extreme_rows(values: Floats, places: Ints) -> Ints:
+    """Return the places, or of many those where some column is highest or lowest in a stretch."""
+    if len(places) <= ALL_ROWS:
+        return places
+    lows, highs = np.nan_to_num(values, nan=np.inf), np.nan_to_num(values, nan=-np.inf)
+    edges = np.linspace(places[0], places[-1] + 1, STRETCHES + 1).astype(int)
+    found = [
+        first + np.r_[0, lows[first:stop].argmin(axis=0), highs[first:stop].argmax(axis=0)]
+        for first, stop in pairwise(edges)
+    ]
+    return np.unique(np.concatenate([*found, places[-1:]]))
+
+
+def _series(values: Floats, digits: int = 4) -> Series:
+    """Round to so many digits of the values' range, so that small moves of a large one show."""
+    finite = values[np.isfinite(values)]
+    size = (np.ptp(finite) or np.abs(finite).max() / 100) if len(finite) else 0
+    decimals = digits - int(np.floor(np.log10(size or 1)))
+    if len(finite) and (usual := np.median(np.abs(finite))):  # one wild value must not blunt them
+        decimals = max(decimals, digits - 1 - int(np.floor(np.log10(usual))))
+    rounded = values.round(min(decimals, 100))
+    return list(np.where(np.isfinite(rounded), rounded.astype(object), np.array(None)).tolist())
