@@ -68,7 +68,7 @@ def picture(
         shown &= (seconds >= seconds[start] - reach) & (seconds <= seconds[stop - 1] + reach)
         is_timed, times = True, seconds.round(6)
     else:
-        is_timed, times = False, places + float(first_row + used.start)
+        is_timed, times = False, (places + first_row + used.start).astype(np.float64)
 
     quiet = (places < start) & ~alarms
     strays = _strays(detector, readings, slice(start, stop), quiet)

@@ -43,7 +43,7 @@ def _standardised(values: Floats, rows: Ints) -> Floats:
     known = np.ma.masked_invalid(values[rows])
     mean, spread = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
     moves = spread > 1e-9 * np.abs(mean)
-    return np.nan_to_num((values[:, moves] - mean[moves]) / spread[moves])
+    return np.asarray(np.nan_to_num((values[:, moves] - mean[moves]) / spread[moves]))
 
 
 def _fitted(own: Floats, inputs: Floats, rows: Ints) -> Floats:
