@@ -1,6 +1,7 @@
 """What a job leaves for the report, beside its metrics."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,7 @@ class Resamples:
 
 @dataclass(frozen=True)
 class Trace:
-    """The test recordings end to end, in bins of equally many rows.
+    """The test recordings end to end, in bins that each lie within one recording.
 
     Scores are scaled so that each unit's typical normal score is 0 and its threshold 1.
     """
@@ -28,11 +29,50 @@ class Trace:
     true_alarms: tuple[float, ...]
     false_alarms: tuple[float, ...]
     recordings: tuple[tuple[str, int], ...]
-    """Names and first rows, where there are several and few enough to draw."""
-    seconds: tuple[float, ...]
-    """The time that has passed at evenly spaced rows, from first to last, if rows have times."""
+    """Names and first rows, unless there are too many to draw."""
     changed: tuple[float, ...] = ()
     """Each bin's share of rows with a standing change."""
+    firsts: tuple[int, ...] = ()
+    """Each bin's first row. Older results have none, and bins of equally many rows."""
+    times: tuple[float, ...] = ()
+    """The time of each bin's first row, if all recordings have times."""
+
+
+@dataclass(frozen=True)
+class Episode:
+    """A fault, caught or missed, or a false incident."""
+
+    outcome: Literal["caught", "missed", "false"]
+    unit: str
+    recording: str
+    place: int
+    """Which of the unit's test recordings it is. Those with injected faults count apart."""
+    start: int
+    stop: int
+    """Its rows in the recording, half-open."""
+    time: float | None = None
+    seconds: float | None = None
+    """When it began and how long it lasted, if the rows have times."""
+    delay: int | None = None
+    delay_seconds: float | None = None
+    """From a fault's start to that of the incident which caught it. An early one is negative."""
+    sensors: tuple[str, ...] = ()
+    """The causes that the model named at the incident's first alarms."""
+    kind: str = ""
+    channels: tuple[str, ...] = ()
+    """What the labels say of a fault."""
+
+
+@dataclass(frozen=True)
+class Tally:
+    """A detector's faults and false incidents: all of them counted, and many of them listed."""
+
+    faults: int
+    caught: int
+    false: int
+    normal_rows: int
+    normal_seconds: float | None
+    episodes: tuple[Episode, ...]
 
 
 @dataclass(frozen=True)
@@ -61,10 +101,11 @@ class Evidence:
     """None where the test data has too few independent pieces."""
     trace: Trace | None = None
     true_causes: dict[str, int] = field(default_factory=dict)
-    """How many of a sample of the true incidents name each channel as they begin."""
+    """How many of the listed incidents that caught a fault name each channel as they begin."""
     false_causes: dict[str, int] = field(default_factory=dict)
     kinds: dict[str, KindRecall] = field(default_factory=dict)
     faults: int = 0
     """How many faults lie among the rows that false alarms are counted on."""
     untuned_resamples: Resamples | None = None
     """Those of the default configuration, where tuning made the model worse."""
+    tally: Tally | None = None

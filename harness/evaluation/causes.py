@@ -1,36 +1,26 @@
-"""The channels that a detector names for a sample of its alarms, and how often they are right."""
+"""The channels that a detector names for its incidents, and how often they are right."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from operator import itemgetter
 
 import numpy as np
 
-from sensorbench.adapters.arrays import Ints
 from sensorbench.harness.evaluation.passes import Pass
 
-EXPLAINED_INCIDENTS = 12
-"""Of true and of false ones each."""
+NAMING_ROWS = 5
+"""An incident's causes are those of its first rows, as naming one costs several scorings."""
 EXPLAINED_FAULTS, EXPLAINED_ROWS = 20, 10
 
 
-def named_causes(passes: Sequence[Pass]) -> tuple[dict[str, int], dict[str, int]]:
-    """Count the `cause` at the first alarm of evenly spaced true incidents, and of false ones."""
-    incidents = [each.scored.incidents for each in passes]
-    true = _sample([each.true_starts for each in incidents])
-    false = _sample([each.false_starts for each in incidents])
-    causes = {}
-    for number, places in groupby(sorted(true + false), itemgetter(0)):
-        rows = [row for _, row in places]
-        visits = passes[number].revisit([(row, row + 1) for row in rows])
-        for row, (stream, alarm) in zip(rows, visits, strict=True):
-            causes[number, row] = stream.report(alarm)["cause"].iloc[0]
-
-    def counted(sample: list[tuple[int, int]]) -> dict[str, int]:
-        return dict(Counter(causes[place] for place in sample if causes[place]).most_common())
-
-    return counted(true), counted(false)
+def named_causes(scored: Pass, starts: Iterable[int]) -> dict[int, tuple[str, ...]]:
+    """Return the causes that the served model names as each of these incidents begins."""
+    rows = sorted(set(starts))
+    visits = scored.revisit([(row, row + NAMING_ROWS) for row in rows])
+    return {
+        row: tuple(dict.fromkeys(filter(None, stream.report(alarms)["cause"])))
+        for row, (stream, alarms) in zip(rows, visits, strict=True)
+    }
 
 
 def cause_hits(passes: Sequence[Pass]) -> dict[str, float]:
@@ -55,10 +45,3 @@ def cause_hits(passes: Sequence[Pass]) -> dict[str, float]:
         return {}
     top1, top3 = np.mean(hits, axis=0).tolist()
     return {"cause_top1": top1, "cause_top3": top3}
-
-
-def _sample(rows: Sequence[Ints]) -> list[tuple[int, int]]:
-    """Take each recording's rows, and return evenly spaced ones as (recording, row)."""
-    places = [(number, row) for number, own in enumerate(rows) for row in own.tolist()]
-    count = min(EXPLAINED_INCIDENTS, len(places))
-    return [places[(2 * step + 1) * len(places) // (2 * count)] for step in range(count)]

@@ -10,18 +10,17 @@ import pandas as pd
 
 from sensorbench.adapters.arrays import Flags, Floats, Ints
 from sensorbench.datasets.records import Dataset
-from sensorbench.harness.evaluation.causes import cause_hits, named_causes
-from sensorbench.harness.evaluation.passes import Pass
+from sensorbench.harness.evaluation.causes import cause_hits
+from sensorbench.harness.evaluation.episodes import first_causes, tally
 from sensorbench.harness.evaluation.scoring import Evaluation, judged_recordings, scored_in
-from sensorbench.harness.evidence import Confusion, Evidence, KindRecall, Resamples, Trace
+from sensorbench.harness.evaluation.traces import trace
+from sensorbench.harness.evidence import Confusion, Evidence, KindRecall, Resamples
 from sensorbench.harness.metrics import bootstrap
 from sensorbench.harness.metrics.detection import Ranked, Scored, unit_vus_pr
 from sensorbench.harness.metrics.table import BUDGETS, KIND_PREFIX
 from sensorbench.harness.tuning.models import pooled
 
-BINS = 800
-TIME_MARKS = 7
-MAX_KINDS, MAX_RECORDINGS = 20, 100
+MAX_KINDS = 20
 ENOUGH_PIECES = 5
 """With fewer groups or recordings than this, smaller pieces are resampled."""
 
@@ -58,12 +57,13 @@ def _flags(evaluation: Evaluation) -> tuple[Flags, Flags]:
 
 def _alarm_evidence(evaluation: Evaluation) -> tuple[Evidence, dict[str, float]]:
     passes = [each for unit in evaluation.passes for each in unit]
-    true_causes, false_causes = named_causes(passes)
+    counted = tally(evaluation)
     evidence = replace(
         _alarm_counts(evaluation),
-        trace=_trace(passes, *_flags(evaluation)),
-        true_causes=true_causes,
-        false_causes=false_causes,
+        trace=trace(evaluation),
+        true_causes=first_causes(counted, "caught"),
+        false_causes=first_causes(counted, "false"),
+        tally=counted,
         kinds=_kinds([each.scored for each in passes]),
     )
     return evidence, cause_hits(passes) | _at_budgets(evaluation) | _kind_metrics(evidence.kinds)
@@ -130,42 +130,6 @@ def area_resamples(units: Sequence[Sequence[Ranked]], max_buffer: int) -> Resamp
         min(int(blocks.eventful.sum()) for blocks in blocked),
         "blocks of time with events",
         np.mean([blocks.replicates(seed) for seed, blocks in enumerate(blocked)], axis=0),
-    )
-
-
-def _trace(passes: Sequence[Pass], anomalous: Flags, alarms: Flags) -> Trace:
-    def scaled(each: Pass) -> Floats:
-        threshold = each.model.threshold_
-        span = threshold - each.model.typical_score_
-        return np.asarray(1 + (each.scored.scores - threshold) / (span if span > 0 else 1))
-
-    scores = np.concatenate([scaled(each) for each in passes]).clip(-1e9, 1e9)
-    rows, bins = len(scores), min(BINS, len(scores))
-    starts = np.arange(bins) * rows // bins
-
-    def shares(flags: Flags) -> tuple[float, ...]:
-        counts = np.add.reduceat(flags, starts, dtype=np.int64)
-        return tuple((np.ceil(100 * counts / np.diff(starts, append=rows)) / 100).tolist())
-
-    recordings = [each.scored.recording for each in passes]
-    # A file's name may hold bytes that are no text, which JSON cannot carry.
-    names = [each.name.encode(errors="replace").decode() for each in recordings]
-    firsts = np.cumsum([0, *map(len, recordings[:-1])]).tolist()
-    steps = [np.diff(r.times, prepend=r.times[:1]) for r in recordings if r.times is not None]
-    seconds = []
-    if len(steps) == len(recordings):
-        marks = np.linspace(0, rows - 1, TIME_MARKS).astype(np.int64)
-        seconds = np.concatenate(steps).cumsum()[marks].tolist()
-    return Trace(
-        rows,
-        tuple(np.minimum.reduceat(scores, starts).round(2).tolist()),
-        tuple(np.maximum.reduceat(scores, starts).round(2).tolist()),
-        shares(anomalous),
-        shares(alarms & anomalous),
-        shares(alarms & ~anomalous),
-        tuple(zip(names, firsts, strict=True)) if 1 < len(names) <= MAX_RECORDINGS else (),
-        tuple(seconds),
-        shares(np.concatenate([each.scored.changed for each in passes])),
     )
 
 

@@ -1,6 +1,7 @@
 """How the report writes its numbers. An undefined number is empty."""
 
 from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
 
 from sensorbench.harness.metrics.table import METRICS, Metric, Unit, metric_named
 from sensorbench.harness.records import Result
@@ -9,6 +10,9 @@ ALARM_UNITS = (
     "False incidents are per 1,000 normal rows. False alarms and Changed are the shares of "
     "normal rows in alarm and with a standing change."
 )
+_DAY = 86400
+_DATES = (1e8, 2e11)
+"""Seconds outside these, before 1973 or far ahead, count from a start of their own."""
 _MINUS = "\N{MINUS SIGN}"
 
 
@@ -40,6 +44,15 @@ def duration(seconds: float) -> str:
         if seconds >= 1.5 * length:
             return f"{rounded(seconds / length)} {unit}"
     return f"{rounded(seconds * 1000)} ms" if 0 < seconds < 0.1 else f"{rounded(seconds)} s"
+
+
+def moment(seconds: float) -> str:
+    """Write a row's time: a date and a time of day, or the time since the clock's own start."""
+    if _DATES[0] <= seconds < _DATES[1]:
+        return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S}"
+    day, rest = divmod(seconds, _DAY)
+    time = f"{datetime.fromtimestamp(rest, UTC):%H:%M:%S}"
+    return f"day {day:.0f} {time}" if day else time
 
 
 def size(count: float) -> str:

@@ -7,7 +7,6 @@ from itertools import product
 import numpy as np
 from markupsafe import Markup
 
-from sensorbench.harness.metrics.ranks import RankTest
 from sensorbench.harness.report.charts import svg
 from sensorbench.harness.report.contests import Contest, Placed
 
@@ -110,39 +109,3 @@ def _free_area(x: float, y: float, width: float, taken: list[Area], plot: Area) 
         ):
             return left, top, right, bottom
     return None
-
-
-def difference_chart(mean_ranks: dict[str, float], test: RankTest) -> Markup:
-    """Draw the critical-difference diagram of models that come best first."""
-    count, left, right, axis = len(mean_ranks), 200, 680, 50
-
-    def x(rank: float) -> float:
-        return left + (right - left) * (rank - 1) / (count - 1)
-
-    reach = x(min(1 + test.critical_difference, count))
-    parts = [
-        svg.tag("path", d=f"M{left} 8v8m0 -4H{reach:.1f}m0 -4v8", kind="axis"),
-        svg.text(left - 8, 12, f"critical difference {test.critical_difference:.1f}", "end muted"),
-        svg.text(left - 12, axis - 14, "mean rank", "end muted"),
-        svg.line(left, axis, right, axis, "axis"),
-    ]
-    for tick in range(1, count + 1, math.ceil(count / 20)):
-        parts += [
-            svg.line(x(tick), axis - 5, x(tick), axis, "axis"),
-            svg.text(x(tick), axis - 14, str(tick), "middle muted"),
-        ]
-    top, half = axis + 22 + 9 * len(test.cliques), math.ceil(count / 2)
-    for place, (model, rank) in enumerate(mean_ranks.items()):
-        better = place < half
-        y = top + 19 * (place if better else count - 1 - place)
-        edge, name = left - 8 if better else right + 8, svg.shortened(model, 22)
-        parts += [
-            svg.tag("path", d=f"M{x(rank):.1f} {axis}V{y}H{edge}", kind="axis"),
-            svg.text(edge - 6, y, f"{name} ({rank:.1f})", "end")
-            if better
-            else svg.text(edge + 6, y, f"({rank:.1f}) {name}"),
-        ]
-    for place, (low, high) in enumerate(test.cliques):
-        y = axis + 12 + 9 * place
-        parts.append(svg.line(x(low) - 3, y, x(high) + 3, y, "clique"))
-    return svg.chart(left + right, top + 19 * half, "Critical-difference diagram", parts)

@@ -9,11 +9,10 @@ from markupsafe import Markup
 
 from sensorbench.harness.metrics.ranks import RankTest
 from sensorbench.harness.report.charts import svg
+from sensorbench.harness.report.charts.svg import NARROW, WIDE
 from sensorbench.harness.report.charts.theme import PAINT
 from sensorbench.harness.text import printable_line
 
-WIDE, NARROW = 690, 340
-"""In pixels: the text of an A4 page, and a phone."""
 _AXIS, _LINE = 50, 19
 
 

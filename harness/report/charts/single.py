@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby
 
 import numpy as np
 from markupsafe import Markup
 
 from sensorbench.harness.evidence import Confusion, Evidence, KindRecall, Trace
 from sensorbench.harness.report.charts import svg
-from sensorbench.harness.report.formats import duration
+from sensorbench.harness.report.charts.timeline import Section, sections
+from sensorbench.harness.report.formats import moment
 
-MAX_CLASSES, MAX_CHANNELS = 24, 6
-_LEFT, _WIDTH, _TOP, _HEIGHT, _LANE = 84, 960, 18, 96, 15
+MAX_CHANNELS = 6
+_LEFT, _WIDTH, _TOP, _HEIGHT, _LANE = 84, 600, 6, 110, 15
 
 
 def plot_files(evidence: Evidence) -> dict[str, bytes]:
@@ -43,7 +44,6 @@ def score_chart(trace: Trace) -> Markup:
 
     parts = [
         stretched(_bars(np.ceil(trace.events).tolist(), _HEIGHT), bottom, "event"),
-        *_recording_marks(trace),
         stretched(f"M.5 {outline[0]:.0f}l{path}z", _TOP, "score"),
         svg.line(_LEFT, threshold, _LEFT + _WIDTH, threshold, "threshold"),
         svg.text(_LEFT - 8, min(threshold, bottom - 5), "threshold", "end muted"),
@@ -61,18 +61,10 @@ def score_chart(trace: Trace) -> Markup:
             stretched(_bars(shares, _LANE - 4), bottom, kind),
             svg.text(_LEFT - 8, bottom - 6, name, "end muted"),
         ]
-    marks = [duration(each) for each in trace.seconds] or [
-        f"row {row:,.0f}" for row in np.linspace(0, trace.rows, 5)
-    ]
-    for place, mark in enumerate(marks):
-        x = _LEFT + _WIDTH * place / (len(marks) - 1)
-        anchor = "" if place == 0 else "end" if place == len(marks) - 1 else "middle"
-        parts += [
-            svg.line(x, bottom, x, bottom + 4, "axis"),
-            svg.text(x, bottom + 13, mark, f"muted {anchor}"),
-        ]
+    recordings = sections(trace)
+    parts += (_time_marks if len(recordings) == 1 else _recording_marks)(recordings, bottom)
     about = "The score over time, with the threshold, the true events shaded, and the alarms"
-    return svg.chart(_LEFT + _WIDTH + 4, bottom + 24, about, parts)
+    return svg.chart(_LEFT + _WIDTH + 4, bottom + 38, about, parts)
 
 
 def _bars(shares: Sequence[float], height: int) -> str:
@@ -86,25 +78,40 @@ def _bars(shares: Sequence[float], height: int) -> str:
     return "".join(path)
 
 
-def _recording_marks(trace: Trace) -> Iterator[Markup]:
-    for (name, first), (_, stop) in pairwise([*trace.recordings, ("", trace.rows)]):
-        x = _LEFT + _WIDTH * first / trace.rows
-        yield svg.line(x, 2, x, _TOP + _HEIGHT, "grid")
-        if (room := int(_WIDTH * (stop - first) / trace.rows / svg.LETTER) - 1) >= 8:
-            yield svg.text(x + 4, 8, svg.shortened(name, room), "muted")
+def _time_marks(recordings: list[Section], bottom: float) -> Iterator[Markup]:
+    """Give the time at four of the only recording's bins."""
+    (only,) = recordings
+    places = dict.fromkeys(np.linspace(0, only.stop - 1, 4).astype(int).tolist())
+    for place, anchor in zip(places, ("", "middle", "middle", "end"), strict=False):
+        x, time = _LEFT + _WIDTH * place / only.stop, only.times[place]
+        words = f"row {time:,}" if only.clock == "rows" else moment(time)
+        yield svg.line(x, bottom, x, bottom + 4, "axis")
+        yield svg.text(x, bottom + 13, words, f"muted {anchor}")
+
+
+def _recording_marks(recordings: list[Section], bottom: float) -> Iterator[Markup]:
+    """Give each recording its name and its start, where there is room. They share no clock."""
+    scale = _WIDTH / recordings[-1].stop
+    for each in recordings:
+        x, room = _LEFT + scale * each.start, int(scale * (each.stop - each.start) / svg.LETTER) - 1
+        yield svg.line(x, _TOP, x, bottom + 4, "grid")
+        if room >= 6:
+            yield svg.text(x + 3, bottom + 13, svg.shortened(each.name, room), "muted")
+        if each.clock == "seconds" and len(start := moment(each.times[0])) <= room:
+            yield svg.text(x + 3, bottom + 28, start, "muted")
 
 
 def cause_chart(evidence: Evidence) -> Markup | None:
-    """Draw which channels the sampled true and false alarms name."""
+    """Draw which channels the listed true and false incidents name first."""
     groups = [
         (
-            f"{name} alarms, {total} sampled",
+            f"{name} ({total})",
             kind,
             [(channel, n / total, str(n)) for channel, n in list(causes.items())[:MAX_CHANNELS]],
         )
         for name, kind, causes in (
-            ("True", "good", evidence.true_causes),
-            ("False", "bad", evidence.false_causes),
+            ("Faults that it caught", "good", evidence.true_causes),
+            ("False incidents", "bad", evidence.false_causes),
         )
         if (total := sum(causes.values()))
     ]
@@ -128,27 +135,33 @@ def _bar_chart(
         for name, share, words in rows:
             y += 20
             parts += [
-                svg.tag(
-                    "g", svg.tag("title", name), svg.text(154, y, svg.shortened(name, 22), "end")
+                svg.titled(
+                    f"{name}: {words}",
+                    svg.text(140, y, svg.shortened(name, 20), "end"),
+                    svg.box(148, y - 6, max(150 * share, 1), 12, kind, rx=2),
+                    svg.text(154 + 150 * share, y, words, "muted"),
                 ),
-                svg.box(162, y - 6, max(160 * share, 1), 12, kind, rx=2),
-                svg.text(168 + 160 * share, y, words, "muted"),
             ]
         y += 30
-    return svg.chart(364, y - 18, about, parts)
+    return svg.chart(svg.NARROW, y - 18, about, parts)
 
 
-def confusion_chart(confusion: Confusion) -> Markup:
-    """Draw the counts, shaded by their share of the true class; of many classes, the worst."""
+def confusion_chart(confusion: Confusion, widest: int = svg.WIDE) -> Markup:
+    """Draw the counts, shaded by their share of the true class.
+
+    Of more classes than fit, those with the most errors are drawn.
+    """
     counts = np.array(confusion.counts)
     errors = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
-    shown = np.sort(np.argsort(-errors, kind="stable")[:MAX_CLASSES]).tolist()
-    names = [svg.shortened(confusion.classes[each], 18) for each in shown]
-    longest = max(map(len, names)) * svg.LETTER
-    upright = (longest + 12) * len(names) <= 340
-    width = max(len(f"{counts.max():,}") * 7 + 12, 30, longest + 12 if upright else 0)
-    height = 36 if len(names) <= 5 else 24
-    left, top = max(longest, 30) + 16, 44 if upright else 34 + 0.72 * longest
+    letters = 18 if widest > svg.NARROW else 11
+    longest = min(max(map(len, confusion.classes)), letters) * svg.LETTER
+    left, width = max(longest, 30) + 16, max(len(f"{counts.max():,}") * 7 + 10, 26)
+    upright = left + max(longest + 12, width) * len(counts) + 8 <= svg.NARROW
+    width, margin = (max(longest + 12, width), 8) if upright else (width, 0.72 * longest)
+    fitting = int((widest - left - margin) / width)
+    shown = np.sort(np.argsort(-errors, kind="stable")[:fitting]).tolist()
+    names = [svg.shortened(confusion.classes[each], letters) for each in shown]
+    height, top = 36 if len(names) <= 5 else 24, 44 if upright else 34 + 0.72 * longest
     part = f", {len(shown)} of {len(counts)} classes" if len(shown) < len(counts) else ""
     parts = [
         svg.text(left, 10, f"Predicted{part}", "bold"),
@@ -162,12 +175,14 @@ def confusion_chart(confusion: Confusion) -> Markup:
             svg.text(0, 0, name, "middle" if upright else "", transform=turned),
             svg.box(left, y, width * len(names), height, "grid"),
         ]
-        for column, count in enumerate(counts[true, shown].tolist()):
-            if count:
-                x, shade = left + width * column, 0.08 + 0.72 * count / counts[true].sum()
-                parts += [
-                    svg.box(x, y, width, height, "heat", opacity=shade),
+        for column, told in enumerate(shown):
+            if count := int(counts[true, told]):
+                x, share = left + width * column, count / counts[true].sum()
+                cell = svg.titled(
+                    f"{share:.0%} of {confusion.classes[true]} taken for {confusion.classes[told]}",
+                    svg.box(x, y, width, height, "heat", opacity=0.08 + 0.72 * share),
                     svg.text(x + width / 2, y + height / 2, f"{count:,}", "middle"),
-                ]
-    across = max(left + width * len(names) + (8 if upright else 0.72 * longest), left + 70)
+                )
+                parts.append(cell)
+    across = max(left + width * len(names) + margin, left + (180 if part else 70))
     return svg.chart(round(across), round(top + height * len(names) + 6), "Confusion matrix", parts)

@@ -8,6 +8,8 @@ from markupsafe import Markup, escape
 from sensorbench.harness.report.charts.theme import FONT, PAINT
 from sensorbench.harness.text import printable
 
+WIDE, NARROW = 690, 340
+"""In pixels: the text of an A4 page, and a phone. No chart is wider than the first."""
 LETTER = 6.6
 """About how wide a letter is, as the text cannot be measured without a browser."""
 
@@ -35,6 +37,11 @@ def _painted(kind: str) -> str:
 def text(x: float, y: float, words: str, kind: str = "", **more: str) -> Markup:
     """Return words whose middle is at the height `y`."""
     return tag("text", words, x=x, y=y + 4, kind=f"ink {kind}".strip(), **more)
+
+
+def titled(title: str, *parts: Markup) -> Markup:
+    """Return parts that show a title under the mouse."""
+    return tag("g", tag("title", title), *parts)
 
 
 def line(x1: float, y1: float, x2: float, y2: float, kind: str) -> Markup:

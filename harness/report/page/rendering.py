@@ -14,6 +14,7 @@ from sensorbench.harness.metrics.ranks import LEVEL, MIN_DATASETS, MIN_MODELS
 from sensorbench.harness.metrics.table import BUDGETS, METRICS, shown
 from sensorbench.harness.report import formats
 from sensorbench.harness.report.charts import comparisons, single, theme
+from sensorbench.harness.report.charts.difference import difference_chart
 from sensorbench.harness.report.contests import Contest
 from sensorbench.harness.report.leaderboard import Leaderboard
 from sensorbench.harness.report.page.published import published
@@ -33,6 +34,7 @@ def to_html(board: Leaderboard, contests: Sequence[Contest]) -> str:
     )
     templates.globals |= {
         "formats": formats,
+        "difference_chart": difference_chart,
         "single": single,
         "comparisons": comparisons,
         "published": published,

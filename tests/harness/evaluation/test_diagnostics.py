@@ -10,6 +10,7 @@ from sensorbench.adapters import detector
 from sensorbench.datasets import Fault, Recording, Unit
 from sensorbench.harness.evaluation.final_fit import finish
 from sensorbench.harness.report.charts.single import plot_files
+from sensorbench.harness.report.charts.timeline import sections
 from tests.harness.helpers import activity, gestures, make_job, plant, plant_rows
 from tests.harness.report.samples import attacked
 
@@ -74,7 +75,7 @@ def test_a_peak_and_an_event_of_one_row_survive_the_thinning():
     rows, labels = plant_rows(200_000, 1), np.zeros(200_000, np.int8)
     rows.loc[123_456, "heat"], labels[123_456] = 1000, 1
     _, evidence = run(with_test(plant(), Recording("long", rows, labels=labels)))
-    trace, place = evidence.trace, 123_456 * 800 // 200_000
+    trace, place = evidence.trace, 123_456 * 1000 // 200_000
     assert np.argmax(trace.highs) == place
     assert trace.highs[place] > 1000 > 1 > trace.lows[place]
     assert np.flatnonzero(trace.events).tolist() == [place]
@@ -89,13 +90,15 @@ def test_units_are_resampled_and_one_without_labels_is_passed_over():
     metrics, evidence = run(replace(plant(), units=(unlabelled, *units)))
     assert (evidence.resamples.pieces, evidence.resamples.kind) == (4, "units")
     assert np.mean(evidence.resamples.values) == pytest.approx(metrics["vus_pr"], abs=0.01)
-    assert evidence.trace.seconds[-1] == 4 * 199
+    assert [(each.name, each.times[0]) for each in sections(evidence.trace)] == [
+        (name, 0) for name in "0123"
+    ]
 
 
 def test_recordings_keep_their_places_whatever_their_files_are_called():
     test = plant().units[0].test[0]
     _, evidence = run(with_test(plant(), test, replace(test, name="caf\udce9")))
-    assert evidence.trace.recordings == (("test", 0), ("caf?", 200))
+    assert evidence.trace.recordings == (("test", 0), ("caf\ufffd", 200))
 
 
 def test_test_data_without_anomalies_leaves_recall_undefined():

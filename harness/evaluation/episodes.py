@@ -1,0 +1,115 @@
+"""The faults and the false incidents of a job, one by one."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from sensorbench.adapters.alarms.incidents import HOLD_ROWS
+from sensorbench.adapters.arrays import runs_of
+from sensorbench.harness.evaluation.causes import named_causes
+from sensorbench.harness.evaluation.passes import Pass
+from sensorbench.harness.evaluation.scoring import Evaluation
+from sensorbench.harness.evidence import Episode, Tally
+from sensorbench.harness.metrics.incidents import NEAR_ROWS
+from sensorbench.harness.text import printable_line
+
+LISTED_FAULTS, LISTED_FALSE = 100, 40
+"""Of more than these, evenly spaced ones are listed. Each costs a way back to its row."""
+
+
+class _Found(NamedTuple):
+    source: Pass
+    unit: str
+    place: int
+    outcome: Literal["caught", "missed", "false"]
+    start: int
+    stop: int
+    alarm: int | None
+    """The row at which its incident began."""
+
+
+def tally(evaluation: Evaluation) -> Tally:
+    """Count and list the faults, and then the false incidents."""
+    units = list(evaluation.unit_metrics)
+    faults = [each for where in _located(units, evaluation.passes) for each in _faults(*where)]
+    false = [each for where in _located(units, evaluation.untouched) for each in _false(*where)]
+    listed = _spaced(faults, LISTED_FAULTS) + _spaced(false, LISTED_FALSE)
+    causes = {
+        source: named_causes(source, (each.alarm for each in own if each.alarm is not None))
+        for source, own in groupby(
+            sorted(listed, key=lambda each: id(each.source)), lambda each: each.source
+        )
+    }
+    normal = [each.scored for unit in evaluation.untouched for each in unit]
+    spans = [
+        float(np.diff(each.recording.times)[~each.anomalous[:-1]].sum())
+        for each in normal
+        if each.recording.times is not None
+    ]
+    return Tally(
+        len(faults),
+        sum(each.outcome == "caught" for each in faults),
+        len(false),
+        sum(each.incidents.normal_rows for each in normal),
+        sum(spans) if len(spans) == len(normal) else None,
+        tuple(_episode(each, causes[each.source]) for each in listed),
+    )
+
+
+def first_causes(counted: Tally, outcome: str) -> dict[str, int]:
+    """Count the channels that the listed incidents of one outcome name first."""
+    own = (each for each in counted.episodes if each.outcome == outcome and each.sensors)
+    return dict(Counter(each.sensors[0] for each in own).most_common())
+
+
+def _located(units: list[str], passes: list[list[Pass]]) -> Iterator[tuple[Pass, str, int]]:
+    for unit, own in zip(units, passes, strict=True):
+        yield from ((each, unit, place) for place, each in enumerate(own))
+
+
+def _faults(source: Pass, unit: str, place: int) -> Iterator[_Found]:
+    incidents, faults = source.scored.incidents, runs_of(source.scored.anomalous)
+    catching = np.searchsorted(incidents.true_starts, faults[:, 0] - NEAR_ROWS)
+    for (start, stop), is_caught, number in zip(
+        faults.tolist(), incidents.caught, catching, strict=True
+    ):
+        alarm = int(incidents.true_starts[number]) if is_caught else None
+        yield _Found(source, unit, place, "caught" if is_caught else "missed", start, stop, alarm)
+
+
+def _false(source: Pass, unit: str, place: int) -> Iterator[_Found]:
+    spans = runs_of(source.scored.alarms, HOLD_ROWS)
+    for start, stop in spans[np.isin(spans[:, 0], source.scored.incidents.false_starts)].tolist():
+        yield _Found(source, unit, place, "false", start, stop, start)
+
+
+def _spaced(found: Sequence[_Found], most: int) -> list[_Found]:
+    count = min(most, len(found))
+    return [found[(2 * step + 1) * len(found) // (2 * count)] for step in range(count)]
+
+
+def _episode(found: _Found, causes: dict[int, tuple[str, ...]]) -> Episode:
+    source, unit, place, outcome, start, stop, alarm = found
+    recording, times = source.scored.recording, source.scored.recording.times
+    # A file's name may hold bytes that are no text, which JSON cannot carry.
+    episode = Episode(outcome, unit, printable_line(recording.name), place, start, stop)
+    if times is not None:
+        seconds = float(times[stop - 1] - times[start])
+        episode = replace(episode, time=float(times[start]), seconds=seconds)
+    if alarm is not None:
+        episode = replace(episode, sensors=causes[alarm])
+    if outcome == "false":
+        return episode
+    if alarm is not None:
+        waited = None if times is None else float(times[alarm] - times[start])
+        episode = replace(episode, delay=alarm - start, delay_seconds=waited)
+    labelled = [each for each in recording.faults if each.start < stop and each.stop > start]
+    return replace(
+        episode,
+        kind=", ".join(dict.fromkeys(each.kind for each in labelled)),
+        channels=tuple(dict.fromkeys(name for each in labelled for name in each.channels)),
+    )
