@@ -8,6 +8,9 @@ import numpy as np
 
 from sensorbench.harness.evaluation.passes import Pass
 
+EXPLAINED_INCIDENTS = 100
+"""The most faults that a job lists with their causes; it lists half as many false incidents.
+Each costs a way back to its row."""
 NAMING_ROWS = 5
 """An incident's causes are those of its first rows, as naming one costs several scorings."""
 EXPLAINED_FAULTS, EXPLAINED_ROWS = 20, 10

@@ -10,15 +10,12 @@ import numpy as np
 
 from sensorbench.adapters.alarms.incidents import HOLD_ROWS
 from sensorbench.adapters.arrays import runs_of
-from sensorbench.harness.evaluation.causes import named_causes
+from sensorbench.harness.evaluation.causes import EXPLAINED_INCIDENTS, named_causes
 from sensorbench.harness.evaluation.passes import Pass
 from sensorbench.harness.evaluation.scoring import Evaluation
 from sensorbench.harness.evidence import Episode, Tally
 from sensorbench.harness.metrics.incidents import NEAR_ROWS
 from sensorbench.harness.text import printable_line
-
-LISTED_FAULTS, LISTED_FALSE = 100, 40
-"""Of more than these, evenly spaced ones are listed. Each costs a way back to its row."""
 
 
 class _Found(NamedTuple):
@@ -33,11 +30,11 @@ class _Found(NamedTuple):
 
 
 def tally(evaluation: Evaluation) -> Tally:
-    """Count and list the faults, and then the false incidents."""
+    """Count and list the faults, and then the false incidents: of many, evenly spaced ones."""
     units = list(evaluation.unit_metrics)
     faults = [each for where in _located(units, evaluation.passes) for each in _faults(*where)]
     false = [each for where in _located(units, evaluation.untouched) for each in _false(*where)]
-    listed = _spaced(faults, LISTED_FAULTS) + _spaced(false, LISTED_FALSE)
+    listed = _spaced(faults, EXPLAINED_INCIDENTS) + _spaced(false, EXPLAINED_INCIDENTS // 2)
     causes = {
         source: named_causes(source, (each.alarm for each in own if each.alarm is not None))
         for source, own in groupby(

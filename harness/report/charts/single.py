@@ -155,7 +155,7 @@ def confusion_chart(confusion: Confusion, widest: int = svg.WIDE) -> Markup:
     errors = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
     letters = 18 if widest > svg.NARROW else 11
     longest = min(max(map(len, confusion.classes)), letters) * svg.LETTER
-    left, width = max(longest, 30) + 16, max(len(f"{counts.max():,}") * 7 + 10, 26)
+    left, width = max(longest, 30) + 16, max(len(f"{counts.max():,}") * 7 + 10.0, 26)
     upright = left + max(longest + 12, width) * len(counts) + 8 <= svg.NARROW
     width, margin = (max(longest + 12, width), 8) if upright else (width, 0.72 * longest)
     fitting = int((widest - left - margin) / width)
