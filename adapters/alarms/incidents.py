@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from sensorbench.adapters.arrays import Flags, Ints, runs_of
+from sensorbench.adapters.arrays import Flags, Floats, Ints, runs_of
 
 HOLD_ROWS = 10
 """An alarm begins a new incident if more quiet rows than this come before it."""
@@ -20,12 +21,19 @@ def incident_starts(alarms: Flags, hold_rows: int = HOLD_ROWS) -> Ints:
 
 
 @dataclass
-class _Incident:
+class Incident:
+    """`start` and `end` label its first and last alarm, whose rows count from the log's start."""
+
     start: Any
+    first_row: int
     end: Any = None
     last_row: int = 0
     peak: float = -np.inf
     causes: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def cause(self) -> str:
+        return self.causes.most_common(1)[0][0]
 
 
 class IncidentLog:
@@ -33,40 +41,59 @@ class IncidentLog:
 
     `start` and `end` are the index labels of an incident's first and last alarm, `peak` is its
     highest score, and `cause` its most frequent one. One with fewer than `min_rows` alarms is
-    dropped.
+    dropped. `saved` is what `save` returned, to go on from there.
     """
 
-    def __init__(self, hold_rows: int = HOLD_ROWS, min_rows: int = 1) -> None:
+    def __init__(
+        self, hold_rows: int = HOLD_ROWS, min_rows: int = 1, saved: dict[str, Any] | None = None
+    ) -> None:
         self._hold_rows, self._min_rows = hold_rows, min_rows
-        self._incidents: list[_Incident] = []
-        self._seen = 0
+        self.rows: int = saved["rows"] if saved else 0
+        self.open: Incident | None = None
+        """The incident that further alarms would still join."""
+        if saved and saved["open"]:
+            self.open = Incident(**saved["open"] | {"causes": Counter(saved["open"]["causes"])})
+
+    def save(self) -> dict[str, Any]:
+        """Return all that the log remembers. It is fit for JSON if the rows' labels are."""
+        incident = self.open and vars(self.open) | {"causes": dict(self.open.causes)}
+        return {"rows": self.rows, "open": incident}
 
     def add(self, report: pd.DataFrame) -> pd.DataFrame:
         """Take the next rows' report, and return the incidents that have ended with it."""
         alarms = report["alarm"].to_numpy(np.bool_)
         scores, causes = report["score"].to_numpy(), report["cause"].to_numpy()
-        for start, stop in runs_of(alarms, self._hold_rows).tolist():
-            if not self._is_open(self._seen + start):
-                self._incidents.append(_Incident(report.index[start]))
-            incident, rows = self._incidents[-1], start + np.flatnonzero(alarms[start:stop])
-            incident.end, incident.last_row = report.index[stop - 1], self._seen + stop - 1
-            incident.peak = max(incident.peak, scores[rows].max())
-            incident.causes.update(causes[rows])
-        self._seen += len(report)
-        return self._take(len(self._incidents) - self._is_open(self._seen))
+        return _table(self.follow(report.index, scores, alarms, causes))
 
     def close(self) -> pd.DataFrame:
         """End the recording, and return the incident that was still open, if any."""
-        return self._take(len(self._incidents))
+        return _table(self.finish())
 
-    def _is_open(self, row: int) -> bool:
-        return bool(self._incidents) and row - self._incidents[-1].last_row - 1 <= self._hold_rows
+    def follow(
+        self, labels: Any, scores: Floats, alarms: Flags, causes: NDArray[Any]
+    ) -> list[Incident]:
+        """Do as `add` does, without the tables, which take most of a live row's time."""
+        ended = []
+        for start, stop in runs_of(alarms, self._hold_rows).tolist() if alarms.any() else ():
+            ended += self._ended_before(self.rows + start)
+            incident = self.open = self.open or Incident(labels[start], self.rows + start)
+            rows = start + np.flatnonzero(alarms[start:stop])
+            incident.end, incident.last_row = labels[stop - 1], self.rows + stop - 1
+            incident.peak = max(incident.peak, float(scores[rows].max()))
+            incident.causes.update(causes[rows])
+        self.rows += len(alarms)
+        return ended + self._ended_before(self.rows)
 
-    def _take(self, count: int) -> pd.DataFrame:
-        ended, self._incidents = self._incidents[:count], self._incidents[count:]
-        rows = [
-            (incident.start, incident.end, incident.peak, incident.causes.most_common(1)[0][0])
-            for incident in ended
-            if incident.causes.total() >= self._min_rows
-        ]
-        return pd.DataFrame(rows, columns=COLUMNS)
+    def finish(self) -> list[Incident]:
+        """Do as `close` does, without the table."""
+        incident, self.open = self.open, None
+        return [incident] if incident and incident.causes.total() >= self._min_rows else []
+
+    def _ended_before(self, row: int) -> list[Incident]:
+        has_ended = self.open and row - self.open.last_row - 1 > self._hold_rows
+        return self.finish() if has_ended else []
+
+
+def _table(incidents: list[Incident]) -> pd.DataFrame:
+    rows = [(one.start, one.end, one.peak, one.cause) for one in incidents]
+    return pd.DataFrame(rows, columns=COLUMNS)

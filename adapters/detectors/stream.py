@@ -146,22 +146,26 @@ class Stream:
         steps = [self._answers(step) for step in self._advance(as_rows(rows, self._names))]
         return _join_answers(steps)
 
-    def report(self, rows: Any) -> pd.DataFrame:
-        """Return `score`, `alarm`, `cause`, `changed` and `ready` for the new rows."""
+    def named_answers(self, rows: Any) -> tuple[Answers, NDArray[Any], NDArray[Any]]:
+        """Return the new rows' `answers`, causes and standing changes: `report` as arrays."""
         self._detector.require_calibrated()
-        rows = as_rows(rows, self._names)
         steps, causes, changes = [], [], []
-        for step in self._advance(rows):
+        for step in self._advance(as_rows(rows, self._names)):
             steps.append(answers := self._answers(step))
             cause, changed = self._name(step, answers.alarms)
             causes.append(cause)
             changes.append(changed)
-        answers = _join_answers(steps)
+        return _join_answers(steps), _joined(causes, object), _joined(changes, object)
+
+    def report(self, rows: Any) -> pd.DataFrame:
+        """Return `score`, `alarm`, `cause`, `changed` and `ready` for the new rows."""
+        rows = as_rows(rows, self._names)
+        answers, causes, changes = self.named_answers(rows)
         columns = {
             "score": answers.scores,
             "alarm": answers.alarms.astype(np.int64),
-            "cause": _joined(causes, object),
-            "changed": _joined(changes, object),
+            "cause": causes,
+            "changed": changes,
             "ready": answers.ready.astype(np.int64),
         }
         return pd.DataFrame(columns, getattr(rows, "index", None))

@@ -1,3 +1,4 @@
+import json
 from itertools import pairwise
 
 import numpy as np
@@ -25,6 +26,19 @@ def test_incidents_begin_after_more_than_ten_quiet_rows_in_any_chunks(seed, shar
     for row, stop in zip(found, [*expected[1:], 200], strict=False):
         alarms = report[row.start : stop].query("alarm")
         assert (row.end, row.peak) == (alarms.index[-1], alarms["score"].max())
+
+
+@given(st.integers(0, 1000), st.floats(0, 0.3), st.integers(0, 200))
+def test_a_log_goes_on_from_what_it_saved(seed, share, cut):
+    generator = np.random.default_rng(seed)
+    report = pd.DataFrame({"score": generator.random(200), "alarm": generator.random(200) < share})
+    report["cause"] = generator.choice(["a", "b", "c"], 200)
+    whole, first = IncidentLog(), IncidentLog()
+    expected = [whole.add(report), whole.close()]
+    found = [first.add(report[:cut])]
+    second = IncidentLog(saved=json.loads(json.dumps(first.save())))
+    found += [second.add(report[cut:]), second.close()]
+    assert pd.concat(found).to_numpy().tolist() == pd.concat(expected).to_numpy().tolist()
 
 
 def test_incidents_have_their_times_and_cause():
