@@ -131,13 +131,14 @@ def _follow(
         is_high = _excess(evidence[row], nothing, nothing) > 1
         is_news[row] = is_high and _excess(evidence[row], envelope, usual) > 1
         if is_news[row] and stood:
-            news = evidence[row] - np.maximum(envelope - usual, 0)
-            lead[row] = 1 + news[1:].argmax() if news[1:].max() > 0 else 0
-            if not counts[_ALARM_ROWS]:
-                doubled = np.minimum(2 * memory, 8 * pace.longest_memory)
-                memory[:] = np.where(
-                    (news > pace.clear) & (envelope > usual + 0.1), doubled, memory
-                )
+            most = 0.0
+            for column in range(len(envelope)):
+                news = evidence[row, column] - max(envelope[column] - usual[column], 0)
+                if column and news > most:
+                    lead[row], most = column, news
+                is_restless = news > pace.clear and envelope[column] > usual[column] + 0.1
+                if is_restless and not counts[_ALARM_ROWS]:
+                    memory[column] = min(2 * memory[column], 8 * pace.longest_memory)
         alarms[row] = _latch(
             is_news[row], is_high or shares[_HIGH] > pace.lasting_share, pace, counts
         )
