@@ -26,8 +26,8 @@ from sensorbench.harness.packaging.bundle import Manifest
 from sensorbench.harness.packaging.layout import layout_for, stretches
 from sensorbench.harness.records import RANKING_METRIC
 from sensorbench.harness.registry.comparison import Comparison, Score
-from sensorbench.harness.registry.origin import benchmarked_source
-from sensorbench.harness.registry.registering import BENCHMARK
+from sensorbench.harness.registry.lookup import find_run
+from sensorbench.harness.registry.origin import BENCHMARK, benchmarked_source
 from sensorbench.harness.registry.training_overlap import was_trained_on
 from sensorbench.harness.tracking.store import Store
 from sensorbench.harness.tuning import models
@@ -61,7 +61,14 @@ def compare(
         raise UsageError(f"{dataset.name} is data for {dataset.task}, and the model is for {task}")
     tests = [recording for unit in dataset.units for recording in unit.test]
     for version in versions if data is None else ():
-        if BENCHMARK not in version.tags and was_trained_on(store, version, tests):
+        if BENCHMARK in version.tags:
+            continue
+        if not find_run(store, version.run_id or ""):
+            raise UsageError(
+                f"the run of version {version.version} is gone, which told what it was trained "
+                "on; name newer rows with --data"
+            )
+        if was_trained_on(store, version, tests):
             raise UsageError(
                 f"version {version.version} was trained on the test rows of {dataset.name}; "
                 "name newer rows with --data"

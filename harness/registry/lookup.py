@@ -1,8 +1,11 @@
 """Finding registered models, their versions and their files."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
 
@@ -10,11 +13,10 @@ from sensorbench.adapters.errors import blaming, suggest
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.packaging.bundle import DATA, Bundle
 from sensorbench.harness.text import without_credentials
+from sensorbench.harness.tracking.access import permission
 from sensorbench.harness.tracking.internals import fetch_artifacts
 from sensorbench.harness.tracking.results import STUDY_KEY, Stored, read_result
-from sensorbench.harness.tracking.store import (
-    Store,
-)
+from sensorbench.harness.tracking.store import Store
 
 
 def registry_name(text: str) -> str:
@@ -24,12 +26,26 @@ def registry_name(text: str) -> str:
 
 def find_model(store: Store, name: str) -> RegisteredModel | None:
     """Return the registered model, if there is one."""
-    try:
+    with permission(store, f"read the model {name!r}", "Ask its owner for permission."), _if_any():
         return store.client.get_registered_model(name)
+    return None
+
+
+def find_run(store: Store, run_id: str) -> Run | None:
+    """Return the run, unless it is gone for good, as after `mlflow gc`."""
+    with _if_any():
+        return store.client.get_run(run_id)
+    return None
+
+
+@contextmanager
+def _if_any() -> Iterator[None]:
+    """Leave the block quietly if what it asks for does not exist."""
+    try:
+        yield
     except MlflowException as error:
         if error.error_code != "RESOURCE_DOES_NOT_EXIST":
             raise
-    return None
 
 
 def require_model(store: Store, name: str) -> RegisteredModel:
@@ -43,13 +59,18 @@ def require_model(store: Store, name: str) -> RegisteredModel:
 
 def versions_of(store: Store, name: str) -> dict[int, ModelVersion]:
     """Return the versions of a model that has a `registry_name`, by number, oldest first."""
-    found: list[ModelVersion] = []
+    found = find_versions(store, f"name = '{name}'")
+    return {int(v.version): v for v in sorted(found, key=lambda v: int(v.version))}
+
+
+def find_versions(store: Store, condition: str) -> Iterator[ModelVersion]:
+    """Yield the versions that meet the condition, of whichever model."""
     token = None
     while True:
-        page = store.client.search_model_versions(f"name = '{name}'", page_token=token)
-        found += page
+        page = store.client.search_model_versions(condition, page_token=token)
+        yield from page
         if not (token := page.token):
-            return {int(v.version): v for v in sorted(found, key=lambda v: int(v.version))}
+            return
 
 
 def require_version(store: Store, model: RegisteredModel, which: int | str) -> ModelVersion:
@@ -88,13 +109,8 @@ def open_logged_model(store: Store, model_id: str, scratch: Path) -> Bundle:
 def finished_run(store: Store, run_id: str) -> Stored:
     """Return the result of a run that holds a fitted model."""
     remedy = "Take one from the `run_id` column of leaderboard.csv."
-    unknown = UsageError(f"There is no run {run_id!r}. {remedy}")
-    if not re.fullmatch(r"[0-9a-f]{32}", run_id):
-        raise unknown
-    try:
-        run = store.client.get_run(run_id)
-    except MlflowException as error:
-        raise unknown if error.error_code == "RESOURCE_DOES_NOT_EXIST" else error from None
+    if not re.fullmatch(r"[0-9a-f]{32}", run_id) or not (run := find_run(store, run_id)):
+        raise UsageError(f"There is no run {run_id!r}. {remedy}")
     if STUDY_KEY not in run.data.tags or run.info.status != "FINISHED":
         raise UsageError(f"Run {run_id} ({run.info.run_name}) holds no fitted model. {remedy}")
     return read_result(store, run)

@@ -1,23 +1,32 @@
 """Finding the data that a version was benchmarked on."""
 
 from mlflow.entities.model_registry import ModelVersion
-from mlflow.exceptions import MlflowException
 
-from sensorbench.harness.registry.registering import BENCHMARK
+from sensorbench.harness.registry.lookup import find_run, versions_of
 from sensorbench.harness.tracking.benchmarks import read_record
 from sensorbench.harness.tracking.relocation import moved_along
 from sensorbench.harness.tracking.store import Store, sqlite_file
 
+BENCHMARK, SOURCE, DATA_DIR = "sensorbench.benchmark", "sensorbench.source", "sensorbench.data_dir"
+"""A version's tags: its benchmark's run and, as that may be deleted, where the data was."""
+
+
+def origin_tags(store: Store, name: str, benchmark: str, dataset: str) -> dict[str, str]:
+    """Return the tags of a version of `name` that comes from this benchmark of the dataset."""
+    if run := find_run(store, benchmark):
+        record = read_record(store, run)
+        source = {each.name: each.source for each in record.datasets}.get(dataset)
+        return {SOURCE: source or "", DATA_DIR: record.data_dir, BENCHMARK: benchmark}
+    siblings = (version.tags for version in versions_of(store, name).values())
+    alike = {BENCHMARK: benchmark, "dataset": dataset}.items()
+    tags = next((tags for tags in siblings if alike <= tags.items()), {})
+    return {key: tags.get(key, "") for key in (SOURCE, DATA_DIR)} | {BENCHMARK: benchmark}
+
 
 def benchmarked_source(store: Store, version: ModelVersion) -> tuple[str | None, str]:
     """Return what loads the version's dataset again, and the data folder of its benchmark."""
-    try:
-        record = read_record(store, store.client.get_run(version.tags[BENCHMARK]))
-    except MlflowException as error:
-        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
-            raise
-        return None, ""  # `mlflow gc` has removed the benchmark
-    source = {each.name: each.source for each in record.datasets}.get(version.tags["dataset"])
-    if database := sqlite_file(store.uri):
-        return source and moved_along(database, source), moved_along(database, record.data_dir)
-    return source, record.data_dir
+    tags = origin_tags(store, version.name, version.tags[BENCHMARK], version.tags["dataset"])
+    source, folder = tags[SOURCE] or None, tags[DATA_DIR]
+    if source and (database := sqlite_file(store.uri)):
+        return moved_along(database, source), moved_along(database, folder)
+    return source, folder

@@ -9,6 +9,7 @@ from mlflow.entities.model_registry import ModelVersion
 from sensorbench.adapters.errors import ModelError
 from sensorbench.datasets import DataError
 from sensorbench.harness.errors import UsageError
+from sensorbench.harness.registry.access import require_may_promote
 from sensorbench.harness.registry.comparison import Comparison
 from sensorbench.harness.registry.gate import Loaded, compare
 from sensorbench.harness.registry.history import (
@@ -58,6 +59,7 @@ def promote(
         return Promotion(model.name, None)
     candidate = require_version(store, model, CHALLENGER if version is None else version)
     number = int(candidate.version)
+    require_may_promote(store, model.name)
     # Scoring takes long, so it holds no lock. If the champion changes meanwhile, it is repeated.
     while (holder := aliased(model, CHAMPION)) != number:
         undone = ("it was rolled back",) if _was_rolled_back(moves_of(model), number) else ()
@@ -87,6 +89,7 @@ def rollback(store: Store, name: str) -> Move:
     """Restore the champion before this one. Versions that were deleted are passed over."""
     while True:
         model = require_model(store, name)
+        require_may_promote(store, model.name)
         moves, versions = moves_of(model), versions_of(store, model.name)
         former = [number for number in former_champions(moves) if number in versions]
         if not former:

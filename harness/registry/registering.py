@@ -17,6 +17,7 @@ from sensorbench.harness.asked import Asked
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.metrics.fitness import Fitness
 from sensorbench.harness.records import Result
+from sensorbench.harness.registry.access import require_may_register
 from sensorbench.harness.registry.card import IDENTITY, INPUTS, inputs_hash
 from sensorbench.harness.registry.files import is_damaged, mend, unpack
 from sensorbench.harness.registry.history import CHALLENGER, CHAMPION, aliased, move_champion
@@ -27,6 +28,8 @@ from sensorbench.harness.registry.lookup import (
     registry_name,
     versions_of,
 )
+from sensorbench.harness.registry.origin import BENCHMARK as BENCHMARK
+from sensorbench.harness.registry.origin import origin_tags
 from sensorbench.harness.registry.outside import adopted_versions
 from sensorbench.harness.registry.run_fitness import fitness_of
 from sensorbench.harness.report.leaderboard import Leaderboard
@@ -34,9 +37,6 @@ from sensorbench.harness.text import one_line
 from sensorbench.harness.tracking.results import STUDY_KEY, Stored
 from sensorbench.harness.tracking.store import Store
 from sensorbench.harness.workers.keys import fingerprint
-
-BENCHMARK = "sensorbench.benchmark"
-"""A version's tag: its benchmark's run."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,13 @@ def register(store: Store, entry: Stored, name: str, benchmark: str | None) -> R
 
     `benchmark` is the run whose record tells where the data is.
     """
+    if entry.result.offline:
+        raise UsageError(
+            f"{entry.result.model} is offline: it reads rows after the one that it scores, "
+            "so it cannot run on live data and is never registered."
+        )
     name, identity = usable_name(name), identity_of(entry.run.data.tags[STUDY_KEY], entry.result)
+    require_may_register(store, [name])
     adopted_versions(store, name)
     notes = tuple(_mend_versions(store, name, identity, entry))
     registered = _add(store, entry, name, benchmark, identity)
@@ -98,10 +104,11 @@ def _asked(result: Result) -> Asked | None:
 def _add(
     store: Store, entry: Stored, name: str, benchmark: str | None, identity: str
 ) -> Registered:
+    origin = origin_tags(store, name, benchmark, entry.result.dataset) if benchmark else {}
     with registry_lock(store, name):
         if same := _same(store, name, identity):
-            if benchmark:  # The one that first made it may be deleted, and the gate needs its data.
-                store.client.set_model_version_tag(name, same.version, BENCHMARK, benchmark)
+            for key, value in origin.items() - same.tags.items():  # so older benchmarks can go
+                store.client.set_model_version_tag(name, same.version, key, value)
             return _place(store, entry, same, is_new=False)
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -110,7 +117,7 @@ def _add(
         manifest = card.manifest
         require_same_inputs(store, name, manifest.task, manifest.channels, manifest.horizon)
         logged = log_model(store, card, folder, first_unit)
-    tags = card.tags() | {IDENTITY: identity}
+    tags = card.tags() | origin | {IDENTITY: identity}
     with registry_lock(store, name):
         # Someone else may have registered it while the files were stored.
         if same := _same(store, name, identity):
@@ -125,7 +132,7 @@ def _add(
             name,
             logged.artifact_location,
             entry.run_id,
-            tags | ({BENCHMARK: benchmark} if benchmark else {}),
+            tags,
             description=card.markdown(logged.model_uri),  # until its number is known
             model_id=logged.model_id,
         )

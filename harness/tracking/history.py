@@ -6,20 +6,24 @@ from itertools import islice
 from mlflow.entities import Run
 
 from sensorbench.harness.errors import UsageError
+from sensorbench.harness.tracking.access import permission
 from sensorbench.harness.tracking.benchmarks import has_record
 from sensorbench.harness.tracking.results import KIND
 from sensorbench.harness.tracking.store import Store
 
 
+def experiment_named(store: Store, name: str) -> str:
+    """Return the id of an experiment that has to exist."""
+    with permission(store, f"read the experiment {name!r}", "Ask its owner for permission."):
+        if found := store.client.get_experiment_by_name(name):
+            return str(found.experiment_id)
+    names = ", ".join(each.name for each in store.client.search_experiments(max_results=20))
+    raise UsageError(f"--experiment {name}: there is none of that name. Try: {names}.")
+
+
 def benchmark_runs(store: Store, experiment: str | None) -> Iterator[Run]:
     """Yield the parent runs in one experiment or in all, newest first."""
-    if experiment is None:
-        ids = store.experiment_ids()
-    elif found := store.client.get_experiment_by_name(experiment):
-        ids = [found.experiment_id]
-    else:
-        names = ", ".join(each.name for each in store.client.search_experiments(max_results=20))
-        raise UsageError(f"--experiment {experiment}: there is none of that name. Try: {names}.")
+    ids = store.experiment_ids() if experiment is None else [experiment_named(store, experiment)]
     return store.search(ids, f"tags.`{KIND}` = 'benchmark'")
 
 

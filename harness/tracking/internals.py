@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
+    from mlflow import MlflowClient
     from mlflow.models import Model
     from mlflow.store.artifact.artifact_repo import ArtifactRepository
 
@@ -61,6 +62,28 @@ def fetch_artifacts(store_uri: str, location: str, folder: str, scratch: Path) -
 def restore_artifacts(store_uri: str, location: str, folder: Path) -> None:
     """Write a folder over a location's files. No public call writes those of a version."""
     _repository(store_uri, location).log_artifacts(str(folder))
+
+
+def artifact_bytes(store_uri: str, location: str) -> int:
+    """Return the size of a location's files. Each public listing would fetch the run again."""
+    files, folders, total = _repository(store_uri, location), [""], 0
+    while folders:
+        for entry in files.list_artifacts(folders.pop()):
+            total += entry.file_size or 0
+            if entry.is_dir:
+                folders.append(entry.path)
+    return total
+
+
+def delete_artifacts(store_uri: str, location: str) -> None:
+    """Remove a location's files, which only the command `mlflow gc` would do."""
+    _repository(store_uri, location).delete_artifacts()
+
+
+def erase_run(client: "MlflowClient", run_id: str) -> None:
+    """Take a deleted run out of the database, as `mlflow gc` does. A server has no such request."""
+    if erase := getattr(client._tracking_client.store, "_hard_delete_run", None):
+        erase(run_id)
 
 
 def save_example(model: "Model", example: object, folder: Path) -> None:

@@ -9,8 +9,9 @@ from filelock import FileLock, Timeout
 from mlflow.entities import Run, RunTag
 
 from sensorbench.harness.errors import StoreError
+from sensorbench.harness.tracking.access import permission
 from sensorbench.harness.tracking.results import KIND, OWNER, RESULT, TRAINING
-from sensorbench.harness.tracking.store import Store, store_errors
+from sensorbench.harness.tracking.store import DEFAULT_EXPERIMENT, Store, store_errors
 
 
 @contextmanager
@@ -23,7 +24,7 @@ def parent_run(store: Store, experiment: str | None, kind: str = "benchmark") ->
     owner = uuid.uuid4().hex
     alive = FileLock(store.local / f"{owner}.owner")
     with store.lock():
-        _close_abandoned(store)
+        close_abandoned(store)
         alive.acquire()
     status = "FAILED"
     try:
@@ -38,6 +39,11 @@ def parent_run(store: Store, experiment: str | None, kind: str = "benchmark") ->
         alive.release()
 
 
+def experiment_name(given: str | None) -> str:
+    """Return the experiment that a command works in."""
+    return given or os.environ.get("MLFLOW_EXPERIMENT_NAME") or DEFAULT_EXPERIMENT
+
+
 def _open(store: Store, experiment: str | None, owner: str, kind: str) -> Run:
     client, tags = store.client, {KIND: kind, OWNER: owner}
     given = os.environ.pop("MLFLOW_RUN_ID", None)
@@ -45,10 +51,14 @@ def _open(store: Store, experiment: str | None, owner: str, kind: str) -> Run:
         client.log_batch(given, tags=[RunTag(name, value) for name, value in tags.items()])
         client.update_run(given, name=kind)
         return client.get_run(given)
-    return client.create_run(store.experiment_id(experiment), tags=tags, run_name=kind)
+    name = experiment_name(experiment)
+    remedy = "Ask its owner for the EDIT permission, or choose another with --experiment."
+    with permission(store, f"add runs to the experiment {name!r}", remedy):
+        return client.create_run(store.experiment_id(name), tags=tags, run_name=kind)
 
 
-def _close_abandoned(store: Store) -> None:
+def close_abandoned(store: Store) -> None:
+    """End the runs of this machine's killed commands. Hold the store's lock meanwhile."""
     for path in store.local.glob("*.owner"):
         with suppress(Timeout), FileLock(path, blocking=False):
             _close_runs(store, path.stem, "KILLED")

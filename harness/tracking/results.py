@@ -15,6 +15,7 @@ from sensorbench.harness.tracking.store import Store, staged
 from sensorbench.harness.workers.keys import JobKeys
 
 KIND, OWNER = "sensorbench.kind", "sensorbench.owner"
+PARENT = "mlflow.parentRunId"
 STUDY_KEY, RESULT_KEY = "sensorbench.study", "sensorbench.result"
 RESULT, TRAINING, RECALIBRATION = "result", "training", "recalibration"
 """The kinds of run that hold a result: those of `benchmark`, `train` and `recalibrate`."""
@@ -37,7 +38,7 @@ def write_result(
 ) -> Stored:
     """Store a job's outcome as a child run."""
     tags = {
-        "mlflow.parentRunId": parent.info.run_id,
+        PARENT: parent.info.run_id,
         "mlflow.runName": f"{outcome.result.model} / {outcome.result.dataset}",
         KIND: TRAINING if outcome.result.training_only else RESULT,
         OWNER: parent.data.tags[OWNER],

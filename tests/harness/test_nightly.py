@@ -1,15 +1,21 @@
 """Three nights of one job: a good export, a rollback, and an export whose labels have slipped."""
 
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
+from unittest import mock
 
+import mlflow.cli
 import pandas as pd
+import pytest
+from click.testing import CliRunner
 from mlflow.models import Model as MLmodel
+from sklearn.metrics import f1_score
 
-from tests.harness.helpers import BIN, environment, plant, write_folder
-from tests.harness.stores import aliases, folder_of, run
+from tests.harness.helpers import plant, write_folder
+from tests.harness.stores import aliases, folder_of, load_pyfunc, run, run_benchmark
 
 
 def night(*more):
@@ -53,18 +59,58 @@ def test_a_nightly_job(store):
     assert aliases(store, "plant")["champion"] == 1
 
 
-def test_a_version_outlives_its_first_benchmark_and_answers_to_its_model_id(store):
+def collect_garbage(store, runs):
+    for run_id in runs:
+        store.client.delete_run(run_id)
+    words = ["gc", "--backend-store-uri", store.uri, "--tracking-uri", store.uri]
+    with mock.patch("mlflow.cli.set_tracking_uri"), mock.patch.dict("os.environ"):
+        os.environ["MLFLOW_TRACKING_URI"] = store.uri
+        assert CliRunner().invoke(mlflow.cli.cli, words, catch_exceptions=False).exit_code == 0
+
+
+def test_the_parent_run_has_the_commit_of_the_current_folder(store):
+    git = ["git", "-c", "user.name=ci", "-c", "user.email=ci@example.com"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", "Begin"], check=True)
+    (branch,) = Path(".git/refs/heads").iterdir()
+    board, _ = run_benchmark(plant(), "z-score", register=False)
+    tags = store.client.get_run(board.run_id).data.tags
+    assert tags["mlflow.source.git.commit"] == branch.read_text().strip()
+
+
+def test_versions_outlive_all_their_runs_and_answer_to_their_model_ids(store):
     write_folder(Path("plant"), plant(rows=1000))
     night()
-    first = night("--seed", 1)[1]["run_id"]
     night("--seed", 1)
-    store.client.delete_run(first)
-    collect = [BIN / "mlflow", "gc", "--backend-store-uri", store.uri, "--run-ids", first]
-    subprocess.run(collect, check=True, env=environment(MLFLOW_TRACKING_URI=store.uri))
-    assert run("report").status == 0
+    runs = store.search(store.experiment_ids(), "")
+    collect_garbage(store, [each.info.run_id for each in runs])
+    assert not list(Path("mlruns").rglob("result.json"))
+    assert promoted() == (0, "promoted")
+    recalibrated = run("recalibrate", "plant", "--false-alarm-rate", 0.005)
+    assert recalibrated.status == 0 and "not measured" not in recalibrated.out
     assert promoted() == (0, "promoted")
 
     file = "plant/test/test.csv"
-    model_id = MLmodel.load(folder_of(store, "plant", 2)).model_id
+    model_id = MLmodel.load(folder_of(store, "plant", 3)).model_id
     by_id = run("predict", f"models:/{model_id}", file).table()
     assert by_id.equals(run("predict", "plant", file).table())
+
+
+def test_mlflow_evaluates_a_champion(store):
+    dataset = plant(rows=1000)
+    run_benchmark(dataset, "z-score")
+    (test,) = dataset.units[0].test
+    model = load_pyfunc(store, "plant", 1)
+    alarms = model.predict(test.rows).alarm
+    mlflow.set_tracking_uri(store.uri)
+    try:
+        with mlflow.start_run(experiment_id=store.experiment_id(None)):
+            found = mlflow.models.evaluate(
+                "models:/plant@champion",
+                test.rows.assign(label=test.labels),
+                targets="label",
+                model_type="classifier",
+            )
+    finally:
+        mlflow.set_tracking_uri(None)
+    assert found.metrics["f1_score"] == pytest.approx(f1_score(test.labels, alarms))

@@ -5,16 +5,15 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 import pandas as pd
-import psutil
 import pytest
-import requests
 
 from tests.harness.gate import GATED, Gate
-from tests.harness.helpers import BIN, environment, free_port, sensorbench, wait_for, write_folder
+from tests.harness.helpers import free_port, sensorbench, write_folder
+from tests.harness.tracking.servers import mlflow_server
 
 SECRET = "s3cr3t-w0rd"
 
@@ -40,36 +39,6 @@ def database():
         call("pg_ctl", "-m", "immediate", "stop")
 
 
-@contextmanager
-def server(database, port, artifacts):
-    def answers():
-        with suppress(requests.ConnectionError):
-            return requests.get(f"http://127.0.0.1:{port}/health", timeout=60).ok
-
-    options = ["--backend-store-uri", database, "--artifacts-destination", artifacts]
-    process = psutil.Popen(
-        [
-            BIN / "mlflow",
-            "server",
-            *options,
-            "--host",
-            "127.0.0.1",
-            "--port",
-            str(port),
-            "--workers",
-            "1",
-        ],
-        env=environment(MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false"),
-    )
-    try:
-        wait_for(answers)
-        yield
-    finally:
-        for each in [*process.children(recursive=True), process]:
-            each.kill()
-        process.wait()
-
-
 def test_a_benchmark_outlives_its_server_and_never_shows_the_password(
     database, tmp_path, monkeypatch
 ):
@@ -82,7 +51,7 @@ def test_a_benchmark_outlives_its_server_and_never_shows_the_password(
     words = ["--datasets", "plant", "--models", GATED, "--trials", 5, "--jobs", 1]
 
     with ExitStack() as outliving:
-        with server(database, port, artifacts):
+        with mlflow_server(database, port, artifacts):
             first = outliving.enter_context(
                 gate.benchmark(*words, MLFLOW_HTTP_REQUEST_MAX_RETRIES=0)
             )
@@ -96,7 +65,7 @@ def test_a_benchmark_outlives_its_server_and_never_shows_the_password(
     )
 
     fits = gate.fits()
-    with server(database, port, artifacts):
+    with mlflow_server(database, port, artifacts):
         with gate.benchmark(*words) as second:
             said += second.communicate(timeout=300)[0]
         assert second.returncode == 0, said

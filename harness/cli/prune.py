@@ -1,0 +1,44 @@
+"""`sensorbench prune`."""
+
+from datetime import UTC, datetime
+from typing import Annotated
+
+from typer import Option
+
+from sensorbench.harness.text import aligned
+
+
+def command(
+    keep: Annotated[
+        int, Option(metavar="N", help="How many of each experiment's newest benchmarks stay.")
+    ] = 10,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="List what would go, and remove nothing.")
+    ] = False,
+    experiment: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Default: all in a SQLite store, else the usual experiment."),
+    ] = None,
+) -> None:
+    """Remove old runs for good. Whatever a version or a kept benchmark needs stays."""
+    from sensorbench.harness.registry.pruning import own_experiments, prune
+    from sensorbench.harness.tracking.store import existing_store
+
+    with existing_store() as store:
+        for name in [experiment] if experiment else own_experiments(store):
+            pruned = prune(store, name, keep, dry_run)
+            if dry_run and pruned.removed:
+                rows = [
+                    [
+                        run.info.run_id,
+                        f"{datetime.fromtimestamp(run.info.start_time / 1000, UTC):%Y-%m-%d %H:%M}",
+                        run.info.run_name,
+                    ]
+                    for run in pruned.removed
+                ]
+                print(*aligned([["Run", "Started (UTC)", "Name"], *rows]), sep="\n")
+            if pruned.removed or pruned.kept or experiment:
+                print(
+                    f"{name}: {'would remove' if dry_run else 'removed'} {len(pruned.removed)} of "
+                    f"{len(pruned.removed) + pruned.kept} runs ({pruned.bytes / 1e6:,.1f} MB)."
+                )
