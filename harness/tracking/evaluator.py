@@ -17,7 +17,8 @@ class AnswerTableEvaluator(ClassifierEvaluator):
     """Judges a detector by its `alarm` column and a labeller by its `label`."""
 
     def _generate_model_predictions(self, model: Any, input_df: Any) -> tuple[Any, Any]:
-        answers, probabilities = super()._generate_model_predictions(model, input_df)
+        predict: Any = super()._generate_model_predictions
+        answers, probabilities = predict(model, input_df)
         flavors = getattr(getattr(model, "metadata", None), "flavors", {})
         loader = flavors.get("python_function", {}).get("loader_module", "")
         if not (loader.startswith("sensorbench_") and isinstance(answers, pd.DataFrame)):
