@@ -16,6 +16,7 @@ from sensorbench.harness.cli import (
     datasets,
     models,
     predict,
+    prune,
     registry,
     report,
     sync,
@@ -44,6 +45,7 @@ app.command()(registry.history)
 app.command()(registry.versions)
 app.command()(registry.register)
 app.command()(registry.recalibrate)
+app.command("prune")(prune.command)
 app.command("sync")(sync.command)
 app.command("label-traffic")(traffic.command)
 app.add_typer(datasets.app, name="datasets")
@@ -56,6 +58,7 @@ def main() -> None:
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     # MLflow's own setting would wait four minutes for a server that is gone.
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
+    gc.set_threshold(50_000)  # at the usual 700, sweeps take a sixth of the time of the imports
     atexit.register(gc.freeze)  # a last sweep through the libraries would add most of a second
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
