@@ -102,6 +102,19 @@ def server_app(store_uri: str, registry_uri: str, artifacts: Path) -> "FastAPI":
     return cast("FastAPI", app)
 
 
+def empty_database() -> bytes:
+    """Return an SQLite file with MLflow's tables and no experiment.
+
+    The public way makes them on disk, and waits for it after each of hundreds of statements.
+    """
+    from mlflow.store.db.utils import _initialize_tables
+    from sqlalchemy import StaticPool, create_engine
+
+    with closing(sqlite3.connect(":memory:")) as memory:
+        _initialize_tables(create_engine("sqlite://", creator=lambda: memory, poolclass=StaticPool))
+        return memory.serialize()
+
+
 def version_location(database: Path, name: str, alias: str, number: int | None) -> str:
     """Return where a version's files are, or nothing. MLflow would take seconds to start."""
     with (
