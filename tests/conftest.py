@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -15,6 +16,8 @@ os.environ["NUMBA_THREADING_LAYER"] = "workqueue"
 DATA = os.environ.pop("SENSORBENCH_DATA", None) or os.environ.get("SENSORBENCH_TEST_DATA")
 if DATA:
     DATA = os.environ["SENSORBENCH_TEST_DATA"] = str(Path(DATA).resolve())
+
+gc.set_threshold(20_000)  # Collecting less often speeds up imports and compiling.
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("quick")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from sensorbench.harness.text import aligned
+from sensorbench.harness.text import aligned, printable_line
 
 
 def command(
@@ -32,7 +32,7 @@ def command(
                     [
                         run.info.run_id,
                         f"{datetime.fromtimestamp(run.info.start_time / 1000, UTC):%Y-%m-%d %H:%M}",
-                        run.info.run_name,
+                        printable_line(run.info.run_name),
                     ]
                     for run in pruned.removed
                 ]

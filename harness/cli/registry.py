@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from sensorbench.harness.cli.benchmark import FalseAlarms, Json
 from sensorbench.harness.errors import UsageError
-from sensorbench.harness.text import aligned
+from sensorbench.harness.text import aligned, printable, printable_line
 
 if TYPE_CHECKING:
     from sensorbench.harness.registry.comparison import Comparison
@@ -41,7 +41,7 @@ def promote(
     with existing_store() as store:
         promotion = promoting.promote(store, name, version, data, data_dir, force)
     subject = f"version {promotion.version} of {promotion.name}"
-    objections = "; ".join(promotion.objections)
+    objections = printable("; ".join(promotion.objections))
     if promotion.comparison and not as_json:
         _print_comparison(promotion.comparison)
     if as_json:
@@ -141,7 +141,7 @@ def register(
     from sensorbench.harness.tracking.store import existing_store
 
     with existing_store() as store:
-        print(register_run(store, run_id, name))
+        print(printable(str(register_run(store, run_id, name))))
 
 
 def recalibrate(
@@ -161,9 +161,9 @@ def recalibrate(
     if (asked := rate_or_budget(false_alarm_rate, false_alarms)) is None:
         raise UsageError("Give --false-alarm-rate or --false-alarms.")
     with existing_store() as store:
-        print(recalibrating.recalibrate(store, name, asked, version))
+        print(printable(str(recalibrating.recalibrate(store, name, asked, version))))
 
 
 def _print_table(rows: list[list[str]]) -> None:
     """Print a line per row, however long, so that the output can be searched."""
-    print(*aligned(rows), sep="\n")
+    print(*aligned([list(map(printable_line, row)) for row in rows]), sep="\n")
