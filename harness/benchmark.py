@@ -1,7 +1,8 @@
 """A benchmark from end to end: options, plan, jobs, leaderboard, registry."""
 
-import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,11 @@ from sensorbench.harness.workers.pool import local_supervisors
 
 if TYPE_CHECKING:
     from sensorbench.harness.report.leaderboard import Leaderboard
+    from sensorbench.harness.tracking.repeating import Original
+
+NOT_REGISTERED = (
+    "Nothing is registered under a published protocol, as it scores the training rows too."
+)
 
 
 def benchmark(
@@ -23,6 +29,10 @@ def benchmark(
     suite: str | Path | None = None,
     trials: int | None = None,
     seed: int | None = None,
+    seeds: str | Iterable[int] | None = None,
+    protocol: str | None = None,
+    published: str | Path | None = None,
+    repeat: str | None = None,
     false_alarm_rate: float | None = None,
     false_alarms: str | None = None,
     adapt: bool | None = None,
@@ -56,6 +66,16 @@ def benchmark(
         The length of each study. 0 runs the models' defaults.
     seed : int, default=0
         Of tuning and of the models.
+    seeds : list of int, optional
+        In place of `seed`: run every job with each. The leaderboard has means and deviations,
+        and the model that is registered is the lowest seed's.
+    protocol : {"tsb-ad"}, optional
+        Measure as that benchmark does, so that its published figures can be compared. It scores
+        the training rows too, so nothing is registered.
+    published : str or Path, optional
+        A table of other methods' figures, with a row per series and a column per method.
+    repeat : str, optional
+        The run id of a benchmark to run again from its record, with its models' code as it was.
     false_alarm_rate : float, default=0.01
         The share of normal rows that may raise an alarm.
     false_alarms : str, optional
@@ -109,28 +129,36 @@ def benchmark(
         "models": models,
         "trials": trials,
         "seed": seed,
+        "seeds": seeds if seeds is None or isinstance(seeds, str | int) else list(seeds),
+        "protocol": protocol,
+        "published": published,
         "false_alarm_rate": false_alarm_rate,
         "false_alarms": false_alarms,
         "adapt": adapt,
         "time_limit": time_limit,
         "memory_limit": memory_limit,
     }
-    settings = (read_suite(suite) if suite else Suite()).overridden(**options)
-    if loaded and not names:  # they replace the suite's datasets, as names would
-        settings = settings.model_copy(update={"datasets": None})
-    plan = make_plan(settings, data_dir, loaded)
-    folder = _make_folder(out)
-    command = _command(
-        {
-            "suite": suite,
-            **options,
-            "data_dir": data_dir,
-            "experiment": experiment,
-            "name": name or None,
-        }
-    )
+    given = {"suite": suite, **options, "data_dir": data_dir, "experiment": experiment}
+    given |= {"name": name or None, "register": None if register else False, "repeat": repeat}
+    with ExitStack() as stack:
+        original = None if repeat is None else _original(repeat, stack, progress)
+        if original:
+            settings = original.suite({"suite": suite, **options}, datasets is not None)
+            data_dir, fresh = data_dir or original.record.data_dir, True
+            name, register = name or original.request.name, register and original.request.register
+        else:
+            settings = read_suite(suite) if suite else Suite()
+        settings = settings.overridden(**options)
+        if loaded and not names:  # they replace the suite's datasets, as names would
+            settings = settings.model_copy(update={"datasets": None})
+        plan = make_plan(settings, data_dir, loaded)
+        if original:
+            original.require_same_data(plan)
+            plan = replace(plan, published=plan.published or original.record.published)
+        folder = _make_folder(out)
 
-    with local_supervisors(jobs, 0 if scheduler else len(plan.jobs)) as supervisors:
+        most = 0 if scheduler else len(plan.jobs)
+        supervisors = stack.enter_context(local_supervisors(jobs, most))
         # Importing MLflow takes as long as starting the workers, so the two go side by side.
         from sensorbench.harness.registry.registering import register_winners
         from sensorbench.harness.report.collecting import read_evidence
@@ -140,23 +168,42 @@ def benchmark(
         from sensorbench.harness.runner import JobRunner, Workers
         from sensorbench.harness.tracking.benchmarks import BenchmarkRecord, write_record
         from sensorbench.harness.tracking.parent import parent_run
+        from sensorbench.harness.tracking.repeating import command_line, request_of
         from sensorbench.harness.tracking.store import open_store, store_errors
 
         store = open_store()
         with store_errors(store.uri, KEPT), parent_run(store, experiment) as parent:
             runner = JobRunner(plan, store, parent, progress)
             entries = runner.run(Workers(supervisors, scheduler), fresh)
-            record = BenchmarkRecord.of(plan, [entry.run_id for entry in entries], command)
+            run_id, request = parent.info.run_id, request_of(settings, plan, name, register)
+            run_ids = [entry.run_id for entry in entries]
+            command = command_line(given, run_id, in_memory=bool(loaded))
+            record = BenchmarkRecord.of(plan, run_ids, command, request)
             write_record(store, parent, record)
-            evidence = read_evidence(store, entries)
-            board = Leaderboard(parent.info.run_id, record, entries, evidence=evidence)
-            publish(store, parent, board, folder)
-            log_trends(store, parent, board)
-            if register:
+            board = Leaderboard(run_id, record, entries, (), read_evidence(store, entries), store)
+            if register and settings.protocol:
+                progress.note(NOT_REGISTERED)
+            elif register:
                 for line in register_winners(store, board, name):
                     progress.note(line)
-            store.client.set_terminated(parent.info.run_id, "FINISHED" if board.ok else "FAILED")
+            publish(store, parent, board, folder, plan.datasets)
+            log_trends(store, parent, board)
+            store.client.set_terminated(run_id, "FINISHED" if board.ok else "FAILED")
     return board
+
+
+def _original(run_id: str, stack: ExitStack, progress: Progress) -> "Original":
+    """Find the benchmark to repeat. Until the stack closes, its models have their code of then."""
+    from sensorbench.harness.packaging.recorded_code import changed_code, importing
+    from sensorbench.harness.tracking.repeating import Original
+    from sensorbench.harness.tracking.store import existing_store
+
+    with existing_store() as store:
+        original = Original.find(store, run_id)
+        if code := changed_code(store, original.record.run_ids):
+            stack.enter_context(importing(code))
+            progress.note(f"Taken from the record, as they were then: {', '.join(code)}.")
+    return original
 
 
 def _split(datasets: Any) -> tuple[Any, list[Dataset]]:
@@ -178,16 +225,3 @@ def _make_folder(out: str | Path | None) -> Path | None:
     except OSError as error:
         raise UsageError(f"--out {folder}: {error.strerror}. Name a folder.") from None
     return folder
-
-
-def _command(options: dict[str, Any]) -> str:
-    words = ["sensorbench", "benchmark"]
-    for name, value in options.items():
-        if isinstance(value, list | tuple):
-            value = ",".join(item["name"] if isinstance(item, dict) else item for item in value)
-        option = name.replace("_", "-")
-        if isinstance(value, bool):
-            words.append(f"--{option}" if value else f"--no-{option}")
-        elif value is not None:
-            words += [f"--{option}", str(value)]
-    return shlex.join(words)

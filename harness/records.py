@@ -10,6 +10,8 @@ from sensorbench.harness.asked import Asked
 from sensorbench.harness.evidence import Evidence
 
 Status = Literal["ok", "failed", "timeout", "out-of-memory"]
+Protocol = Literal["tsb-ad"]
+"""A published way to measure, in place of our own."""
 
 RANKING_METRIC: dict[str, str] = {
     "detection": "vus_pr",
@@ -84,6 +86,9 @@ class Job:
     """Whether the job ends with the fit, as in `train`, whose dataset has no test recordings."""
     false_alarms: str | None = None
     """A budget of false incidents, which stands in place of the rate."""
+    protocol: Protocol | None = None
+    one_of_seeds: bool = False
+    """Whether other jobs differ from this one in their seed alone."""
 
     @property
     def asked(self) -> Asked:
@@ -91,7 +96,8 @@ class Job:
 
     @property
     def name(self) -> str:
-        return f"{self.model.label} / {self.dataset.name}"
+        name = f"{self.model.label} / {self.dataset.name}"
+        return f"{name} / seed {self.seed}" if self.one_of_seeds else name
 
 
 @dataclass(frozen=True)
@@ -148,6 +154,9 @@ class Result:
     """Whether the model reads rows after the one that it scores, and so cannot run live."""
     unit_metrics: dict[str, dict[str, float]] = field(default_factory=dict)
     """Each unit's own metrics, by its name."""
+    protocol: Protocol | None = None
+    setup: str = ""
+    """A hash of all that decides the result but the seed. Results that share it may be averaged."""
 
     @classmethod
     def of(cls, job: Job, status: Status, **outcome: Any) -> "Result":
@@ -168,6 +177,7 @@ class Result:
             reading=dataset.reading,
             training_only=job.training_only,
             false_alarms=job.false_alarms,
+            protocol=job.protocol,
             **outcome,
         )
 

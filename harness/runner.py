@@ -18,7 +18,7 @@ from sensorbench.harness.tracking.results import RESULT, TRAINING, Stored, mend_
 from sensorbench.harness.tracking.resuming import Earlier, stands
 from sensorbench.harness.tracking.spool import Spool
 from sensorbench.harness.tracking.store import Store, store_errors
-from sensorbench.harness.workers.keys import job_keys
+from sensorbench.harness.workers.keys import job_keys, setup_key
 from sensorbench.harness.workers.pool import Listeners, run_locally
 from sensorbench.harness.workers.supervisor import Supervisor
 from sensorbench.harness.workers.user_code import user_sources
@@ -110,7 +110,8 @@ class JobRunner:
         if job.training_only:
             files[SKETCH_FILE] = sketch(job.dataset.units[0].train)
         provenance = of_job(job, self._plan, outcome.result)
-        outcome, keys = replace(outcome, files=files | provenance.files), self._keys[job.name]
+        result, keys = replace(outcome.result, setup=setup_key(job, sources)), self._keys[job.name]
+        outcome = replace(outcome, result=result, files=files | provenance.files)
         damaged = self._damaged.get(job.name)
         mended = mend_result(self._store, damaged, outcome) if damaged else None
         if damaged:

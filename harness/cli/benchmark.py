@@ -25,6 +25,10 @@ FalseAlarms = Annotated[
     str | None,
     Option(metavar="BUDGET", help="False incidents in place of the rate: 1/week, '1/2000 rows'."),
 ]
+Published = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Other methods' figures: a row per series, a column per method."),
+]
 Adapt = Annotated[
     bool | None,
     Option(help="Follow the machine after a lasting change. --no-adapt gives fixed detectors."),
@@ -50,6 +54,16 @@ def command(
         Option(metavar="N", help="Per study: 20, or 4 for a network. 0 runs the defaults."),
     ] = None,
     seed: Annotated[int | None, Option(metavar="N", help="0 unless given.")] = None,
+    seeds: Annotated[
+        str | None, Option(metavar="0,1,2", help="Run with each, for means and deviations.")
+    ] = None,
+    protocol: Annotated[
+        str | None, Option(metavar="tsb-ad", help="Measure as that benchmark does.")
+    ] = None,
+    published: Published = None,
+    repeat: Annotated[
+        str | None, Option(metavar="RUN_ID", help="Run that benchmark again from its record.")
+    ] = None,
     jobs: Annotated[
         int | None, Option(metavar="N", help="Jobs at once: one per core unless given.")
     ] = None,
@@ -93,6 +107,10 @@ def command(
             suite=suite,
             trials=trials,
             seed=seed,
+            seeds=seeds,
+            protocol=protocol,
+            published=published,
+            repeat=repeat,
             false_alarm_rate=false_alarm_rate,
             false_alarms=false_alarms,
             adapt=adapt,
@@ -117,7 +135,8 @@ def command(
     with redirect_stdout(for_people):
         print_leaderboard(board)
         print("", *display.notes, sep="\n")
-        print(f"Report: {out.absolute() / 'leaderboard.html'}\nRuns:   sensorbench ui")
+        print(f"Report: {out.absolute() / 'leaderboard.html'}")
+        print(f"Repeat: sensorbench benchmark --repeat {board.run_id}\nRuns:   sensorbench ui")
     problems = None
     if check:
         with existing_store() as store:

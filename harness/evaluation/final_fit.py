@@ -10,8 +10,11 @@ from typing import Any
 from sensorbench.adapters import saving
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.model import Model
-from sensorbench.harness.evaluation.diagnostics import gather
+from sensorbench.harness.evaluation.diagnostics import bare_evidence, gather
+from sensorbench.harness.evaluation.raw_scores import SCORES_FILE, scores_file
+from sensorbench.harness.evaluation.resamples import area_resamples
 from sensorbench.harness.evaluation.scoring import Evaluation, evaluate
+from sensorbench.harness.evidence import Evidence
 from sensorbench.harness.records import RANKING_METRIC, FittedUnit, Job, Outcome, Result
 from sensorbench.harness.tuning import models
 from sensorbench.harness.tuning.study import choose
@@ -31,9 +34,10 @@ def finish(job: Job) -> Outcome:
         metrics["objective"] = chosen.value
     evaluation, evidence = Evaluation({}), None
     if not job.training_only:
-        evaluation = evaluate(fitted, job.dataset)
+        evaluation = evaluate(fitted, job.dataset, protocol=job.protocol)
         evidence, further = gather(job.dataset, evaluation)
-        metrics |= evaluation.metrics | further | _untuned(job, tuned, evaluation)
+        evidence, untuned = _with_untuned(job, tuned, evaluation, evidence)
+        metrics |= evaluation.metrics | further | untuned
 
     units = tuple(
         FittedUnit(unit.name, f"fitted/{place}.zip", getattr(model, "threshold_", None))
@@ -42,6 +46,8 @@ def finish(job: Job) -> Outcome:
     files = {unit.file: saving.dumps(model) for unit, model in zip(units, fitted, strict=True)}
     metrics["model_bytes"] = sum(map(len, files.values()))
     files |= fitted[0].artifacts()
+    if evidence:
+        files[SCORES_FILE] = scores_file(job.dataset, evaluation)
     result = Result.of(
         job,
         "ok",
@@ -49,6 +55,7 @@ def finish(job: Job) -> Outcome:
         all_params=all_params(fitted[0]),
         metrics=metrics,
         unit_metrics=evaluation.unit_metrics,
+        offline=any(getattr(model, "offline", False) for model in fitted),
         injected=evaluation.injected,
         max_buffer=evaluation.max_buffer,
         notes=_notes(job, fitted),
@@ -84,14 +91,21 @@ def _by_unit(job: Job, fitted: list[Any]) -> dict[str, Any]:
     return {unit.name: model for unit, model in zip(job.dataset.units, fitted, strict=True)}
 
 
-def _untuned(job: Job, tuned: dict[str, Any], evaluation: Evaluation) -> dict[str, float]:
-    """Return the ranking metric of the default configuration, if it has one."""
-    ranking = RANKING_METRIC[job.dataset.task]
+def _with_untuned(
+    job: Job, tuned: dict[str, Any], evaluation: Evaluation, evidence: Evidence
+) -> tuple[Evidence, dict[str, float]]:
+    """Measure the default configuration too. Where it is the better one, keep its resamples."""
+    dataset, ranking = job.dataset, RANKING_METRIC[job.dataset.task]
     if ranking not in evaluation.metrics or (tuned and job.trials[0].state != "complete"):
-        return {}
+        return evidence, {}
+    untuned = evaluation
     if tuned:
-        evaluation = evaluate(_fit_units(job, {}, calibrate=False), job.dataset, calibrated=False)
-    return {f"default_{ranking}": evaluation.metrics[ranking]}
+        untuned = evaluate(_fit_units(job, {}, calibrate=False), dataset, False, job.protocol)
+    if untuned.metrics[ranking] > evaluation.metrics[ranking]:
+        detects = dataset.task == "detection"
+        own = area_resamples(untuned) if detects else bare_evidence(dataset, untuned).resamples
+        evidence = replace(evidence, untuned_resamples=own)
+    return evidence, {f"default_{ranking}": untuned.metrics[ranking]}
 
 
 def _fit_units(job: Job, tuned: dict[str, Any], calibrate: bool = True) -> list[Model]:

@@ -12,8 +12,15 @@ from sensorbench.adapters.detectors.base import Detector
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.records import Dataset, Recording
 from sensorbench.harness.evaluation.passes import Pass
-from sensorbench.harness.metrics import accuracy, macro_f1, typical_buffer
+from sensorbench.harness.metrics import (
+    accuracy,
+    macro_f1,
+    series_buffer,
+    tsb_ad_metrics,
+    typical_buffer,
+)
 from sensorbench.harness.metrics.detection import Ranked, Scored, alarm_metrics, areas, unit_means
+from sensorbench.harness.records import Protocol
 from sensorbench.harness.tuning.faults import with_faults
 from sensorbench.harness.tuning.models import label_pairs, pooled
 
@@ -37,9 +44,16 @@ class Evaluation:
     """What false alarms are counted on: `passes`, or their recordings without injected faults."""
     unit_metrics: dict[str, dict[str, float]] = field(default_factory=dict)
     """By name, in the order of `passes`. A unit without labelled test rows is left out."""
+    ranked: Sequence[Sequence[Ranked]] = ()
+    """A detector's scores, which it has even if it was not calibrated and so has no `passes`."""
 
 
-def evaluate(fitted: Sequence[Any], dataset: Dataset, calibrated: bool = True) -> Evaluation:
+def evaluate(
+    fitted: Sequence[Any],
+    dataset: Dataset,
+    calibrated: bool = True,
+    protocol: Protocol | None = None,
+) -> Evaluation:
     """Measure one fitted model per unit. Detectors that are not calibrated raise no alarms."""
     tests, injected = judged_recordings(dataset)
     units = [(model, test) for model, test in zip(fitted, tests, strict=True) if test]
@@ -47,29 +61,40 @@ def evaluate(fitted: Sequence[Any], dataset: Dataset, calibrated: bool = True) -
     if dataset.task != "detection":
         return _label(units, names, dataset)
 
-    max_buffer = dataset.max_buffer
-    if max_buffer is None:
-        max_buffer = typical_buffer(np.asarray(r.labels, np.bool_) for test in tests for r in test)
-    if not calibrated:
-        ranked = [
-            [Ranked(each, model.decision_function(each.timed_rows)) for each in test]
-            for model, test in units
-        ]
-        own = [areas(unit, max_buffer) for unit in ranked]
-        by_unit = dict(zip(names, own, strict=True))
-        return Evaluation(unit_means(own), max_buffer=max_buffer, unit_metrics=by_unit)
-
-    passes = untouched = _watch(units)
-    own = [areas(unit, max_buffer) for unit in scored_in(passes)]
-    metrics = {"score_seconds": sum(each.seconds for unit in passes for each in unit)}
-    metrics |= unit_means(own) | expected_rates([model for model, _ in units])
-    by_unit = dict(zip(names, own, strict=True))
-    _add_alarms(passes, metrics, by_unit)
-    if injected:  # The rows just after a made-up fault would count as false alarms.
+    passes = _watch(units) if calibrated else []
+    ranked = scored_in(passes) if calibrated else _rank(units)
+    max_buffer = None if protocol else _max_buffer(dataset, tests)
+    own = [_tsb_ad(*unit) if max_buffer is None else areas(unit, max_buffer) for unit in ranked]
+    metrics, by_unit = unit_means(own), dict(zip(names, own, strict=True))
+    metrics.pop("buffer", None)
+    untouched = passes
+    if calibrated:
+        metrics["score_seconds"] = sum(each.seconds for unit in passes for each in unit)
+        metrics |= expected_rates([model for model, _ in units])
+        _add_alarms(passes, metrics, by_unit)
+    if calibrated and injected:  # The rows just after a made-up fault would count as false alarms.
         normal = [list(map(_as_normal, unit.test)) for unit in dataset.units if unit.name in names]
         untouched = _watch([(model, test) for (model, _), test in zip(units, normal, strict=True)])
         _add_alarms(untouched, metrics, by_unit)
-    return Evaluation(metrics, passes, [], max_buffer, injected, untouched, by_unit)
+    return Evaluation(metrics, passes, [], max_buffer, injected, untouched, by_unit, ranked)
+
+
+def _max_buffer(dataset: Dataset, tests: list[list[Recording]]) -> int:
+    if dataset.max_buffer is not None:
+        return dataset.max_buffer
+    return typical_buffer(np.asarray(each.labels, np.bool_) for test in tests for each in test)
+
+
+def _tsb_ad(series: Ranked) -> dict[str, float]:
+    buffer = series_buffer(series.recording.rows.iloc[:, 0])
+    return tsb_ad_metrics(series.anomalous, series.scores, buffer) | {"buffer": buffer}
+
+
+def _rank(units: Units) -> list[list[Ranked]]:
+    return [
+        [Ranked(each, model.decision_function(each.timed_rows)) for each in test]
+        for model, test in units
+    ]
 
 
 def _add_alarms(

@@ -72,6 +72,12 @@ _ROWS = (
     _alarms("event_recall", "Events with an alarm", "share", "higher", ("card",)),
     _alarms("delay", "Delay", "rows", "lower", ("page", "card")),
     Metric("macro_f1", "Macro F1", CLASSES, "score", "higher", EVERYWHERE),
+    Metric("vus_roc", "VUS-ROC", DETECTION, "score", "higher"),
+    Metric("oracle_f1", "Oracle F1", DETECTION, "score", "higher"),
+    Metric("oracle_event_f1", "Oracle event F1", DETECTION, "score", "higher"),
+    Metric("oracle_range_f1", "Oracle range F1", DETECTION, "score", "higher"),
+    Metric("oracle_affiliation_f1", "Oracle affiliation F1", DETECTION, "score", "higher"),
+    Metric("buffer", "Buffer", DETECTION, "rows", "lower"),
     _alarms("delay_seconds", "Delay", "seconds", "lower"),
     _alarms("false_alarms_per_hour", "False incidents an hour", "per hour", "lower"),
     _alarms("false_alarm_rate_low", "Fewest false alarms expected", "share", "lower"),
@@ -86,15 +92,19 @@ _ROWS = (
         Metric(f"false_alarm_rate_at_{n}pct", f"False alarms at {n}%", DETECTION, "share", "lower")
         for n in BUDGETS
     ),
-    Metric("default_vus_pr", "Default", DETECTION, "score", "higher"),
-    Metric("default_macro_f1", "Default", CLASSES, "score", "higher"),
+    Metric("default_vus_pr", "Untuned", DETECTION, "score", "higher"),
+    Metric("default_macro_f1", "Untuned", CLASSES, "score", "higher"),
     Metric("objective", "Objective", EVERY_TASK, "score", "higher"),
-    _cost("tune_seconds", "Tune", "seconds"),
-    _cost("fit_seconds", "Fit", "seconds", ("terminal", "page")),
-    _cost("score_seconds", "Score", "seconds", ("page",)),
+    _cost("tune_seconds", "Tuning time", "seconds"),
+    _cost("fit_seconds", "Fitting time", "seconds", ("terminal", "page")),
+    _cost("score_seconds", "Scoring time", "seconds", ("page",)),
     _cost("model_bytes", "Size", "bytes", ("page",)),
 )
 METRICS = {metric.name: metric for metric in _ROWS}
+PROTOCOL_METRICS = tuple(
+    metric for metric in _ROWS if metric.name.startswith(("vus_", "auc_", "oracle_"))
+)
+"""The columns of a table under TSB-AD's protocol. Only that protocol has VUS-ROC and `oracle_*`."""
 
 
 def metric_named(name: str) -> Metric:

@@ -1,4 +1,4 @@
-"""VUS-PR, the volume under the precision-recall surface, in TSB-AD's variant."""
+"""VUS-PR and VUS-ROC, the volumes under those curves' surfaces, in TSB-AD's variant."""
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -41,6 +41,17 @@ def vus_pr(
     >>> vus_pr([0, 0, 1, 1, 0, 0], [0.1, 0.2, 0.9, 0.8, 0.3, 0.1], max_buffer=2)
     1.0
     """
+    return volumes(labels, scores, max_buffer, lengths, with_roc=False)[0]
+
+
+def volumes(
+    labels: ArrayLike,
+    scores: ArrayLike,
+    max_buffer: int,
+    lengths: Sequence[int] | None = None,
+    with_roc: bool = True,
+) -> tuple[float, float]:
+    """Return VUS-PR and VUS-ROC, which share nearly all their work."""
     anomalous, scores = np.asarray(labels) != 0, np.asarray(scores, np.float64)
     edges = np.cumsum([0, *(lengths or [scores.size])])
     if anomalous.shape != scores.shape or scores.shape != (edges[-1],):
@@ -48,7 +59,7 @@ def vus_pr(
     if np.isnan(scores).any() or max_buffer < 0:
         raise ValueError("Scores must not be NaN, and max_buffer must not be negative.")
     if not anomalous.any():
-        return float("nan")
+        return float("nan"), float("nan")
     events = np.concatenate(
         [
             np.column_stack([found, np.tile((low, high), (len(found), 1))])
@@ -62,8 +73,8 @@ def vus_pr(
     # A row's level is the first threshold that flags it. Only rows near an event need theirs.
     near, levels = _near(events, max_buffer // 2, len(scores)), np.zeros(len(scores), np.int64)
     levels[near] = np.searchsorted(-thresholds, -scores[near])
-    area = float(_mean_area(anomalous, levels, flagged, events, max_buffer))
-    return min(area, 1.0)  # rounding can take the sum just past it
+    pr, roc = _mean_areas(anomalous, levels, flagged, events, max_buffer, with_roc)
+    return min(pr, 1.0), roc if with_roc else float("nan")  # rounding can take a sum just past 1
 
 
 def typical_buffer(labels: Iterable[ArrayLike]) -> int:
@@ -92,9 +103,9 @@ def _near(events: Ints, reach: int, rows: int) -> Flags:
 
 
 @kernel
-def _mean_area(
-    anomalous: Flags, levels: Ints, flagged: Ints, events: Ints, max_buffer: int
-) -> float:
+def _mean_areas(
+    anomalous: Flags, levels: Ints, flagged: Ints, events: Ints, max_buffer: int, with_roc: bool
+) -> tuple[float, float]:
     """Each event is (start, stop, its recording's start, its recording's stop)."""
     hits = np.zeros(THRESHOLDS)
     first_levels = np.full(len(events), THRESHOLDS - 1)
@@ -104,12 +115,12 @@ def _mean_area(
             first_levels[event] = min(first_levels[event], levels[row])
     positives = hits.sum()
     weights = np.zeros(len(levels))
-    total = 0.0
+    total = roc_total = 0.0
     for buffer in range(max_buffer + 1):
         near = buffer_weights(anomalous, levels, events, buffer, weights, first_levels)
         zones = zones_by_level(events, buffer // 2, first_levels)
         zone_count = zones.sum()
-        caught = inside = beside = recall = 0.0
+        caught = inside = beside = recall = false_rate = 0.0
         for level in range(THRESHOLDS):
             caught += zones[level]
             inside += hits[level]
@@ -117,8 +128,13 @@ def _mean_area(
             true = inside + beside
             risen = caught / zone_count * min(1.0, true / (positives + beside / 2))
             total += (risen - recall) * true / flagged[level]
+            if with_roc:
+                new_rate = (flagged[level] - true) / (len(levels) - positives - beside / 2)
+                roc_total += (new_rate - false_rate) * (risen + recall) / 2
+                false_rate = new_rate
             recall = risen
-    return total / (max_buffer + 1)
+        roc_total += (1 - false_rate) * (1 + recall) / 2
+    return total / (max_buffer + 1), roc_total / (max_buffer + 1)
 
 
 @kernel

@@ -12,6 +12,8 @@ from sensorbench.datasets.errors import AbsentDataset
 from sensorbench.datasets.known.sources import resolve_data_dir
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.records import Job, Limits, ModelSpec
+from sensorbench.harness.suites.protocols import in_tsb_ad_layout, whole_series
+from sensorbench.harness.suites.published import PublishedFigures, read_published
 from sensorbench.harness.suites.schema import ModelEntry, Suite, anchored, read_suite
 from sensorbench.harness.workers.memory import total_memory
 
@@ -32,6 +34,9 @@ class Plan:
     """What was left out, and why."""
     training_files: tuple[Path, ...] = ()
     """What `train` was given."""
+    published: PublishedFigures | None = None
+    off_protocol: tuple[str, ...] = ()
+    """The datasets in TSB-AD's layout that are not measured by its protocol."""
 
 
 def make_plan(suite: Suite, data_dir: str | Path | None, loaded: Sequence[Dataset] = ()) -> Plan:
@@ -86,7 +91,15 @@ def make_plan(suite: Suite, data_dir: str | Path | None, loaded: Sequence[Datase
                 "the datasets is. See `sensorbench models list`."
             )
 
-    jobs = []
+    if suite.protocol:
+        datasets = list(map(whole_series, datasets))
+    off_protocol = tuple(each.name for each in datasets if in_tsb_ad_layout(each))
+    published = read_published(suite.published) if suite.published else None
+    if published:
+        units = {each.name: [unit.name for unit in each.units] for each in datasets}
+        published.require_comparable(units, off_protocol)
+
+    jobs, seeds = [], suite.seeds or [suite.seed]
     for dataset in datasets:
         serving = [spec for spec in specs if dataset.task in tasks[spec.label]]
         for spec in serving:
@@ -94,9 +107,12 @@ def make_plan(suite: Suite, data_dir: str | Path | None, loaded: Sequence[Datase
                 create(dataset.task, spec.name, **dict.fromkeys(spec.space) | spec.params)
         baselines = [_spec(ModelEntry(name=name), suite) for name in BASELINES[dataset.task]]
         serving += [spec for spec in baselines if spec.label not in tasks]
-        jobs += [_job(dataset, spec, suite) for spec in serving]
+        for spec in serving:
+            job = replace(_job(dataset, spec, suite), protocol=suite.protocol)
+            jobs += [replace(job, seed=seed, one_of_seeds=len(seeds) > 1) for seed in seeds]
+    folder = resolve_data_dir(data_dir).absolute()
     return Plan(
-        tuple(datasets), tuple(jobs), sources, resolve_data_dir(data_dir).absolute(), tuple(notes)
+        tuple(datasets), tuple(jobs), sources, folder, tuple(notes), (), published, off_protocol
     )
 
 

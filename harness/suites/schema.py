@@ -21,12 +21,15 @@ from sensorbench.datasets.catalog import CATALOG
 from sensorbench.datasets.reading.settings import ANY_CASE, Section, read_settings
 from sensorbench.harness.asked import rate_or_budget
 from sensorbench.harness.errors import UsageError
+from sensorbench.harness.records import Protocol
 
-MAX_TRIALS = 10_000
+MAX_TRIALS, MAX_SEEDS = 10_000, 100
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
 _RATE_OR_BUDGET = {"false_alarm_rate", "false_alarms"}
+_SEED_OR_SEEDS = {"seed", "seeds"}
 
 Trials = Annotated[int, Field(ge=0, le=MAX_TRIALS)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 def _as_list(value: object) -> object:
@@ -48,6 +51,24 @@ def _as_number(value: object) -> object:
             with suppress(ValueError):
                 return kind(value)
     return value
+
+
+def _as_seeds(value: object) -> object:
+    return [value] if isinstance(value, int) else _as_list(value)
+
+
+def _distinct(seeds: list[int]) -> list[int]:
+    if len(set(seeds)) < len(seeds):
+        raise ValueError("give each seed once")
+    return sorted(seeds)
+
+
+Seeds = Annotated[
+    list[Seed],
+    Field(min_length=1, max_length=MAX_SEEDS),
+    BeforeValidator(_as_seeds),
+    AfterValidator(_distinct),
+]
 
 
 def _as_budget(text: str) -> str:
@@ -137,7 +158,9 @@ class Suite(Section):
     ----------
     datasets, models : list of str and dict
         Names, or entries as in a suite file.
-    trials, seed, false_alarm_rate, false_alarms, adapt, time_limit, memory_limit
+    trials, seed, seeds, protocol, published
+        As for `benchmark`.
+    false_alarm_rate, false_alarms, adapt, time_limit, memory_limit
         As for `benchmark`.
 
     Examples
@@ -154,7 +177,10 @@ class Suite(Section):
         None
     )
     trials: Trials | None = None
-    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    seed: Seed = 0
+    seeds: Seeds | None = None
+    protocol: Annotated[Protocol, ANY_CASE] | None = None
+    published: Path | None = None
     false_alarm_rate: Annotated[float, Field(gt=0, lt=1)] = 0.01
     false_alarms: Annotated[str, AfterValidator(_as_budget)] | None = None
     adapt: bool | None = None
@@ -164,6 +190,8 @@ class Suite(Section):
     @model_validator(mode="after")
     def _asks_for_one_rate(self) -> Self:
         _require_one_request([name for name, value in self._given().items() if value is not None])
+        if self.seeds and "seed" in self.model_fields_set:
+            raise ValueError("has both `seed` and `seeds`; keep one")
         return self
 
     def _given(self) -> dict[str, Any]:
@@ -172,12 +200,17 @@ class Suite(Section):
     def overridden(self, **options: Any) -> "Suite":
         """Return the suite with those options that are not None in place of its own.
 
-        A rate also takes the place of its budget, and a budget that of its rate.
+        A rate also takes the place of its budget, and a budget that of its rate. So it is with
+        `seed` and `seeds`.
         """
         own = self._given()
+        given = {name: value for name, value in options.items() if value is not None}
+        if _SEED_OR_SEEDS.issubset(given):
+            raise UsageError("Give --seed or --seeds, not both.")
+        if not _SEED_OR_SEEDS.isdisjoint(given):
+            own = {name: value for name, value in own.items() if name not in _SEED_OR_SEEDS}
         if rate_or_budget(options.get("false_alarm_rate"), options.get("false_alarms")):
             own = {name: value for name, value in own.items() if name not in _RATE_OR_BUDGET}
-        given = {name: value for name, value in options.items() if value is not None}
         try:
             return Suite.model_validate(own | given)
         except ValidationError as error:
@@ -185,7 +218,8 @@ class Suite(Section):
             name = str(problem["loc"][0])
             example = " Write a size such as 4GB." if name == "memory_limit" else ""
             option = f"--{name.replace('_', '-')} {given[name]}"
-            raise UsageError(f"{option}: {problem['msg']}.{example}") from None
+            message = problem["msg"].removeprefix("Value error, ")
+            raise UsageError(f"{option}: {message}.{example}") from None
 
 
 def read_suite(name: str | Path) -> Suite:
@@ -194,7 +228,7 @@ def read_suite(name: str | Path) -> Suite:
     Parameters
     ----------
     name : str or Path
-        A built-in suite's name, or a YAML file, whose datasets' paths count from its own folder.
+        A built-in suite's name, or a YAML file, whose paths count from its own folder.
 
     Examples
     --------
@@ -209,6 +243,8 @@ def read_suite(name: str | Path) -> Suite:
     suite: Suite = read_settings(path, Suite)
     if not suite.model_fields_set:
         raise UsageError(f"{path} is empty. List `datasets` or `models` in it.")
+    if suite.published:
+        suite = suite.model_copy(update={"published": path.parent / suite.published.expanduser()})
     if path in BUILT_IN.values() or suite.datasets is None:
         return suite
     datasets = [

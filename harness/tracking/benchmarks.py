@@ -1,12 +1,16 @@
 """The record of a whole benchmark, kept with its parent run."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from mlflow.entities import Run
 
 from sensorbench.harness.suites.planning import Plan
+from sensorbench.harness.suites.published import PublishedFigures
 from sensorbench.harness.tracking.formats import RecordFile
+from sensorbench.harness.tracking.sketches import dataset_sketch
 from sensorbench.harness.tracking.store import Store
 
 
@@ -20,6 +24,20 @@ class DatasetRecord:
     """The name or path that loads it again; None if it was handed over in Python."""
     credit: str
     notes: tuple[str, ...]
+    sketch: tuple[int, ...] = ()
+    """Hashes that a dataset with the same recordings has too."""
+    off_protocol: bool = False
+    """Whether it is in TSB-AD's layout, and was not measured by TSB-AD's protocol."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that a benchmark was asked for, which `--repeat` asks for again."""
+
+    suite: dict[str, Any]
+    """As in a suite file, with the options and the default suite's choices filled in."""
+    name: str
+    register: bool
 
 
 @dataclass(frozen=True)
@@ -32,17 +50,31 @@ class BenchmarkRecord:
     data_dir: str
     command: str
     """The command line that repeats the benchmark."""
+    finished: float | None = None
+    """In seconds since 1970."""
+    published: PublishedFigures | None = None
+    request: Request | None = None
+    """None if a model's parameter was an object that JSON cannot hold, and in early releases."""
 
     @classmethod
-    def of(cls, plan: Plan, run_ids: Sequence[str], command: str) -> "BenchmarkRecord":
+    def of(
+        cls, plan: Plan, run_ids: Sequence[str], command: str, request: Request | None = None
+    ) -> "BenchmarkRecord":
         """Return the record of a plan whose results are in these runs."""
         datasets = tuple(
             DatasetRecord(
-                each.name, each.digest, plan.sources.get(each.name), each.credit, each.notes
+                each.name,
+                each.digest,
+                plan.sources.get(each.name),
+                each.credit,
+                each.notes,
+                dataset_sketch(each),
+                each.name in plan.off_protocol,
             )
             for each in plan.datasets
         )
-        return cls(tuple(run_ids), datasets, str(plan.data_dir), command)
+        folder = str(plan.data_dir)
+        return cls(tuple(run_ids), datasets, folder, command, time.time(), plan.published, request)
 
 
 RECORD_FILE = RecordFile("benchmark.json", BenchmarkRecord)

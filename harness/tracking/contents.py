@@ -30,6 +30,7 @@ def tags(result: Result) -> dict[str, str]:
         "simulated": str(result.simulated).lower(),
         "injected": str(result.injected).lower(),
         "cut_short": str(result.cut_short).lower(),
+        "offline": str(result.offline).lower(),
         "mlflow.loggedArtifacts": json.dumps([{"path": TRIALS_FILE, "type": "table"}]),
     } | {f"version.{name}": version for name, version in versions().items()}
 
@@ -47,6 +48,8 @@ def params(result: Result) -> list[Param]:
         values |= asked_fields(result.asked)
     if result.max_buffer is not None:
         values["max_buffer"] = result.max_buffer
+    if result.protocol:
+        values["protocol"] = result.protocol
     return [Param(name, str(value)[:6000]) for name, value in values.items()]
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import platform
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -44,8 +44,13 @@ def job_keys(job: Job, user_sources: dict[str, bytes]) -> JobKeys:
         code_digest(),
         user_sources,
     )
-    rest = dataset.name, dataset.reading, model.label, model.trials, job.asked
+    rest = dataset.name, dataset.reading, model.label, model.trials, job.asked, job.protocol
     return JobKeys(study, fingerprint(study, *rest, job.training_only))
+
+
+def setup_key(job: Job, user_sources: dict[str, bytes]) -> str:
+    """Return a hash that the job shares with those that differ from it in their seed alone."""
+    return job_keys(replace(job, seed=0), user_sources).result
 
 
 @cache

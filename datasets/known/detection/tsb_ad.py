@@ -1,7 +1,12 @@
 """Files in TSB-AD's layout: each is a unit, whose name says how many rows train."""
 
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.known.files import every_match, head_trains, matches, read_labelled
@@ -11,6 +16,14 @@ from sensorbench.datasets.records import Unit
 
 PATTERN = "*_tr_*.csv*"
 TRAINING_ROWS = re.compile(r"_tr_([1-9]\d*)[_.]", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Series(Unit):
+    """One file. Its first rows train, anomalous or not, and the rest are the test."""
+
+    training_labels: NDArray[Any] = field(kw_only=True)
+    """No model sees them. They are for TSB-AD's protocol, which scores the training rows too."""
 
 
 def holds_series(path: Path) -> bool:
@@ -31,4 +44,6 @@ def _unit(path: Path) -> Unit:
     if count is None:
         raise DataError(f"{path}: its name lacks `_tr_N`, the number of training rows; rename it")
     name = Path(path.name.removesuffix(".gz")).stem
-    return head_trains(path, read_labelled(path, Layout(label="Label"), name), int(count[1]))
+    rows, whole = int(count[1]), read_labelled(path, Layout(label="Label"), name)
+    split = head_trains(path, whole, rows)
+    return Series(name, split.train, split.test, training_labels=np.asarray(whole.labels)[:rows])
