@@ -69,7 +69,7 @@ def register_winners(store: Store, board: Leaderboard, prefix: str) -> Iterator[
             yield f"Not registered: {dataset} has no ranked model that looks at the data."
             continue
         try:
-            yield str(register(store, best, prefix + dataset, board.run_id))
+            yield str(register(store, best.seeds[0], prefix + dataset, board.run_id))
         except (UsageError, ModelError) as error:
             yield f"Not registered: {best.result.model} / {dataset}. {one_line(error)}"
 

@@ -37,10 +37,12 @@ def write_result(
     store: Store, parent: Run, keys: JobKeys, outcome: Outcome, provenance: Provenance
 ) -> Stored:
     """Store a job's outcome as a child run."""
+    result = outcome.result
+    seed = f" / seed {result.seed}" if result.seed else ""
     tags = {
         PARENT: parent.info.run_id,
-        "mlflow.runName": f"{outcome.result.model} / {outcome.result.dataset}",
-        KIND: TRAINING if outcome.result.training_only else RESULT,
+        "mlflow.runName": f"{result.model} / {result.dataset}{seed}",
+        KIND: TRAINING if result.training_only else RESULT,
         OWNER: parent.data.tags[OWNER],
         STUDY_KEY: keys.study,
         RESULT_KEY: keys.result,
