@@ -160,6 +160,7 @@ def benchmark(
         most = 0 if scheduler else len(plan.jobs)
         supervisors = stack.enter_context(local_supervisors(jobs, most))
         # Importing MLflow takes as long as starting the workers, so the two go side by side.
+        from sensorbench.harness.registry.access import require_may_register
         from sensorbench.harness.registry.registering import register_winners
         from sensorbench.harness.report.collecting import read_evidence
         from sensorbench.harness.report.leaderboard import Leaderboard
@@ -173,6 +174,8 @@ def benchmark(
 
         store = open_store()
         with store_errors(store.uri, KEPT), parent_run(store, experiment) as parent:
+            if register and not settings.protocol:
+                require_may_register(store, [name + each.name for each in plan.datasets])
             runner = JobRunner(plan, store, parent, progress)
             entries = runner.run(Workers(supervisors, scheduler), fresh)
             run_id, request = parent.info.run_id, request_of(settings, plan, name, register)
