@@ -36,11 +36,6 @@ def rows(count: int, seed: int) -> pd.DataFrame:
 
 
 def prepare() -> None:
-    import mlflow.sklearn
-    from sklearn.neighbors import LocalOutlierFactor
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
     from sensorbench.harness.registry.recalibrating import recalibrate
     from sensorbench.harness.tracking.store import open_store
     from sensorbench.harness.train import train
@@ -52,6 +47,15 @@ def prepare() -> None:
     store, rates = open_store(), iter([0.02, 0.03, 0.04, 0.05, 0.06])
     seconds = median(lambda: recalibrate(store, "lof", next(rates)), 5)
     print(f"Registering a version: {seconds:.2f} s")
+    save_peer(normal)
+
+
+def save_peer(normal: pd.DataFrame) -> None:
+    import mlflow.sklearn
+    from sklearn.neighbors import LocalOutlierFactor
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
     peer = make_pipeline(StandardScaler(), LocalOutlierFactor(novelty=True)).fit(normal)
     mlflow.sklearn.save_model(
         peer,
