@@ -1,8 +1,9 @@
-"""Finding a user's own modules."""
+"""Finding a user's own modules and classes."""
 
 import importlib
 import sys
 from pathlib import Path
+from typing import Any
 
 
 def make_folder_importable() -> None:
@@ -10,3 +11,8 @@ def make_folder_importable() -> None:
     if (folder := str(Path.cwd())) not in sys.path:
         sys.path.append(folder)
     importlib.invalidate_caches()
+
+
+def is_pure_python(kind: Any) -> bool:
+    """Tell whether an instance of this class can be made again from its attributes alone."""
+    return kind.__new__ is object.__new__
