@@ -50,10 +50,8 @@ def create(task: str, name: str, /, **parameters: Any) -> "Model":
     else:
         from sensorbench.adapters.bridges import bridge
 
-        model = bridge(name)
-    # A wrapped estimator's parameters go by their plain names, unless the wrapper has taken them.
-    paths = sorted(model.get_params(), key=lambda path: -path.count("__"))
-    known = {path.rpartition("__")[2]: path for path in paths} | {path: path for path in paths}
+        model = bridge(name, parameters.get("random_state") or 0)
+    known = model.parameter_paths()
     for parameter in parameters:
         if parameter not in known:
             raise ModelError(f"{name} has no parameter {parameter!r}. {suggest(parameter, known)}")

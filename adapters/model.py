@@ -62,6 +62,14 @@ class Model(BaseEstimator, Storable):  # type: ignore[misc]
         """Return the parameters that tuning may change, with the values that it may try."""
         return {}
 
+    def parameter_paths(self) -> dict[str, str]:
+        """Return what `set_params` calls each parameter, by every name that users may give it.
+
+        A wrapped estimator's parameters go by their plain names, unless the wrapper has taken them.
+        """
+        paths = sorted(self.get_params(), key=lambda path: -path.count("__"))
+        return {path.rpartition("__")[2]: path for path in paths} | {path: path for path in paths}
+
     def reveals_training_rows(self) -> bool:
         """Tell whether training data can be read back out of this fitted model."""
         return self.holds_training_rows

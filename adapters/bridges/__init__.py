@@ -6,12 +6,14 @@ from typing import Any
 from sklearn.base import clone, is_classifier, is_regressor
 
 from sensorbench.adapters.bridges.detector import DetectorBridge, scoring_method
-from sensorbench.adapters.bridges.lookup import find_class
+from sensorbench.adapters.bridges.function import bridge_function
+from sensorbench.adapters.bridges.lookup import find_model, is_function
 from sensorbench.adapters.bridges.sktime_classifier import SktimeBridge
 from sensorbench.adapters.bridges.table_classifier import TableBridge
-from sensorbench.adapters.bridges.wrapper import libraries
+from sensorbench.adapters.bridges.wrapper import SEED_PARAMETERS, libraries
 from sensorbench.adapters.errors import ModelError, blaming
 from sensorbench.adapters.model import Model
+from sensorbench.adapters.pipeline.seeding import seeded
 
 
 def task_of(name: str) -> str:
@@ -19,16 +21,21 @@ def task_of(name: str) -> str:
     return bridge(name).task
 
 
-def bridge(name: str) -> Model:
-    """Return the named class, unfitted, behind our interface."""
-    found = find_class(name)
-    if found.__module__.startswith("sktime.detection."):
+def bridge(name: str, seed: int = 0) -> Model:
+    """Return the named class, function or estimator, unfitted, behind our interface."""
+    found = find_model(name)
+    if getattr(found, "__module__", "").startswith("sktime.detection."):
         raise ModelError(
             f"{name} cannot score causally: sktime's detectors mark events in a series as a whole, "
             "and give no row a score from its past alone."
         )
+    if not inspect.isclass(found):
+        return clone(wrap(found))  # type: ignore[no-any-return]
     with blaming(f"{name} cannot be built with its default arguments"):
-        estimator = found()
+        # A network may draw its first weights as it is built, and a plain class is built only once.
+        taken = {} if hasattr(found, "get_params") else inspect.signature(found).parameters
+        seeds = {name: seed for name in SEED_PARAMETERS if name in taken}
+        estimator = seeded(seed, lambda: found(**seeds))
     return wrap(estimator)
 
 
@@ -38,8 +45,8 @@ def wrap(estimator: Any) -> Model:
     Parameters
     ----------
     estimator
-        A detector or classifier in the style of scikit-learn, PyOD or sktime. It is not
-        changed.
+        A detector or classifier in the style of scikit-learn, PyOD or sktime, which is not
+        changed; or a function that scores rows, as `function(rows)` or `function(train, rows)`.
 
     Returns
     -------
@@ -64,6 +71,8 @@ def wrap(estimator: Any) -> Model:
             estimator = clone(estimator).set_params(novelty=True)
         if wrapper := _kind(estimator):
             return wrapper(estimator=estimator)
+    elif is_function(estimator):
+        return bridge_function(estimator)
     raise ModelError(
         f"{type(estimator).__name__} is neither a detector (fit, and decision_function or "
         "score_samples) nor a classifier (fit and predict)."

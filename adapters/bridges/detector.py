@@ -1,17 +1,28 @@
-"""PyOD- and scikit-learn-style detectors behind our interface, made causal where they are not."""
+"""PyOD- and scikit-learn-style detectors behind our interface."""
 
-from typing import ClassVar
+from contextlib import suppress
+from typing import ClassVar, Self
 
 import numpy as np
+from sklearn.base import OutlierMixin
 
 from sensorbench.adapters.arrays import Floats
 from sensorbench.adapters.bridges.ecod import Ecod
 from sensorbench.adapters.bridges.wrapper import Wrapper, libraries
+from sensorbench.adapters.detectors.reach import WILD, Probe
 from sensorbench.adapters.detectors.rows import RowDetector, variances
 from sensorbench.adapters.errors import ModelError, blaming
 from sensorbench.adapters.pipeline.encoding import LARGEST
+from sensorbench.adapters.pipeline.seeding import seeded
+from sensorbench.adapters.pipeline.windows import Windows
 
-PROBE_ROWS = 12
+SIGN_ROWS = 24
+"""So many normal rows are compared with as many wild ones, to see which way the scores go."""
+CLEAR_FALL = -0.5
+"""Scores are turned if a wild row scores below a normal one in three pairs of four."""
+LIBRARY_PROBE = 256
+"""Rows. PyOD's and scikit-learn's models fail, or give one score, on a series that is too short."""
+RANKS_ITS_BATCH = ("pyod.models.ecod", "pyod.models.copod")
 
 
 def scoring_method(estimator: object) -> str | None:
@@ -25,26 +36,28 @@ def scoring_method(estimator: object) -> str | None:
 class DetectorBridge(Wrapper, RowDetector):
     """Any estimator with `fit`, and `decision_function` or `score_samples`.
 
-    After each fit, a few rows are scored in different company. If that changes their scores, the
-    estimator is from then on given one row at a time, so that no later row can bear on a score.
+    One that takes its rows as a series is given them in order, and is `offline` if it looks ahead.
     """
 
     max_fit_rows: ClassVar[int | None] = 10_000
 
     def fit_rows(self, rows: Floats) -> None:
-        self.fit_estimator(
-            self.estimator, self.random_state, scoring_method(self.estimator) or "", rows
-        )
-        self.sign_, self.one_by_one_ = 1.0, False
+        method = scoring_method(self.estimator) or ""
+        self.fit_estimator(self.estimator, self.random_state, method, self._given(rows))
         self.ecod_: Ecod | None = None
+        self.one_by_one_ = type(self.estimator).__module__ in RANKS_ITS_BATCH
+        if self.reach_.is_series:  # Its sign is known from the fit that showed this.
+            return
+        self.sign_ = self._usual_sign()
         generator = np.random.default_rng(self.random_state)
-        normal = rows[generator.choice(len(rows), PROBE_ROWS)]
-        far = normal + 6 * np.sqrt(variances(rows)) * generator.normal(size=normal.shape)
-        probe = np.concatenate([normal, far])
-        if not self._ignores_company(probe):
-            self.one_by_one_ = True
-            self.ecod_ = self._shortcut(rows, probe, self._lone_scores(probe))
-        self.sign_ = self._sign(normal, far)
+        normal = rows[generator.choice(len(rows), SIGN_ROWS)]
+        wild = normal + WILD * np.sqrt(variances(rows)) * generator.normal(size=normal.shape)
+        if self.one_by_one_:
+            self.ecod_ = self._shortcut(rows, np.concatenate([normal[::2], wild[::2]]))
+        with suppress(ModelError):  # A model of series may need more rows.
+            scores = seeded(self.random_state, lambda: self.score_rows(np.r_[normal, wild]))
+            if np.sign(scores[SIGN_ROWS:, None] - scores[:SIGN_ROWS]).mean() <= CLEAR_FALL:
+                self.sign_ = -self.sign_
 
     def score_rows(self, rows: Floats) -> Floats:
         if self.ecod_:
@@ -55,55 +68,82 @@ class DetectorBridge(Wrapper, RowDetector):
         scores: Floats = np.concatenate([self._ask(row[None]) for row in kinds])[places]
         return scores
 
+    def scoring_notes(self) -> tuple[str, ...]:
+        notes = list(super().scoring_notes())
+        if getattr(self, "one_by_one_", False):
+            notes.append(
+                f"{self._name} ranks a batch together with its training rows. Each row is scored "
+                "as if it came alone, so that no later row bears on it."
+            )
+        if hasattr(self, "sign_") and self.sign_ != self._usual_sign():
+            notes.append(f"The scores of {self._name} are turned, as they fall for wild readings.")
+        return tuple(notes)
+
+    def _scores_by_foreign_code(self) -> bool:
+        return True
+
+    def _probe_rows(self, windows: Windows) -> int:
+        is_known = type(self.estimator).__module__.startswith(("pyod.", "sklearn."))
+        return LIBRARY_PROBE if is_known else super()._probe_rows(windows)
+
+    def _find_reach(self, windows: Windows) -> None:
+        super()._find_reach(windows)
+        if self.reach_.is_series:
+            self.sign_ = self._usual_sign()
+            self.sign_ *= -1 if self._falls_in_series(windows) else 1
+
+    def _falls_in_series(self, windows: Windows) -> bool:
+        """Tell whether a wild stretch scores far below all that comes before it.
+
+        Neighbouring scores are much alike, so their order alone would often mislead.
+        """
+        probe = Probe.of(windows.rows, self._probe_rows(windows), self.window, self.random_state)
+        try:
+            scores = self.raw_scores(probe.whole())
+        except ModelError:
+            return False
+        normal, wild = scores[: len(scores) // 2], scores[probe.wild_start : probe.wild_stop]
+        return bool(np.median(wild) < normal.min() - np.ptp(normal))
+
+    def _fold_model(self) -> Self:
+        model = super()._fold_model()
+        model.sign_ = getattr(self, "sign_", 1.0)
+        return model
+
     def _ask(self, rows: Floats) -> Floats:
         with blaming(f"{self._name} could not score"):
             method = getattr(self.estimator_, scoring_method(self.estimator_) or "")
-            scores = np.asarray(method(rows.copy()), np.float64).reshape(len(rows))
-        # A density can be 0, and its log infinite.
-        return np.clip(self.sign_ * scores, -LARGEST, LARGEST)
-
-    def _ignores_company(self, probe: Floats) -> bool:
-        try:
-            together = self._ask(probe)
-            groups = [[0], [len(probe) - 1], list(range(len(probe) - 2, 0, -2))]
-            apart = np.concatenate([self._ask(probe[group]) for group in groups])
-        except ModelError:
-            return False
-        return _agree(apart, together[np.concatenate(groups)])
-
-    def _lone_scores(self, probe: Floats) -> Floats:
-        """Return the rows' scores one by one, or refuse an estimator that has no such scores."""
-        refusal = f"{self._name} cannot score causally"
-        try:
-            scores, again = (self.score_rows(probe) for _ in range(2))
-        except ModelError as error:
-            raise ModelError(f"{refusal}: it fails when given a row alone. {error}") from error
-        if not np.isfinite(scores).all() or _agree(scores, scores[0]):
-            raise ModelError(
-                f"{refusal}: it judges a row only against the others in its batch, later ones "
-                "included, and has no useful score for a row alone."
+            answer = method(self._given(rows))
+            # A tensor may still be part of a graph, or on another device.
+            scores = np.asarray(
+                answer.tolist() if hasattr(answer, "detach") else answer, np.float64
             )
-        if not _agree(scores, again):
-            raise ModelError(f"{refusal}: it gives the same row another score each time.")
-        return scores
+        if scores.size != len(rows):
+            raise ModelError(
+                f"{self._name} gave {scores.size:,} scores for {len(rows):,} rows. Return one for "
+                "each row; NaN will do at either end of a series."
+            )
+        # A density can be 0, and its log infinite.
+        return np.clip(self.sign_ * scores.reshape(len(rows)), -LARGEST, LARGEST)
 
-    def _shortcut(self, rows: Floats, probe: Floats, scores: Floats) -> Ecod | None:
+    def _given(self, rows: Floats) -> Floats:
+        """Return the rows as the estimator gets them. It may change them."""
+        return rows.copy()
+
+    def _shortcut(self, rows: Floats, probe: Floats) -> Ecod | None:
         """Return a formula that gives the same lone scores for whole batches, if one does."""
+        scores = self.score_rows(probe)
         formulas = (Ecod.fit(rows, averaged) for averaged in (False, True))
-        return next((ecod for ecod in formulas if _agree(ecod.scores(probe), scores)), None)
+        return next((each for each in formulas if np.allclose(each.scores(probe), scores)), None)
 
-    def _sign(self, normal: Floats, far: Floats) -> float:
-        """Return -1 if lower scores are the more anomalous."""
-        by_convention = 1.0 if hasattr(self.estimator_, "decision_scores_") else -1.0
-        if type(self.estimator).__module__.startswith(("pyod.", "sklearn.")):
-            return by_convention
-        rise = np.sign(self.score_rows(far)[:, None] - self.score_rows(normal)).mean()
-        return float(np.sign(rise)) if abs(rise) > 0.3 else by_convention
+    def _usual_sign(self) -> float:
+        """Return -1 where, by scikit-learn's convention, lower scores are the more anomalous."""
+        fitted = self.estimator_
+        if hasattr(fitted, "decision_scores_"):
+            return 1.0
+        is_likelihood = scoring_method(fitted) == "score_samples"
+        return -1.0 if is_likelihood or isinstance(fitted, OutlierMixin) else 1.0
 
     @property
     def _name(self) -> str:
         return type(self.estimator).__name__
-
-
-def _agree(scores: Floats, others: Floats) -> bool:
-    return bool(np.allclose(scores, others, rtol=2e-5, atol=1e-7 * np.median(np.abs(scores))))

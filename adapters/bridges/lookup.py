@@ -1,11 +1,13 @@
-"""From a bridged model's name to its class."""
+"""From a bridged model's name to its class, function or estimator."""
 
 import difflib
 import importlib
 import importlib.util
+import inspect
 import re
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from sensorbench.adapters.errors import ModelError, blaming, suggest
 from sensorbench.adapters.importing import make_folder_importable
@@ -17,8 +19,8 @@ _LIBRARIES = {
 """Where each library keeps its models, and how their definitions begin."""
 
 
-def find_class(name: str) -> type:
-    """Return the class that `library:Class` or `package.module:Class` names."""
+def find_model(name: str) -> Any:
+    """Return what `library:Class` or `package.module:name` names."""
     module_name, _, class_name = (part.strip() for part in name.partition(":"))
     if (library := module_name.lower()) in _LIBRARIES:
         places = _definitions(library)
@@ -40,12 +42,17 @@ def find_class(name: str) -> type:
     with blaming(f"Cannot import {module_name!r} for {name}{hint}"):
         module = importlib.import_module(module_name)
     found = getattr(module, class_name, None)
-    if not isinstance(found, type):
-        classes = [key for key, value in vars(module).items() if isinstance(value, type)]
+    if not (callable(found) or hasattr(found, "fit")):
+        known = [key for key, value in vars(module).items() if callable(value)]
         raise ModelError(
-            f"{module_name} has no class {class_name!r}. {suggest(class_name, classes)}"
+            f"{module_name} has no class or function {class_name!r}. {suggest(class_name, known)}"
         )
     return found
+
+
+def is_function(model: object) -> bool:
+    """Tell whether this is a function, also one that is compiled, or bound to some arguments."""
+    return inspect.isroutine(getattr(model, "__wrapped__", model)) or isinstance(model, partial)
 
 
 @cache

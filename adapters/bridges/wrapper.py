@@ -1,8 +1,5 @@
 """What all bridges share: a fresh, seeded copy of the estimator, and its errors on one line."""
 
-import random
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -13,14 +10,17 @@ from sensorbench.adapters.arrays import Floats
 from sensorbench.adapters.bridges.requirements import requirements_of
 from sensorbench.adapters.errors import ModelError, blaming
 from sensorbench.adapters.model import Model
+from sensorbench.adapters.pipeline.seeding import seeded
 from sensorbench.adapters.storage.tree import can_store
+
+SEED_PARAMETERS = ("random_state", "seed")
 
 
 class Foreign(Model):
     """Mixed into a detector or classifier whose fitted `estimator_` is another library's object.
 
-    Some of those, such as PyOD's networks, cannot be stored without pickle. Their training data
-    is stored instead, and loading fits them again and checks that they answer as they did.
+    A few of those, such as one that keeps a lambda, cannot be stored without pickle. Their training
+    data is stored instead, and loading fits them again and checks that they answer as they did.
     """
 
     # There is no telling what another library's model keeps.
@@ -28,7 +28,7 @@ class Foreign(Model):
 
     def fit_estimator(self, estimator: Any, seed: int, method: str, *data: Any) -> None:
         """Set `estimator_` to a copy fitted on the data, which answers through `method`."""
-        self.estimator_ = _fit_copy(estimator, seed, *(part.copy() for part in data))
+        self.estimator_ = _fit_copy(estimator, seed, *data)
         self.recipe_ = Recipe(estimator, seed, method, data)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -46,7 +46,7 @@ class Foreign(Model):
         if answers is not None:
             recipe = self.recipe_
             self.fit_estimator(recipe.estimator, recipe.seed, recipe.method, *recipe.data)
-            if not np.allclose(recipe.answers(self.estimator_), answers, rtol=1e-4):
+            if not np.allclose(recipe.answers(self.estimator_), answers, rtol=1e-4, equal_nan=True):
                 raise ModelError(
                     f"{type(self.estimator_).__name__} cannot be stored without pickle, and "
                     "fitting it again here gave another model. Train it on this machine."
@@ -64,7 +64,8 @@ class Recipe:
 
     def answers(self, fitted: Any) -> Floats:
         """Return what a fitted estimator makes of the last few training rows."""
-        return np.asarray(getattr(fitted, self.method)(self.data[0][-32:].copy()), np.float64)
+        method = getattr(fitted, self.method)
+        return np.asarray(seeded(self.seed, lambda: method(self.data[0][-32:].copy())), np.float64)
 
 
 class Wrapper(Foreign):
@@ -89,27 +90,24 @@ def libraries(estimator: object) -> set[str]:
 
 
 def _fit_copy(estimator: Any, seed: int, *data: Any) -> Any:
-    """Return a fitted copy of the estimator, whose every `random_state` is the seed."""
+    """Return a fitted copy of the estimator, whose every `random_state` or `seed` is the seed."""
     seed %= 2**32
-    with blaming(f"{type(estimator).__name__} could not be fitted"), _global_seed(seed):
+
+    def fit() -> Any:
         fresh = clone(estimator, safe=False)
         if hasattr(fresh, "get_params"):
-            names = [name for name in fresh.get_params() if name.endswith("random_state")]
-            fresh.set_params(**dict.fromkeys(names, seed))
-        elif hasattr(fresh, "random_state"):
-            fresh.random_state = seed
-        fresh.fit(*data)
-    return fresh
+            paths = [path for path in fresh.get_params() if _is_seed(path)]
+            fresh.set_params(**dict.fromkeys(paths, seed))
+        else:
+            for name in SEED_PARAMETERS:
+                if isinstance(getattr(fresh, name, ""), int | None):
+                    setattr(fresh, name, seed)
+        fresh.fit(*(part.copy() for part in data))
+        return fresh
+
+    with blaming(f"{type(estimator).__name__} could not be fitted"):
+        return seeded(seed, fit)
 
 
-@contextmanager
-def _global_seed(seed: int) -> Iterator[None]:
-    """Seed the generators that an estimator without `random_state` draws from, for a while."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
-    random.seed(int(seed))
-    np.random.seed(seed)  # noqa: NPY002
-    try:
-        yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)  # noqa: NPY002
+def _is_seed(path: str) -> bool:
+    return path.endswith("random_state") or path.rpartition("__")[2] in SEED_PARAMETERS

@@ -6,6 +6,7 @@ from sklearn.base import clone
 
 from sensorbench.adapters import catalog
 from sensorbench.adapters.bridges import wrap
+from sensorbench.adapters.bridges.detector import DetectorBridge
 from sensorbench.adapters.contract import common, per_task
 from sensorbench.adapters.contract.subject import Broken, Property, Subject
 from sensorbench.adapters.errors import ModelError, blaming, suggest
@@ -53,14 +54,16 @@ def check_model(model: Any, task: str | None = None) -> list[str]:
     Parameters
     ----------
     model
-        A name as the command line takes it, a class, or an estimator, which is not changed.
+        A name as the command line takes it, a class, a function, or an estimator.
+        It is not changed.
     task
         "detection", "classification" or "labelling". Without it, a name that serves both
         detection and classification is checked for both.
 
     Returns
     -------
-    The names of the properties checked. If any fails, `ContractError` lists all that do.
+    The names of the properties checked. If any fails, `ContractError` lists all that do. For
+    an offline model, `causal` and `streams` are not among them.
 
     Examples
     --------
@@ -72,7 +75,8 @@ def check_model(model: Any, task: str | None = None) -> list[str]:
         raise ModelError(f"Unknown task {task!r}. {suggest(task, PROPERTIES)}")
     checked: list[str] = []
     for template in _templates(model, task):
-        if failures := _failures(Subject(template)):
+        subject = Subject(template)
+        if failures := _failures(subject):
             name = (
                 model
                 if isinstance(model, str)
@@ -82,7 +86,9 @@ def check_model(model: Any, task: str | None = None) -> list[str]:
             raise ContractError(
                 f"{name} breaks the contract for {template.task}:{reasons}", failures
             )
-        checked += [check.__name__ for check in PROPERTIES[template.task]]
+        checked += [
+            check.__name__ for check in PROPERTIES[template.task] if _applies(check, subject)
+        ]
     return list(dict.fromkeys(checked))
 
 
@@ -99,11 +105,18 @@ def _templates(model: Any, task: str | None) -> list[Model]:
     return [template]
 
 
+def _applies(check: Property, subject: Subject) -> bool:
+    """A bridged model may be offline. One that is written on our bases has promised not to be."""
+    is_bridged = isinstance(subject.template, DetectorBridge)
+    return not (check in per_task.ROWS and is_bridged and subject.model.offline)
+
+
 def _failures(subject: Subject) -> dict[str, str]:
     failures = {}
     for check in PROPERTIES[subject.task]:
         try:
-            check(subject)
+            if _applies(check, subject):
+                check(subject)
         except (Broken, ModelError) as error:
             failures[check.__name__] = str(error)
         except Exception as error:

@@ -31,8 +31,7 @@ def clones(subject: Subject) -> None:
 
 def search_space(subject: Subject) -> None:
     """Its search space names its own parameters."""
-    parameters = subject.template.get_params()
-    known = {*parameters, *(path.rpartition("__")[2] for path in parameters)}
+    known = subject.template.parameter_paths()
     for name, values in subject.template.search_space().items():
         require(name in known, f"The search space holds {name!r}, which is not a parameter.")
         is_empty = not values.options if isinstance(values, Choice) else values.low > values.high

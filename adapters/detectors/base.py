@@ -16,15 +16,18 @@ from sensorbench.adapters.alarms.incidents import IncidentLog
 from sensorbench.adapters.arrays import Floats, Ints
 from sensorbench.adapters.conditioning.training import Training, prepare
 from sensorbench.adapters.detectors.alarming import Alarming, HeldOut
+from sensorbench.adapters.detectors.reach import LONG_PROBE, Reach, find_reach
 from sensorbench.adapters.detectors.scoring import Scoring, WindowScoring
+from sensorbench.adapters.detectors.series import Replay, SeriesScoring, scores_in_series
 from sensorbench.adapters.detectors.stream import Stream
-from sensorbench.adapters.errors import ModelError
+from sensorbench.adapters.errors import ModelError, blaming
 from sensorbench.adapters.pipeline import folds
 from sensorbench.adapters.pipeline.inputs import as_recordings
 from sensorbench.adapters.pipeline.repair import Repair
 from sensorbench.adapters.pipeline.scaling import SCALINGS
 from sensorbench.adapters.pipeline.windows import Windows, trailing_mean
 from sensorbench.adapters.space import Choice, Space
+from sensorbench.adapters.storage.keys import OWN
 from sensorbench.adapters.storage.made_up import MadeUpRows
 
 MIN_WINDOWS = 4
@@ -34,6 +37,8 @@ LONGEST = 100_000
 """The most rows in a window, and in the smoothing."""
 GROSS_FAULT = 6
 """In deviations of each column."""
+LEAST_PROBE = 1024
+"""Rows. A user's model is probed on as many as it was trained on, and on no fewer than this."""
 
 
 class Detector(Alarming):
@@ -69,6 +74,8 @@ class Detector(Alarming):
         A score above this raises an alarm, unless a standing change explains it.
     notes_ : tuple of str
         What was made of the training rows: suspect cells and periods, counters, angles.
+    offline : bool
+        Whether it needs a whole recording at once, as a model that looks ahead does.
 
     Examples
     --------
@@ -91,6 +98,8 @@ class Detector(Alarming):
     calibration_folds: ClassVar[int] = 5
     notices_surprises: ClassVar[bool] = True
     """Whether a moved constant, a new word, an infinity or a silent sensor raises an alarm."""
+    reach_ = Reach()
+    """What the model needs beside a window. `fit` finds this out where a user wrote the scoring."""
 
     window: int = 1
     scaling: str = "standard"
@@ -166,7 +175,7 @@ class Detector(Alarming):
         recordings = [recording for recording in as_recordings(rows) if len(recording)]
         training = prepare(recordings, self.scaling, self.screen, self.running, self.direction)
         # An earlier fit must not seem to hold if this one fails, or sets no threshold.
-        for name in ("encoder_", "calibration_", "repair_", "kept_threshold_"):
+        for name in ("encoder_", "calibration_", "repair_", "kept_threshold_", "reach_"):
             self.__dict__.pop(name, None)
         self.conditioning_, self.scaler_ = training.conditioning, training.scaler
         self._budget_rows()  # A budget per time without times is refused before the work.
@@ -178,10 +187,27 @@ class Detector(Alarming):
         return self
 
     @property
+    def offline(self) -> bool:
+        """Whether the fitted model needs a whole recording at once, and so cannot run live."""
+        return bool(self.reach_.offline_reason)
+
+    def scoring_notes(self) -> tuple[str, ...]:
+        """Return what was found out about how the fitted model scores, and what follows from it."""
+        if self.offline:
+            return (f"Offline: {self.reach_.offline_reason}. It is given each recording whole.",)
+        if self.reach_.needs_padding:
+            return (
+                "It cannot score a recording's first rows as they arrive, so it is given copies of "
+                "the first row in front of them.",
+            )
+        return ()
+
+    @property
     def context_rows(self) -> int:
         """How many earlier rows can bear on a row's score, the filling of gaps included."""
         self.require_fitted()
-        return self.window + self.smoothing - 2 + int(self.encoder_.patience.max())
+        filling = int(self.encoder_.patience.max())
+        return self.reach_.earlier + self.window + self.smoothing - 2 + filling
 
     def stream(self, saved: bytes | None = None) -> Stream:
         """Start a recording whose rows arrive bit by bit.
@@ -192,11 +218,31 @@ class Detector(Alarming):
             What `Stream.save` returned, to go on from there.
         """
         self.require_fitted()
+        if self.offline:
+            raise ModelError(
+                f"This model is offline: {self.reach_.offline_reason}. It cannot follow rows as "
+                "they arrive. Give `report` a whole recording."
+            )
         return Stream(self, saved)
+
+    def replay(self, recording: Any, scores_only: bool = False) -> Stream:
+        """Start a stream that will be given this recording, which an offline model reads first.
+
+        Parameters
+        ----------
+        recording
+            A DataFrame or a (time, channel) array.
+        scores_only
+            Do not keep track of alarms.
+        """
+        self.require_fitted()
+        if self.offline:
+            return Replay(self, recording, scores_only)
+        return Stream(self, scores_only=scores_only)
 
     def start_scoring(self) -> Scoring:
         """Return what scores one recording's rows, and keeps what it needs of earlier ones."""
-        return WindowScoring(self)
+        return SeriesScoring(self) if self.reach_.is_series else WindowScoring(self)
 
     def decision_function(self, rows: Any) -> Floats:
         """Return one score per row.
@@ -210,9 +256,8 @@ class Detector(Alarming):
         -------
         (time,) floats; higher is more anomalous.
         """
-        self.require_fitted()
         parts = as_recordings(rows)
-        return np.concatenate([Stream(self, scores_only=True).update(part) for part in parts])
+        return np.concatenate([self.replay(part, scores_only=True).update(part) for part in parts])
 
     def predict(self, rows: Any) -> Ints:
         """Return 1 for each row that is an alarm, else 0.
@@ -226,7 +271,7 @@ class Detector(Alarming):
         -------
         (time,) integers.
         """
-        alarms = [self.stream().answers(part).alarms for part in as_recordings(rows)]
+        alarms = [self.replay(part).answers(part).alarms for part in as_recordings(rows)]
         return np.concatenate(alarms).astype(np.int64)
 
     def explain(self, rows: Any) -> pd.DataFrame:
@@ -241,7 +286,7 @@ class Detector(Alarming):
         -------
         A DataFrame of (time, channel).
         """
-        return _join([self.stream().explain(part) for part in as_recordings(rows)])
+        return _join([self.replay(part).explain(part) for part in as_recordings(rows)])
 
     def report(self, rows: Any) -> pd.DataFrame:
         """Return each row's `score`, `alarm`, `cause`, `changed` and `ready`.
@@ -257,7 +302,7 @@ class Detector(Alarming):
         `changed` lists the channels with a standing change; both may be empty. `ready` is 0 where
         too few rows have come for a full answer, and while the machine is not running.
         """
-        return _join([self.stream().report(part) for part in as_recordings(rows)])
+        return _join([self.replay(part).report(part) for part in as_recordings(rows)])
 
     def incidents(self, rows: Any) -> pd.DataFrame:
         """Return the incidents: alarms with at most 10 quiet rows between them are one.
@@ -283,7 +328,10 @@ class Detector(Alarming):
         """Return the model's own scores, before the pipeline smooths them."""
         if not windows.width:  # every channel was constant
             return np.zeros(len(windows))
-        scores = np.asarray(self.score_windows(windows), np.float64)
+        if self.reach_.is_series:
+            scores = scores_in_series(self._checked_scores, windows, self.random_state)
+        else:
+            scores = np.asarray(self.score_windows(windows), np.float64)
         if scores.shape != (len(windows),) or np.count_nonzero(np.isfinite(scores)) < len(scores):
             raise ModelError(f"{type(self).__name__} did not give one finite score per row.")
         return scores
@@ -307,6 +355,11 @@ class Detector(Alarming):
             raise self._too_few(training.stretches)
         self.training_windows_ = len(windows)
         self.fitted_windows_ = self._learn(windows)
+        if windows.width and self._scores_by_foreign_code():
+            self._find_reach(windows)
+            if self.reach_.is_series and self.fitted_windows_ < len(windows):
+                self.fitted_windows_ = self._learn(windows)  # A random sample is no series.
+                self._find_reach(windows)
         if calibrate:
             runs = self._held_out_scores(windows, counts)
             if not runs:
@@ -322,7 +375,30 @@ class Detector(Alarming):
             smoothed, smoothed, self._gross_fault_score(windows) if calibrate else np.inf
         )
 
+    def _scores_by_foreign_code(self) -> bool:
+        """Tell whether a user wrote the scoring. Our own is known to take each window alone."""
+        methods = (getattr(type(self), name, Detector) for name in ("score_windows", "score_rows"))
+        is_own = all(method.__module__.startswith(OWN) for method in methods)
+        return not is_own and type(self).start_scoring is Detector.start_scoring
+
+    def _probe_rows(self, windows: Windows) -> int:
+        return min(max(len(windows), LEAST_PROBE), LONG_PROBE)
+
+    def _find_reach(self, windows: Windows) -> None:
+        rows = self._probe_rows(windows)
+        self.reach_ = find_reach(self._checked_scores, windows, rows, self.random_state)
+
+    def _checked_scores(self, windows: Windows) -> Floats:
+        """Return a number or NaN for each window, or raise `ModelError`."""
+        with blaming(f"{type(self).__name__} could not score"):
+            scores = np.asarray(self.score_windows(windows), np.float64)
+        if scores.shape != (len(windows),):
+            raise ModelError(f"{type(self).__name__} did not give one finite score per row.")
+        return scores
+
     def _gross_fault_score(self, windows: Windows) -> float:
+        if self.reach_.is_series:  # It cannot be asked about single windows.
+            return np.inf
         blocks = windows.sample(8, self.random_state).blocks()
         signs = np.random.default_rng(self.random_state).choice([-1, 1], blocks.shape)
         spread = windows.rows[:: len(windows.rows) // 2000 + 1].std(axis=0)
@@ -334,14 +410,15 @@ class Detector(Alarming):
         self.surprise_score_ = 10 * float(np.ptp(scores)) + 0.01 * abs(self.typical_score_) or 1.0
 
     def _learn(self, windows: Windows) -> int:
-        sample = windows.sample(self.max_fit_rows, self.random_state)
+        most = None if self.reach_.is_series else self.max_fit_rows
+        sample = windows.sample(most, self.random_state)
         if windows.width:
             self.fit_windows(sample)
         return len(sample)
 
     def _opening_allowance(self, windows: Windows) -> float:
         """Return how high normal rows score at a recording's start, where windows are padded."""
-        if self.window == 1:
+        if self.window == 1 or self.reach_.is_series:
             return 0.0
         sample = windows.sample(100, self.random_state)
         generator = np.random.default_rng(self.random_state)
@@ -352,12 +429,17 @@ class Detector(Alarming):
         runs = []
         for training, held_out in folds.split(windows, counts, self.calibration_folds):
             if len(training) >= MIN_WINDOWS:
-                model = clone(self)
-                model.training_windows_ = self.training_windows_
+                model = self._fold_model()
                 model._learn(training)
                 parts = folds.stretches(held_out, CALIBRATION_ROWS // self.calibration_folds)
                 runs += [model.raw_scores(part) for part in parts]
         return runs
+
+    def _fold_model(self) -> Self:
+        """Return an unfitted copy that knows what the fit on all the rows has shown."""
+        model: Self = clone(self)
+        model.training_windows_, model.reach_ = self.training_windows_, self.reach_
+        return model
 
     def _too_few(self, recordings: list[Any]) -> ModelError:
         return ModelError(

@@ -33,7 +33,7 @@ class Pass:
         self._streams: list[Stream] = []
         self.seconds = 0.0
         """The time spent scoring."""
-        stream, answers = model.stream(), []
+        stream, answers = model.replay(self._rows), []
         for start in range(0, len(recording) or 1, self._piece_rows):
             self._streams.append(self._copy(stream))
             began = time.perf_counter()

@@ -1,6 +1,5 @@
 """Building a job's model, and giving it recordings in the form that its task takes."""
 
-import random
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +8,9 @@ from numpy.typing import NDArray
 
 from sensorbench.adapters.catalog import create
 from sensorbench.adapters.model import Model
+from sensorbench.adapters.pipeline.seeding import seeded
 from sensorbench.adapters.space import Space
+from sensorbench.adapters.storage.keys import OWN
 from sensorbench.datasets.records import Dataset, Recording
 from sensorbench.harness.records import Job, ModelSpec
 
@@ -45,16 +46,20 @@ def trials_wanted(model: Model, spec: ModelSpec) -> int:
 
 def fit(model: Model, recordings: Sequence[Recording], calibrate: bool = True) -> Model:
     """Fit any task's model on training recordings, and return it."""
-    # A user's model may draw from the global generators; earlier jobs must not show in them.
-    random.seed(model.random_state)
-    np.random.seed(model.random_state)  # noqa: NPY002
+    if type(model).__module__.startswith(OWN):  # ours seed themselves, and what they wrap
+        _fit(model, recordings, calibrate)
+    else:  # A user's may draw from the global generators; earlier jobs must not show in them.
+        seeded(model.random_state, lambda: _fit(model, recordings, calibrate))
+    return model
+
+
+def _fit(model: Model, recordings: Sequence[Recording], calibrate: bool) -> None:
     if model.task == "detection":
         normal = [part.timed_rows for each in recordings for part in each.normal_stretches()]
         model.fit(normal, calibrate=calibrate)
-        return model
-    labels = [r.label if model.task == "classification" else r.labels for r in recordings]
-    model.fit([recording.rows for recording in recordings], labels)
-    return model
+    else:
+        labels = [r.label if model.task == "classification" else r.labels for r in recordings]
+        model.fit([recording.rows for recording in recordings], labels)
 
 
 def label_pairs(

@@ -40,8 +40,8 @@ def tune(job: Job) -> Iterator[Trial]:
     if not space or len(trials) >= wanted:
         return
     objective = Objective(job)
-    defaults = {path.rpartition("__")[2]: value for path, value in default.get_params().items()}
-    defaults = {name: (defaults | default.get_params()).get(name) for name in space}
+    values, paths = default.get_params(), default.parameter_paths()
+    defaults = {name: values.get(paths.get(name)) for name in space}
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     with trial_cache():
         while objective.steps and len(trials) < wanted and not hopeless(trials):

@@ -11,7 +11,7 @@ from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path
 
-from sensorbench.adapters.bridges.lookup import find_class
+from sensorbench.adapters.bridges.lookup import find_model
 
 
 def user_sources(model_name: str) -> dict[str, bytes]:
@@ -23,7 +23,7 @@ def user_sources(model_name: str) -> dict[str, bytes]:
     module = model_name.partition(":")[0].strip()
     if ":" not in model_name or module.lower() in ("pyod", "sktime"):
         return {}
-    find_class(model_name)  # importing it may extend `sys.path`
+    find_model(model_name)  # importing it may extend `sys.path`
     sources: dict[str, bytes] = {}
     waiting = [module]
     while waiting:

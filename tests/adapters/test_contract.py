@@ -50,9 +50,9 @@ class LooksAhead(Sound):
 
 
 class LearnsOnTest(Sound):
-    def score_rows(self, rows):
-        scores = super().score_rows(rows)
-        self.mean_ = (self.mean_ + rows.mean(axis=0)) / 2
+    def decision_function(self, rows):
+        scores = super().decision_function(rows)
+        self.mean_ = self.mean_ + 1
         return scores
 
 
@@ -136,7 +136,7 @@ class LabelsFromTheFuture(Labeller):
     ("model", "broken", "reason"),
     [
         (LooksAhead, "causal", "when later rows change"),
-        (LooksAhead, "streams", "when the rows are streamed"),
+        (LooksAhead, "streams", "depends on later rows"),
         (LearnsOnTest, "learns_nothing_from_test_rows", "asked about other rows"),
         (Unseeded, "seeded", "same random_state"),
         (WrongSign, "higher_is_anomalous", "Turn the sign"),

@@ -30,16 +30,6 @@ class Distance(BaseEstimator):
         return self.sign * np.linalg.norm(rows - self.mean_, axis=1)
 
 
-class AmongItsBatch(Distance):
-    def decision_function(self, rows):
-        return super().decision_function(rows) + rows.std(axis=0).sum()
-
-
-class OnlyAmongItsBatch(Distance):
-    def decision_function(self, rows):
-        return np.linalg.norm(rows - rows.mean(axis=0), axis=1)
-
-
 class Fickle(Distance):
     def decision_function(self, rows):
         return super().decision_function(rows) + GENERATOR.random(len(rows))
@@ -85,16 +75,10 @@ def test_models_that_rank_their_batch_score_each_row_as_if_alone(kind):
     assert model.ecod_ is not None
 
 
-def test_an_unknown_model_that_looks_at_its_batch_is_made_causal():
-    np.testing.assert_allclose(scores(wrap(AmongItsBatch())), scores(wrap(Distance())))
-
-
 @pytest.mark.parametrize(
     ("name", "reason"),
     [
-        (f"{__name__}:OnlyAmongItsBatch", "only against the others in its batch"),
         (f"{__name__}:Fickle", "another score each time"),
-        ("pyod:SpectralResidual", "fails when given a row alone"),
         ("sktime:SubLOF", "series as a whole"),
     ],
 )
