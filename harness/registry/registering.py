@@ -84,6 +84,8 @@ def register(store: Store, entry: Stored, name: str, benchmark: str | None) -> R
             f"{entry.result.model} is offline: it reads rows after the one that it scores, "
             "so it cannot run on live data and is never registered."
         )
+    if not entry.result.units:
+        raise UsageError(" ".join(["Its run holds no fitted model.", *entry.result.notes]))
     name, identity = usable_name(name), identity_of(entry.run.data.tags[STUDY_KEY], entry.result)
     require_may_register(store, [name])
     adopted_versions(store, name)
