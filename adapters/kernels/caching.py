@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any
 
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 _IMPORT = re.compile(r"^(?:from (\S+) )?import (\([^)]*\)|.*)", re.MULTILINE)
 
@@ -20,11 +21,11 @@ def enable_cache(dispatcher: Any, function: Callable[..., Any]) -> None:
 
 
 class _KernelCache(FunctionCache):  # type: ignore[misc]
-    """numba's cache, mended in two ways.
+    """numba's cache, mended in three ways.
 
     numba notices edits to a kernel's own file only, though the helpers and constants that it
-    imports are compiled into it. And for code in a zip archive it never checks that its folder
-    can be used.
+    imports are compiled into it. For code in a zip archive it never checks that its folder can be
+    used. And before loading it imports its whole compiler, though only its runtime is needed.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
@@ -34,9 +35,13 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
     def _index_key(self, *args: Any) -> tuple[Any, ...]:
         return *super()._index_key(*args), self._sources
 
-    def load_overload(self, *args: Any) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
         with suppress(OSError):
-            return super().load_overload(*args)
+            found = self._load_overload(signature, context)
+            # Two processes that save at once may both take one file, for different types.
+            if found and found.signature.args == tuple(signature):
+                return found
         return None
 
     def save_overload(self, *args: Any) -> None:

@@ -7,6 +7,7 @@ from functools import cache, partial
 from typing import Any, TypeVar, overload
 
 import numba
+from numba.extending import register_jitable
 
 from sensorbench.adapters.kernels.caching import enable_cache
 
@@ -27,9 +28,25 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     """
     if function is None:
         return partial(kernel, **options)
-    compiled = numba.njit(function, **{"nogil": True, "error_model": "numpy", **options})
+    defaults = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = numba.njit(function, **defaults | options)
     enable_cache(compiled, function)
     return compiled
+
+
+@overload
+def subroutine(function: Function, /) -> Function: ...
+@overload
+def subroutine(**options: Any) -> Callable[[Function], Function]: ...
+def subroutine(function: Any = None, /, **options: Any) -> Any:
+    """Compile into the kernels that call it. Python, calling it, gets the plain function.
+
+    That takes less time than a kernel of its own, which needs code to unpack Python's arguments,
+    and is compiled again for each literal number that it is called with.
+    """
+    if function is None:
+        return partial(subroutine, **options)
+    return register_jitable(**{"error_model": "numpy"} | options)(function)
 
 
 def use_cores(count: int) -> None:

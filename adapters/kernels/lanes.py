@@ -19,7 +19,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
-from sensorbench.adapters.kernels.compiling import kernel
+from sensorbench.adapters.kernels.compiling import subroutine
 
 LANES = 16
 Lanes: TypeAlias = Any
@@ -39,7 +39,7 @@ register_model(_LanesType)(lambda manager, type_: models.PrimitiveModel(manager,
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
 
-@kernel
+@subroutine
 def aligned(size: int) -> Singles:
     """Return zeros that begin on a cache line, so that no vector lies across two lines."""
     memory = np.zeros(size + LANES, np.float32)

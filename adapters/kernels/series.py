@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sensorbench.adapters.arrays import FARTHEST, Floats, Ints
-from sensorbench.adapters.kernels.compiling import kernel
+from sensorbench.adapters.kernels.compiling import kernel, subroutine
 from sensorbench.adapters.kernels.lanes import Singles
 
 CASE_SCALINGS = ("none", "standard", "per-case")
@@ -80,7 +80,7 @@ def covered_places(ends: Ints, length: int) -> tuple[Ints, Ints]:
     return np.arange(places[-1] + 1) + np.repeat(ends - places, fresh), places
 
 
-@kernel(forceinline=True)
+@subroutine(forceinline=True)
 def case_of(series: Series, number: int) -> Singles:
     """Return one case as (channel, time)."""
     start, stop, width = series.starts[number], series.starts[number + 1], series.width
@@ -119,7 +119,7 @@ def _moments(values: Floats, starts: Ints) -> tuple[Floats, Floats]:
     return means, deviations
 
 
-@kernel(fastmath=False)
+@subroutine(fastmath=False)
 def _less(a: float, b: float) -> float:
     """Subtract in a way that the caller's freedom to reorder sums does not reach."""
     return a - b

@@ -13,7 +13,7 @@ from sensorbench.adapters.kernels.classical.products import (
     rows_per_piece,
     workspace,
 )
-from sensorbench.adapters.kernels.compiling import across_cores, kernel
+from sensorbench.adapters.kernels.compiling import across_cores, kernel, subroutine
 from sensorbench.adapters.kernels.lanes import LANES, Singles
 
 Places: TypeAlias = NDArray[np.uint32]
@@ -83,7 +83,7 @@ def _search(rows: Floats, points: Floats, panels: Singles, distances: Floats, pl
             _rank(rows[row], points, near, squares[: len(near)], distances[row], places[row])
 
 
-@kernel(fastmath=True)
+@subroutine(fastmath=True)
 def _group_minima(values: Singles, lows: Singles) -> None:
     for group in range(len(lows)):
         lows[group] = values[group]
@@ -93,7 +93,7 @@ def _group_minima(values: Singles, lows: Singles) -> None:
             lows[group] = part[group] if part[group] < lows[group] else lows[group]
 
 
-@kernel(fastmath=True)
+@subroutine(fastmath=True)
 def _covering(values: Singles, count: int) -> float:
     """Return a limit that at least `count` of the values, and few more, do not exceed."""
     low = high = values[0]
@@ -114,7 +114,7 @@ def _covering(values: Singles, count: int) -> float:
     return float(high)
 
 
-@kernel(fastmath=True)
+@subroutine(fastmath=True)
 def _widened(limit: float, row: Floats) -> float:
     """Add twice the most by which rounding can move the product with a point within the limit."""
     square = 0.0
@@ -125,7 +125,7 @@ def _widened(limit: float, row: Floats) -> float:
     return float(limit + (len(row) + 4) * 1.3e-7 * reach * (reach + 2 * length) + 1e-30)
 
 
-@kernel
+@subroutine
 def _collect(rough: Singles, lows: Singles, limit: float, opened: Places, found: Places) -> int:
     """List the points within the limit, without branches, and return how many there are."""
     groups = count = np.uint64(0)
@@ -139,7 +139,7 @@ def _collect(rough: Singles, lows: Singles, limit: float, opened: Places, found:
     return int(np.int64(count))
 
 
-@kernel(fastmath={"reassoc", "contract"})
+@subroutine(fastmath={"reassoc", "contract"})
 def _rank(
     row: Floats, points: Floats, near: Places, squares: Floats, best: Floats, places: Ints
 ) -> None:
@@ -150,8 +150,9 @@ def _rank(
             square += (row[column] - points[near[index], column]) ** 2
         squares[index] = square
     if len(near) > 256:
-        for rank, index in enumerate(np.argsort(squares, kind="mergesort")[: len(best)]):
-            best[rank], places[rank] = np.sqrt(squares[index]), near[index]
+        order = _ascending(squares)
+        for rank in range(len(best)):
+            best[rank], places[rank] = np.sqrt(squares[order[rank]]), near[order[rank]]
         return
     # Among so few, counting the nearer ones is quicker than sorting.
     for index in range(len(near)):
@@ -160,3 +161,25 @@ def _rank(
             rank += (squares[other] < square) | ((squares[other] == square) & (other < index))
         if rank < len(best):
             best[rank], places[rank] = np.sqrt(square), near[index]
+
+
+@subroutine
+def _ascending(values: Floats) -> Ints:
+    """Return a stable `argsort`, by Shell's method. numba's own takes two seconds to compile."""
+    order, gap = np.empty(len(values), np.int64), len(values)
+    for place in range(len(values)):
+        order[place] = place
+    while gap > 1:
+        gap = gap // 3 + 1
+        for place in range(gap, len(values)):
+            moved = order[place]
+            while place >= gap:
+                other = order[place - gap]
+                if values[other] < values[moved] or (
+                    values[other] == values[moved] and other < moved
+                ):
+                    break
+                order[place] = other
+                place -= gap
+            order[place] = moved
+    return order

@@ -11,7 +11,7 @@ from sensorbench.adapters.kernels.classical.products import (
     rows_per_piece,
     workspace,
 )
-from sensorbench.adapters.kernels.compiling import across_cores, kernel
+from sensorbench.adapters.kernels.compiling import across_cores, kernel, subroutine
 from sensorbench.adapters.kernels.lanes import Singles
 
 LN2 = float(np.log(2))
@@ -56,7 +56,7 @@ def _depths(rows: Floats, panels: Singles, gamma: float, out: Floats) -> None:
             out[row] = gamma * square - _log_sum_of_powers(products[row - start])
 
 
-@kernel(fastmath=True)
+@subroutine(fastmath=True)
 def _log_sum_of_powers(exponents: Singles) -> float:
     """Return ln(sum(2 ** exponents)), with no call to a maths library in the loop."""
     top = exponents[0]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensorbench.adapters.arrays import Floats, Ints
-from sensorbench.adapters.kernels.compiling import across_cores, kernel
+from sensorbench.adapters.kernels.compiling import across_cores, kernel, subroutine
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Trees:
         return scores
 
 
-@kernel
+@subroutine
 def _expected_path(size: int) -> float:
     """Return the mean depth at which a full tree would isolate one of this many rows."""
     if size <= 2:

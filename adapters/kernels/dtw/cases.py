@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sensorbench.adapters.arrays import Ints
-from sensorbench.adapters.kernels.compiling import across_cores, kernel
+from sensorbench.adapters.kernels.compiling import across_cores, kernel, subroutine
 from sensorbench.adapters.kernels.dtw.common import STRIP, offer
 from sensorbench.adapters.kernels.dtw.table import set_fences, warp
 from sensorbench.adapters.kernels.lanes import (
@@ -151,7 +151,7 @@ def _search(
                         offer(best, best_cases, sums[lane], cases[block, lane])
 
 
-@kernel(forceinline=True)
+@subroutine(forceinline=True)
 def _differ(lengths: Ints, block: int, other: int) -> bool:
     differences = 0
     for lane in range(LANES):
@@ -159,7 +159,7 @@ def _differ(lengths: Ints, block: int, other: int) -> bool:
     return differences != 0
 
 
-@kernel
+@subroutine
 def _likeliest_block(query: Singles, columns: Singles, starts: Ints) -> int:
     """Return the block of the nearest case without warping, judged on a sample of the rows."""
     width, n = query.shape

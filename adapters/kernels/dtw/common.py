@@ -7,7 +7,7 @@ import numpy as np
 
 from sensorbench.adapters.arrays import Ints
 from sensorbench.adapters.errors import ModelError
-from sensorbench.adapters.kernels.compiling import kernel
+from sensorbench.adapters.kernels.compiling import subroutine
 from sensorbench.adapters.kernels.lanes import LANES, Lanes, Singles, load, multiply_add, spread
 
 STRIP = 4
@@ -27,7 +27,7 @@ def search_depth(n_neighbors: int) -> int:
     return 1 if n_neighbors == 1 else max(n_neighbors, 7)
 
 
-@kernel(forceinline=True)
+@subroutine(forceinline=True)
 def add_costs(
     strips: Singles,
     at: int,
@@ -59,7 +59,7 @@ def add_costs(
             return left, right
 
 
-@kernel(forceinline=True)
+@subroutine(forceinline=True)
 def _add_squares(sums: Strip, rows: Strip, column: Lanes) -> Strip:
     a, b, c, d = rows[0] - column, rows[1] - column, rows[2] - column, rows[3] - column
     return (
@@ -70,7 +70,7 @@ def _add_squares(sums: Strip, rows: Strip, column: Lanes) -> Strip:
     )
 
 
-@kernel(forceinline=True)
+@subroutine(forceinline=True)
 def offer(distances: Singles, neighbours: Ints, distance: np.float32, neighbour: int) -> None:
     """Put a candidate in its place among the nearest so far. On a tie the lower number wins."""
     for place in range(len(distances)):

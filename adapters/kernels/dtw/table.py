@@ -7,7 +7,7 @@ lets the path stray floor(b * max(n, m)) cells beyond the diagonals through the 
 import numpy as np
 
 from sensorbench.adapters.arrays import Ints
-from sensorbench.adapters.kernels.compiling import kernel
+from sensorbench.adapters.kernels.compiling import subroutine
 from sensorbench.adapters.kernels.dtw.common import STRIP, Strip, add_costs
 from sensorbench.adapters.kernels.lanes import (
     LANES,
@@ -22,7 +22,7 @@ from sensorbench.adapters.kernels.lanes import (
 )
 
 
-@kernel
+@subroutine
 def set_fences(n: int, lengths: Ints, band: float, fences: Singles) -> tuple[int, int]:
     """Give each diagonal 0 inside a lane's band and infinity outside. Return the first and last.
 
@@ -45,7 +45,7 @@ def set_fences(n: int, lengths: Ints, band: float, fences: Singles) -> tuple[int
     return low, high
 
 
-@kernel
+@subroutine
 def warp(
     strips: Singles,
     columns: Singles,
@@ -112,7 +112,7 @@ def warp(
     return live
 
 
-@kernel(forceinline=True)
+@subroutine(forceinline=True)
 def _advance(before: Strip, corner: Lanes, up: Lanes, costs: Strip) -> Strip:
     """Return a strip's next column of cells."""
     a = costs[0] + lesser(lesser(corner, up), before[0])
@@ -121,7 +121,7 @@ def _advance(before: Strip, corner: Lanes, up: Lanes, costs: Strip) -> Strip:
     return a, b, c, costs[3] + lesser(lesser(before[2], before[3]), c)
 
 
-@kernel(forceinline=True)
+@subroutine(forceinline=True)
 def _bottom(cells: Strip, rows: int) -> Lanes:
     """Return the lowest cell of a strip that may reach past the `rows` that are left."""
     return cells[3] if rows > 3 else cells[2] if rows == 3 else cells[1] if rows == 2 else cells[0]

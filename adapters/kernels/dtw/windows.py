@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sensorbench.adapters.arrays import Floats, Ints
-from sensorbench.adapters.kernels.compiling import across_cores, kernel
+from sensorbench.adapters.kernels.compiling import across_cores, kernel, subroutine
 from sensorbench.adapters.kernels.dtw.common import STRIP, add_costs, offer
 from sensorbench.adapters.kernels.lanes import (
     LANES,
@@ -159,7 +159,7 @@ def _search(
                             offer(best, best_windows, above[lane], first_number + at + lane)
 
 
-@kernel
+@subroutine
 def _add_strip(
     strip: Singles, row: int, columns: Singles, radius: int, costs: Singles, floors: Singles
 ) -> None:
@@ -191,7 +191,7 @@ def _add_strip(
                 store(floors, (slot + at,), floor)
 
 
-@kernel
+@subroutine
 def _bound_below(
     costs: Singles, floors: Singles, slots: Ints, closed: Singles, bounds: Singles
 ) -> int:
@@ -214,7 +214,7 @@ def _bound_below(
     return likeliest
 
 
-@kernel(forceinline=True)
+@subroutine(forceinline=True)
 def _warp(
     costs: Singles,
     floors: Singles,

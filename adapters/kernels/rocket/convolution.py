@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from sensorbench.adapters.arrays import Ints
-from sensorbench.adapters.kernels.compiling import across_cores, kernel
+from sensorbench.adapters.kernels.compiling import across_cores, kernel, subroutine
 from sensorbench.adapters.kernels.lanes import (
     LANES,
     Lanes,
@@ -98,7 +98,7 @@ def transform(series: Series, kernels: Kernels) -> Singles:
     return features
 
 
-@kernel(forceinline=True)
+@subroutine(forceinline=True)
 def convolve(
     signal: Singles, start: int, width: int, taps: Taps, k: int, size: int, outputs: Singles
 ) -> None:
@@ -125,7 +125,7 @@ def convolve(
         store(outputs, (place + 3 * LANES,), d)
 
 
-@kernel
+@subroutine
 def interleave(series: Series, cases: Ints, width: int, margin: int, steps: int) -> Singles:
     """Return a (channel, step * width) signal of the cases, between `margin` steps of zeros."""
     size = ((steps + 2 * margin) * width + STRIDE) // LANES * LANES + LANES
@@ -186,7 +186,7 @@ def _transform(
             _scatter(top, spare, cases, features, len(thresholds) + k)
 
 
-@kernel(forceinline=True)
+@subroutine(forceinline=True)
 def _count_above(outputs: Singles, size: int, threshold: Lanes) -> Lanes:
     one = every(1)
     a = b = c = d = every(0)
@@ -198,7 +198,7 @@ def _count_above(outputs: Singles, size: int, threshold: Lanes) -> Lanes:
     return (a + b) + (c + d)
 
 
-@kernel(forceinline=True)
+@subroutine(forceinline=True)
 def _maximum(outputs: Singles, size: int) -> Lanes:
     top = every(-np.inf)
     for place in range(0, size, STRIDE):
@@ -208,7 +208,7 @@ def _maximum(outputs: Singles, size: int) -> Lanes:
     return top
 
 
-@kernel(forceinline=True)
+@subroutine(forceinline=True)
 def _scatter(values: Lanes, spare: Singles, cases: Ints, features: Singles, feature: int) -> None:
     store(spare, (0,), values)
     for lane in range(len(cases)):
