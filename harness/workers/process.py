@@ -20,6 +20,8 @@ from sensorbench.harness.records import Job, Status
 from sensorbench.harness.text import without_credentials
 
 POLL_SECONDS = 0.1
+CENSUS_SECONDS = 1.0
+"""How often a worker's children are looked for, which means reading of every process there is."""
 ALL_CORES = signal.SIGUSR1
 """Tells a worker, in the middle of its work, that the other workers have finished."""
 # Sums come out differently on different numbers of threads, so only our own kernels get several.
@@ -29,6 +31,8 @@ _ONE_THREAD = (
     "MKL_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
+# Importing makes many objects and no garbage, so the collector waits until `serve` turns it on.
+_START = f"import gc; gc.disable(); from {__package__}.worker import serve; serve()"
 
 
 @dataclass(frozen=True)
@@ -78,8 +82,8 @@ class WorkerProcess:
                     "-u",
                     "-X",
                     "faulthandler",
-                    "-m",
-                    f"{__package__}.worker",
+                    "-c",
+                    _START,
                     str(theirs.fileno()),
                 ],
                 stdin=subprocess.DEVNULL,
@@ -90,6 +94,8 @@ class WorkerProcess:
                 process_group=self._guard.pid,
             )
         self._ready = False
+        self._members: list[psutil.Process] = [self._process]
+        self._next_census = 0.0
         self._dataset: object = None
 
     def ask(self, request: Request, seconds: float) -> Iterator[Any]:
@@ -116,8 +122,10 @@ class WorkerProcess:
 
     def memory(self) -> int:
         """Return the bytes that the worker and its children hold."""
+        if time.monotonic() >= self._next_census:
+            self._members, self._next_census = self._family(), time.monotonic() + CENSUS_SECONDS
         total = 0
-        for process in self._family():
+        for process in self._members:
             with suppress(psutil.Error):
                 total += process.memory_info().rss
         return total

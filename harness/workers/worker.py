@@ -1,10 +1,12 @@
 """The process that runs models. `process.py` starts it and talks to it over a socket."""
 
+import gc
 import signal
 import sys
 import traceback
 from dataclasses import replace
 from multiprocessing.connection import Connection
+from typing import Any
 
 import numba
 from joblib import cpu_count
@@ -18,8 +20,12 @@ from sensorbench.harness.tuning.study import tune
 from sensorbench.harness.workers.process import ALL_CORES, Request, Stopped
 
 
-def serve(connection: Connection) -> None:
+def serve() -> None:
     """Answer each request with its trials or its outcome, then None; or with why it stopped."""
+    gc.freeze()  # the libraries' objects live for good, and need no looking through
+    gc.set_threshold(10_000)
+    gc.enable()
+    connection: Connection[Any, Any] = Connection(int(sys.argv[1]))
     numba.set_num_threads(1)  # for the parallel loops of sktime and PyOD
     signal.signal(ALL_CORES, lambda *_: use_cores(cpu_count()))
     signal.siginterrupt(ALL_CORES, False)
@@ -42,7 +48,3 @@ def serve(connection: Connection) -> None:
             connection.send(Stopped("failed", kind + one_line(error)))
         else:
             connection.send(None)
-
-
-if __name__ == "__main__":
-    serve(Connection(int(sys.argv[1])))
