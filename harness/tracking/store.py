@@ -4,12 +4,12 @@ import hashlib
 import logging
 import os
 import tempfile
-import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import mlflow
 import platformdirs
 from filelock import FileLock
 from mlflow import MlflowClient
@@ -119,10 +119,7 @@ def open_store() -> Store:
         # Several processes that create one database at once break it.
         with FileLock(local / "store.lock"):
             if database and not database.exists():
-                # Made aside, as a kill would leave it half made and useless for good.
-                unfinished = local / f"{uuid.uuid4().hex}.db"
-                MlflowClient(_with_file(uri, unfinished)).search_experiments(max_results=1)
-                unfinished.replace(database)
+                _write_whole(database, _empty_database())
             client = MlflowClient(uri, os.environ.get("MLFLOW_REGISTRY_URI") or uri)
             client.search_experiments(max_results=1)
             if database:
@@ -154,6 +151,28 @@ def sqlite_file(uri: str) -> Path | None:
     if not uri.startswith("sqlite:///"):
         return None
     return Path(make_url(uri).database or "").absolute()
+
+
+def _empty_database() -> bytes:
+    """Return MLflow's tables. Making them takes seconds, so the user's cache keeps a copy."""
+    copy = platformdirs.user_cache_path("sensorbench") / f"empty-mlflow-{mlflow.__version__}.db"
+    with suppress(OSError):
+        return copy.read_bytes()
+    content = internals.empty_database()
+    with suppress(OSError):
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        _write_whole(copy, content)
+    return content
+
+
+def _write_whole(path: Path, content: bytes) -> None:
+    """Write a file aside and rename it, as a kill would leave it half made and useless for good."""
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+        with (unfinished := Path(folder, path.name)).open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file)
+        unfinished.replace(path)
 
 
 def _with_file(uri: str, database: Path) -> str:
