@@ -18,10 +18,13 @@ import subprocess
 import sys
 import time
 import venv
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
+PACKAGES = ("adapters", "datasets", "harness")
 TORCH_INDEX = "https://download.pytorch.org/whl/cpu"
 """PyTorch's own index of CPU builds. `SENSORBENCH_TORCH_INDEX` names a mirror of it."""
 SUPPORTED = (
@@ -34,6 +37,10 @@ SWITCHES = {
     "--adapt": ("--adapt", "--no-adapt"),
     "--no-adapt": ("--no-adapt", "--adapt"),
     "--force": ("--force", None),
+    "--check": ("--check", None),
+    "--json": ("--json", None),
+    "--latex": ("--latex", None),
+    "--scores": ("--scores", None),
     "--register": ("--register", "--no-register"),
     "--no-register": ("--no-register", "--register"),
 }
@@ -48,14 +55,18 @@ def install(extra: str | None = None) -> Path:
     stamps = {VENV / "installed", VENV / f"installed-{extra}" if extra else VENV / "installed"}
     if not all(stamp.exists() and stamp.read_text() == digest for stamp in stamps):
         began = time.monotonic()
-        if not python.exists():
+        is_new = not python.exists()
+        if is_new:
             require_supported()
             venv.create(VENV, with_pip=True, symlinks=True)
         say(f"Installing sensorbench into {VENV}, once: about 0.5 GB to download, 2 GB on disk.")
-        if sys.platform == "linux":
-            choose_torch(python)
-        if not pip(python, "-c", "constraints.txt", "-e", f".[{extra}]" if extra else "."):
-            sys.exit("Error: the installation failed; pip's message is above.")
+        has_idle_core = is_new and (os.cpu_count() or 1) > 1
+        with compiling_kernels(python) if has_idle_core else nullcontext():
+            if sys.platform == "linux":
+                choose_torch(python)
+            install_pinned(python, "-e", f".[{extra}]" if extra else ".")
+        # pip compiles no bytecode for an editable install, and Python may be set to keep none.
+        subprocess.run([python, "-m", "compileall", "-qq", *PACKAGES], cwd=ROOT)
         for stamp in stamps:
             stamp.write_text(digest)
         size = sum(path.lstat().st_size for path in VENV.rglob("*"))
@@ -92,6 +103,22 @@ def numbers(version: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", version)[:2]))
 
 
+@contextmanager
+def compiling_kernels(python: Path) -> Iterator[None]:
+    """Compile the kernels during the block, as pip keeps only one core busy.
+
+    What this leaves undone, for whatever reason, is compiled on first use.
+    """
+    install_pinned(python, "numba", "pandas", "scikit-learn")
+    install_pinned(python, "--no-deps", "-e", ".")
+    command = [str(python), "-P", "-m", "sensorbench.adapters.precompile"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as compiler:
+        try:
+            yield
+        finally:
+            compiler.kill()
+
+
 def choose_torch(python: Path) -> None:
     """Install torch's CPU build unless there is an NVIDIA GPU. Linux would get CUDA's otherwise."""
     (pin,) = re.findall(r"^torch==(\S+)", (ROOT / "constraints.txt").read_text(), re.MULTILINE)
@@ -119,6 +146,12 @@ def has_nvidia_gpu() -> bool:
     """Tell whether NVIDIA's driver is there and finds a GPU."""
     tool = shutil.which("nvidia-smi")
     return tool is not None and not subprocess.run([tool, "-L"], capture_output=True).returncode
+
+
+def install_pinned(python: Path, *words: str) -> None:
+    """Install at the versions of constraints.txt, or exit."""
+    if not pip(python, "-c", "constraints.txt", *words):
+        sys.exit("Error: the installation failed; pip's message is above.")
 
 
 def pip(python: Path, *words: str, show_errors: bool = True) -> bool:

@@ -23,7 +23,7 @@ from mlflow import MlflowClient
 import launch
 from tests.harness.helpers import BIN, ROOT, environment, write_folder
 
-PACKAGES = ("adapters", "datasets", "harness")
+PACKAGES = launch.PACKAGES
 QUICK = ["--datasets", "plant", "--models", "z-score", "--trials", "0", "--jobs", "1"]
 
 
