@@ -47,6 +47,8 @@ class Entry:
     horizon: int = 0
     note: str = ""
     front_end: str | None = None
+    generated: bool = False
+    """Published as a recording, though its authors appear to have generated the rows."""
 
 
 def _faults_of(build: Build) -> Build:
@@ -92,17 +94,19 @@ REAL = (
     Entry("kairos-final", "Its first runs, moved to the origin", kairos.read_final, sources.KAIROS),
     Entry(
         "smarthome",
-        "Short abnormal spells in a home",
+        "Short abnormal spells in a home (generated)",
         smarthome.read,
         sources.SMARTHOME,
         note=_GENERATED,
+        generated=True,
     ),
     Entry(
         "smarthome-separate",
-        "Whole abnormal files of that home",
+        "Whole abnormal files of that home (generated)",
         smarthome.read_separate,
         sources.SMARTHOME,
         note=_GENERATED,
+        generated=True,
     ),
     Entry("skab", "34 experiments on a water pump", skab.read, sources.SKAB),
     Entry(
@@ -207,6 +211,12 @@ def listing(data_dir: Path) -> list[tuple[str, str, str, str]]:
         for name in sorted(uea.available(data_dir))
     ]
     return [*map(row, REAL), *archived, *map(row, SIMULATED)]
+
+
+def is_generated(name: str) -> bool:
+    """Tell whether this is the name of a known dataset whose rows appear to be generated."""
+    entry = CATALOG.get(name.strip().lower())
+    return entry is not None and entry.generated
 
 
 def source_of(name: str) -> sources.Source:

@@ -3,6 +3,7 @@
 from typing import Any, Protocol
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from sensorbench.adapters.arrays import Floats, Ints
@@ -49,7 +50,7 @@ class LabelStream:
     def __init__(self, labeller: WindowModel, first_row: int) -> None:
         self._labeller = labeller
         self._carry = labeller.encoder_.start()
-        self._next_row = first_row % labeller.step
+        self._first_row = self._next_row = first_row % labeller.step
         self._rows: Floats | None = None
         self._answer = 0
         self._inputs = np.empty((0, len(labeller.encoder_.channels.names)))
@@ -75,6 +76,23 @@ class LabelStream:
             classes[start : start + size] = self._label(numbers[start : start + size])
         labels: NDArray[Any] = self._labeller.classes_[classes]
         return labels
+
+    def report(self, rows: Any) -> pd.DataFrame:
+        """Return the new rows' `label`, and `ready`: 0 where it comes from too few rows.
+
+        Parameters
+        ----------
+        rows
+            As for `update`.
+        """
+        labeller, before = self._labeller, self._next_row
+        rows = as_rows(rows, labeller.encoder_.channels.names)
+        labels = self.update(rows)
+        answered_at = np.arange(before, self._next_row) // labeller.step * labeller.step
+        seen = np.maximum(answered_at - self._first_row, 0) + 1
+        needed = labeller.span + (labeller.front_end_.context if labeller.front_end_ else 0)
+        columns = {"label": labels, "ready": (seen >= needed).astype(np.int64)}
+        return pd.DataFrame(columns, getattr(rows, "index", None))
 
     def _label(self, numbers: Floats) -> Ints:
         labeller, context = self._labeller, self._labeller.span - 1

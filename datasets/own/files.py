@@ -1,5 +1,6 @@
 """Which files of a folder train, validate and test."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -85,6 +86,13 @@ def find_files(root: Path, settings: Settings) -> tuple[list[File], list[str]]:
         if path.resolve() not in taken and path.suffix.lower() not in (".yaml", ".yml", ".md")
     ]
     return files, [f"not read: {listed(others)}"] if others else []
+
+
+def machine_in_name(name: str) -> str:
+    """Return the `P01` of `P01.csv`, `P01_train.csv.gz` and `test-P01.parquet`."""
+    parts = "|".join(word for words in _PARTS.values() for word in words)
+    stem = Path(name.removesuffix(".gz")).stem
+    return re.sub(rf"(?i)(^|[-_. ]+)({parts})(?=$|[-_. ])", "", stem).strip("-_. ")
 
 
 def _holds_rows(path: Path) -> bool:

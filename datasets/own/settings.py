@@ -105,6 +105,7 @@ class Settings(Section):
     drop: Names = ()
     words: Names = ()
     extra: Annotated[tuple[Extra, ...], _ONE_OR_MORE] = ()
+    unit: str | None = None
     group: str | None = None
     sensor: str | None = None
     value: str | None = None

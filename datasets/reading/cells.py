@@ -1,5 +1,6 @@
 """A file's cells before they have a meaning."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -56,6 +57,13 @@ class Cells:
     def head(self, rows: int) -> "Cells":
         block = self.block and (self.block[0], self.block[1][:, :rows])
         return replace(self, table=self.table[:rows], lines=self.lines[:rows], block=block)
+
+    def with_gaps(self, names: Sequence[str]) -> "Cells":
+        """Return the cells with further columns, all of gaps."""
+        table = self.table
+        for name in names:
+            table = table.append_column(name, pa.nulls(len(self), pa.string()))
+        return replace(self, table=table) if names else self
 
     def error(
         self, name: str, row: int, problem: str, remedy: str, kind: type[RowError] = RowError

@@ -1,12 +1,14 @@
 """From times as they read to times that run on: through midnight, zones and the end of summer."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from sensorbench.datasets.reading.layout import Layout
+from sensorbench.datasets.reading.marks import State
 from sensorbench.datasets.reading.stamps import DAY, Stamps
 from sensorbench.datasets.reading.times import TimeFormat
 from sensorbench.datasets.reading.zones import offsets_at, offsets_of, zone_named
@@ -14,6 +16,7 @@ from sensorbench.datasets.reading.zones import offsets_at, offsets_of, zone_name
 HOUR = 3600.0
 _LATE_ROW = 300.0
 """A step back of fewer seconds is a row that came late, and no change of the clock."""
+_NOTHING_YET = np.full(4, np.nan)
 
 
 class Clock:
@@ -25,12 +28,15 @@ class Clock:
         written = form.zone or layout.timezone
         self._written_in = zone_named(written) if written and form.dated else None
         self._local = zone_named(layout.timezone) if layout.timezone and form.dated else None
-        self._previous = np.full(3, np.nan)
-        self._hour_in_second_pass = np.nan
+        self._time_of_day = np.nan
+        self._recent: dict[str, NDArray[np.float64]] = {}
+        """For each machine: its last three times, and the hour that it is going through again."""
         self.repeated_hours: set[float] = set()
         """Where the zone is not known: the start of each hour that the log went through twice."""
 
-    def follow(self, stamps: Stamps) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def follow(
+        self, stamps: Stamps, machines: Any = None
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Return the times in seconds, and the same as the local clock shows them."""
         seconds, offsets = stamps
         if self._form.kind == "times of day":
@@ -38,7 +44,7 @@ class Clock:
         has_no_zone = np.isnan(offsets)
         offsets = np.nan_to_num(offsets)
         if self._form.dated and has_no_zone.any() and not self._verbatim:
-            offsets = np.where(has_no_zone, self._offsets(seconds), offsets)
+            offsets = np.where(has_no_zone, self._offsets(seconds, machines), offsets)
             seconds = seconds - np.where(has_no_zone, offsets, 0)
         if self._local:
             offsets = offsets_at(seconds, self._local)
@@ -51,28 +57,62 @@ class Clock:
         offsets = offsets_of(stamps.seconds, self._written_in)
         return stamps.seconds - np.where(np.isnan(stamps.offsets), offsets, 0)
 
+    def state(self) -> State:
+        """Return what the times of later batches depend on."""
+        return {
+            "clock.machines": np.array(list(self._recent), str),
+            "clock.recent": np.array(list(self._recent.values())),
+            "clock.hours": np.array([self._time_of_day, *self.repeated_hours]),
+        }
+
+    def restore(self, state: State) -> None:
+        """Go on from what `state` returned."""
+        machines = state["clock.machines"].tolist()
+        self._recent = dict(zip(machines, state["clock.recent"], strict=True))
+        self._time_of_day, *hours = state["clock.hours"].tolist()
+        self.repeated_hours = set(hours)
+
     def _past_midnight(self, seconds: NDArray[np.float64]) -> NDArray[np.float64]:
         """Count on from one day into the next, where times of day are in order but for that."""
-        previous = seconds[0] if np.isnan(self._previous[-1]) else self._previous[-1]
+        previous = seconds[0] if np.isnan(self._time_of_day) else self._time_of_day
         days = np.cumsum(np.round(-np.diff(seconds, prepend=previous) / DAY))
         unwrapped = seconds + days * DAY
         steps = np.diff(unwrapped)
         is_shuffled = min((steps < 0).sum(), (steps > 0).sum()) > 0.05 * len(steps)
-        if is_shuffled and np.isnan(self._previous[-1]):
+        if is_shuffled and np.isnan(self._time_of_day):
             unwrapped = seconds
-        self._previous[-1] = unwrapped[-1]
+        self._time_of_day = unwrapped[-1]
         return unwrapped
 
-    def _offsets(self, local: NDArray[np.float64]) -> NDArray[np.float64]:
-        second_pass = self._second_pass(local)
+    def _offsets(self, local: NDArray[np.float64], machines: Any) -> NDArray[np.float64]:
+        second_pass = np.zeros(len(local), bool)
+        for machine, rows in self._logs(local, machines):
+            second_pass[rows] = self._second_pass(local[rows], machine)
         if self._written_in:
             return offsets_of(local, self._written_in, second_pass)
         self.repeated_hours.update(np.unique(local[second_pass] // HOUR * HOUR).tolist())
         return np.asarray(-hours_gained(local, self.repeated_hours) - HOUR * second_pass)
 
-    def _second_pass(self, local: NDArray[np.float64]) -> NDArray[np.bool_]:
-        """Tell which rows lie in an hour that has begun anew."""
-        joined = np.concatenate([self._previous, local])
+    def _logs(self, local: NDArray[np.float64], machines: Any) -> Iterator[tuple[str, Any]]:
+        """Yield each machine's rows in the hours that can come twice, as one may lag another."""
+        if machines is None:
+            yield "", slice(None)
+            return
+        hours = np.unique(local // HOUR) * HOUR
+        if zone := self._written_in:
+            ends = hours + HOUR - 1
+            hours = hours[offsets_of(ends, zone) != offsets_of(ends, zone, second_pass=True)]
+        else:
+            hours = hours[[_may_end_summer(hour) for hour in hours]]
+        if len(hours):
+            rows = np.flatnonzero(np.isin(local // HOUR * HOUR, hours))
+            for machine, own in pd.Series(rows).groupby(machines[rows]).indices.items():
+                yield str(machine), rows[own]
+
+    def _second_pass(self, local: NDArray[np.float64], machine: str) -> NDArray[np.bool_]:
+        """Tell which of a machine's rows lie in an hour that has begun anew."""
+        *previous, hour_in_second_pass = self._recent.get(machine, _NOTHING_YET)
+        joined = np.concatenate([previous, local])
         steps = np.diff(joined)
         # A log of one row an hour shows the change only by writing one time twice.
         is_hourly = (steps[:-2] == HOUR) & (steps[1:-1] == HOUR) & self._is_one_series
@@ -84,15 +124,15 @@ class Clock:
             if local[row] // HOUR == joined[row + 2] // HOUR
             and (self._written_in or _may_end_summer(local[row]))
         ]
-        if local[0] // HOUR == self._hour_in_second_pass:
+        if local[0] // HOUR == hour_in_second_pass:
             starts.append(np.intp(0))
         second_pass = np.zeros(len(local), bool)
         if starts:
             ends = np.append(np.flatnonzero(np.diff(local // HOUR)) + 1, len(local))
             for start in starts:
                 second_pass[start : ends[ends.searchsorted(start, side="right")]] = True
-        self._previous = joined[-3:].copy()
-        self._hour_in_second_pass = local[-1] // HOUR if second_pass[-1] else np.nan
+        hour = local[-1] // HOUR if second_pass[-1] else np.nan
+        self._recent[machine] = np.append(joined[-3:], hour)
         return second_pass
 
 

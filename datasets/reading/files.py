@@ -43,9 +43,18 @@ def read_table(path: Path | str, layout: Layout | Schema = Layout()) -> Table:  
     """
     if isinstance(layout, Layout):
         return read_tables([Path(path)], [], layout)[0]
-    settings = replace(layout.layout, transpose=layout.transposed)
-    cells = _arranged(open_cells(Path(path), settings, layout.decimal), settings)
+    cells = open_table(Path(path), layout)
     return parse_cells(cells, locate(layout, cells))
+
+
+def open_table(path: Path, how: Layout | Schema) -> Cells:
+    """Return the cells of one file, with those joined that belong together."""
+    if isinstance(how, Layout):
+        layout, decimal = how, None
+    else:
+        layout, decimal = replace(how.layout, transpose=how.transposed), how.decimal
+    machine = layout.unit or dict(layout.usual).get("unit")
+    return _arranged(open_cells(path, replace(layout, unit=machine), decimal), layout)
 
 
 def read_tables(training: Sequence[Path], others: Sequence[Path], layout: Layout) -> list[Table]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 EXTRAS = ("time_of_day", "day_of_week", "time_since_last")
-_ROLES = ("time", "label", "group", "sensor", "value")
+_ROLES = ("time", "label", "unit", "group", "sensor", "value")
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Layout:
     extra : tuple of {"time_of_day", "day_of_week", "time_since_last"}
         Channels to add from the times.
     group : str, optional
-        The column that tells several runs, people or machines in one file apart.
+        The column that tells several runs or people in one file apart.
     sensor, value : str, optional
         The two columns of a long table.
     normal : tuple of str
@@ -58,6 +58,8 @@ class Layout:
         Tell columns by their names alone, take every number and row as it stands, count plain
         times in seconds, and take `time_of_day` in UTC. Published datasets are read like this,
         and so are the files for a model that was stored without a schema.
+    unit : str, optional
+        The column that names the machine. Each machine's rows are a group.
 
     Examples
     --------
@@ -88,6 +90,7 @@ class Layout:
     transpose: bool | None = None
     usual: tuple[tuple[str, str], ...] = ()
     verbatim: bool = False
+    unit: str | None = None
 
     def for_model(self, channels: Sequence[str], recording_columns: Sequence[str]) -> "Layout":
         """Return the layout of new rows for a model with these channels.

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,8 +17,6 @@ from sensorbench.datasets.reading.gaps import Values
 from sensorbench.datasets.reading.names import find
 from sensorbench.datasets.reading.schema import Channel, Roles
 
-STEADY_READINGS, MISSED_READINGS = 20, 10
-"""A sensor that kept one pace for so many readings, and then misses so many, has stopped."""
 _MOST_CELLS_A_READING = 50
 _STEPS = (0.001, 0.01, 0.1, 1, 10, 60, 600, 3600, 86_400)
 
@@ -53,7 +50,7 @@ class Sensors:
         self._channels = channels
         self._places = dict.fromkeys(left_out, -1)
         self._places |= {channel.name: place for place, channel in enumerate(channels)}
-        self._vocabulary: dict[str, int] = {}
+        self.vocabulary: dict[str, int] = {}
         """Words travel as their places in this."""
 
     def places(self, names: Sequence[str]) -> NDArray[np.intp]:
@@ -67,14 +64,14 @@ class Sensors:
         cells = replace(cells, table=cells.table.select([column]))
         alike: dict[Channel, list[int]] = defaultdict(list)
         for place in np.unique(places[places >= 0]):
-            alike[replace(self._channels[place], name="")].append(place)
+            alike[replace(self._channels[place], name="", optional=False)].append(place)
         numbers = np.full(len(cells), np.nan)
         for channel, members in alike.items():
             rows = np.flatnonzero(np.isin(places, members))
             own = cells.take(rows)
             if channel.words:
                 coded = values.words(own, column).dictionary_encode()
-                known = self._vocabulary
+                known = self.vocabulary
                 codes = [known.setdefault(one, len(known)) for one in coded.dictionary.to_pylist()]
                 numbers[rows] = np.array([*codes, np.nan])[coded.indices.fill_null(-1).to_numpy()]
             else:
@@ -86,49 +83,7 @@ class Sensors:
     def words(self, codes: NDArray[np.float64]) -> Any:
         """Return the words that `read` gave these numbers for."""
         places = pa.array(np.nan_to_num(codes).astype(np.int64), mask=np.isnan(codes))
-        return pa.array(list(self._vocabulary), pa.string()).take(places)
-
-
-class Holder:
-    """Holds each sensor's value until its next reading, as event logs write only the changes.
-
-    A sensor that reported steadily and has stopped becomes a gap.
-    """
-
-    def __init__(self, sensors: int) -> None:
-        self._value = np.full(sensors, np.nan)
-        self._time = np.full(sensors, np.nan)
-        self._patience = np.full(sensors, np.nan)
-        self._recent = [np.empty(0)] * sensors
-
-    def fill(
-        self,
-        block: NDArray[np.float64],
-        row_times: NDArray[np.float64],
-        places: NDArray[np.intp],
-        times: NDArray[np.float64],
-        values: NDArray[np.float64],
-    ) -> None:
-        """Fill a (sensor, row) array from readings in time order, none later than the last row."""
-        order = np.argsort(places, kind="stable")
-        edges = np.searchsorted(places[order], np.arange(len(block) + 1))
-        silent = np.flatnonzero(np.diff(edges) == 0)
-        has_stopped = row_times - self._time[silent, None] > self._patience[silent, None]
-        block[silent] = np.where(has_stopped, np.nan, self._value[silent, None])
-        for place, (start, stop) in enumerate(pairwise(edges)):
-            if start == stop:
-                continue
-            own = order[start:stop]
-            recent = np.append(self._recent[place], times[own])
-            patience = np.append(self._patience[place], _patience(recent)[-len(own) :])
-            moments = np.append(self._time[place], times[own])
-            readings = np.append(self._value[place], values[own])
-            latest = np.searchsorted(times[own], row_times, side="right")
-            has_stopped = row_times - moments[latest] > patience[latest]
-            block[place] = np.where(has_stopped, np.nan, readings[latest])
-            self._value[place], self._time[place] = readings[-1], moments[-1]
-            self._patience[place] = patience[-1]
-            self._recent[place] = recent[-STEADY_READINGS:].copy()
+        return pa.array(list(self.vocabulary), pa.string()).take(places)
 
 
 def check_size(
@@ -144,14 +99,3 @@ def check_size(
             f"makes {8e-9 * len(times) * sensors:.1f} GB of rows; set "
             f"`step: {next(fitting, _STEPS[-1]):g} s` in dataset.yaml, or list fewer under `use`"
         )
-
-
-def _patience(times: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Return how long each reading holds, or NaN where the sensor keeps no pace."""
-    patience = np.full(len(times), np.nan)
-    if len(times) > STEADY_READINGS:
-        waits = np.lib.stride_tricks.sliding_window_view(np.diff(times), STEADY_READINGS)
-        shortest, longest = waits.min(axis=1), waits.max(axis=1)
-        is_steady = (longest <= 3 * shortest) & (shortest > 0)
-        patience[STEADY_READINGS:] = np.where(is_steady, MISSED_READINGS * longest, np.nan)
-    return patience

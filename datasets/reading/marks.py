@@ -13,6 +13,9 @@ from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.columns import is_text
 from sensorbench.datasets.reading.times import as_written
 
+State = dict[str, NDArray[Any]]
+"""What a reader keeps between batches, as arrays that need no pickle."""
+
 
 @dataclass(frozen=True, eq=False)
 class Marks:
@@ -28,6 +31,9 @@ class Marks:
     places: Any = None
     """In a long table: each reading's place among the channels."""
     values: Any = None
+    runs: Any = None
+    """In a long table: a number for each reading's group, which lasts from batch to batch."""
+    machines: Any = None
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -50,9 +56,33 @@ class Marks:
                 joined[name] = np.concatenate(arrays)
         return cls(**joined)
 
-    def runs(self) -> NDArray[np.intp]:
+    def state(self) -> State:
+        """Return the marks as plain arrays, for `restored`."""
+        parts = {one.name: getattr(self, one.name) for one in fields(self)}
+        parts["stamps"] = np.asarray(as_written(self.stamps))
+        return {
+            name: part.astype(str) if part.dtype == object else part
+            for name, part in parts.items()
+            if part is not None
+        }
+
+    @classmethod
+    def restored(cls, state: State) -> "Marks":
+        parts: dict[str, Any] = {
+            name: part.astype(object) if part.dtype.kind == "U" else part
+            for name, part in state.items()
+        }
+        return cls(**parts | {"stamps": pa.chunked_array([parts["stamps"]], pa.string())})
+
+    def group_codes(self) -> NDArray[np.intp]:
         """Return a number for each row's group, in the order in which the groups appear."""
         return np.zeros(len(self), np.intp) if self.groups is None else pd.factorize(self.groups)[0]
+
+
+def names_of(text: Any) -> NDArray[Any]:
+    """Return text as an array of objects, in which equal names are one object."""
+    coded = text.combine_chunks().dictionary_encode()
+    return np.asarray(np.array(coded.dictionary.to_pylist(), object)[coded.indices.to_numpy()])
 
 
 def labels_in(cells: Cells, name: str) -> NDArray[Any] | None:

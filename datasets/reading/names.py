@@ -100,6 +100,13 @@ def require(source: object, name: str, names: Collection[str]) -> str:
     return found
 
 
+def free_name(name: str, taken: Collection[str]) -> str:
+    """Return `unit`, or `unit_id` where a channel has that name."""
+    while name in taken:
+        name += "_id"
+    return name
+
+
 def is_unnamed(name: str) -> bool:
     """Tell whether the reader made a column's name up."""
     return bool(re.fullmatch(r"column \d+|Unnamed: [\d.]+", name))

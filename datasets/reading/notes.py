@@ -24,6 +24,7 @@ class Topic(Enum):
     REPEATED_ROWS = auto()
     REPEATED_TIMES = auto()
     TIME_GAPS = auto()
+    UNKNOWN_MACHINE = auto()
 
 
 class Note(str):
@@ -31,10 +32,14 @@ class Note(str):
 
     topic: Topic
     subject: str
+    rows: int
+    """How many rows it is about."""
 
-    def __new__(cls, text: str, topic: Topic = Topic.FORMAT, subject: str = "") -> Self:
+    def __new__(
+        cls, text: str, topic: Topic = Topic.FORMAT, subject: str = "", rows: int = 1
+    ) -> Self:
         note = super().__new__(cls, text)
-        note.topic, note.subject = topic, subject
+        note.topic, note.subject, note.rows = topic, subject, rows
         return note
 
 

@@ -1,7 +1,8 @@
 """The one step that applies a schema: to a file, to a pipe's batches, or to a request."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -15,7 +16,7 @@ from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.clock import Clock
 from sensorbench.datasets.reading.columns import flags, matches, without
 from sensorbench.datasets.reading.gaps import Values
-from sensorbench.datasets.reading.marks import Marks, labels_in
+from sensorbench.datasets.reading.marks import Marks, State, labels_in, names_of
 from sensorbench.datasets.reading.names import counted, find_each, listed, suggestion
 from sensorbench.datasets.reading.notes import Note, RowError, Topic
 from sensorbench.datasets.reading.numbers import STATUS
@@ -38,7 +39,13 @@ _WEEKDAYS = ("Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "W
 class Parser:
     """Turns cells into rows. It guesses nothing, so any cut into batches gives the same rows."""
 
-    def __init__(self, schema: Schema, source: str, mode: Mode = "file") -> None:
+    def __init__(
+        self,
+        schema: Schema,
+        source: str,
+        mode: Mode = "file",
+        channels_of: Mapping[str, Sequence[str]] | None = None,
+    ) -> None:
         self.schema, self._source, self._mode = schema, source, mode
         self._numeric = [channel for channel in schema.channels if not channel.words]
         self._numeric_names = pd.Index([channel.name for channel in self._numeric], dtype=str)
@@ -46,13 +53,31 @@ class Parser:
         is_one_series = not schema.roles.sensor and not schema.roles.group
         self._clock = schema.time and Clock(schema.time, schema.layout, is_one_series)
         self._repeats = Repeats(remembers=mode == "pipe")
-        self._latest: dict[str | None, float] = {}
+        self._latest: dict[str, float] = {}
+        self.has_read = False
+        """Whether any row has had a time and names that could be read."""
         self._notes: list[Note] = []
         if not schema.time and (schema.extras or schema.roles.sensor):
             needy = "a long table" if schema.roles.sensor else schema.extras[0]
             raise DataError(f"{source}: {needy} needs times; name their column as `time`")
-        self._widener = Widener(schema, source, mode == "pipe") if schema.roles.sensor else None
+        roles, self._widener = schema.roles, None
+        if roles.sensor:
+            self._widener = Widener(schema, source, mode == "pipe", channels_of or {})
+        self._absent: list[str] = []
         self._columns = {} if self._widener else self._columns_of_channels()
+        readings = self._columns.values() if not self._widener else roles.readings
+        quality = (one.column for one in roles.quality)
+        read = (
+            roles.date,
+            roles.time,
+            *roles.group,
+            *roles.sensor,
+            roles.unit,
+            *quality,
+            *readings,
+        )
+        self.columns = [name for name in dict.fromkeys(read) if name]
+        """All columns that it reads."""
 
     def parse(self, cells: Cells) -> Table | None:
         """Return the rows that are complete with these cells; in a pipe there may be none."""
@@ -62,6 +87,7 @@ class Parser:
         cells, marks = self._marked(cells)
         if not len(cells):
             return None
+        self.has_read = True
         values = Values(self.schema)
         if self._widener:
             marks, readings = self._widener.widen(cells, marks, values, self._notes)
@@ -80,10 +106,36 @@ class Parser:
         notes, self._notes = self._notes, []
         return notes
 
+    @cached_property
+    def stored_schema(self) -> dict[str, Any]:
+        return self.schema.to_json()
+
+    def state(self) -> State:
+        """Return what later batches depend on, but for the rows that it knows copies of."""
+        state = {
+            "latest.groups": np.array(list(self._latest), str),
+            "latest.times": np.array(list(self._latest.values())),
+        }
+        for part in (self._clock, self._widener):
+            state |= part.state() if part else {}
+        return state
+
+    def restore(self, state: State) -> None:
+        """Go on from what `state` returned."""
+        groups, times = state["latest.groups"].tolist(), state["latest.times"].tolist()
+        self._latest, self.has_read = dict(zip(groups, times, strict=True)), True
+        for part in (self._clock, self._widener):
+            if part:
+                part.restore(state)
+
     def _columns_of_channels(self) -> dict[str, str]:
         roles = self.schema.roles
         names = dict.fromkeys((*roles.readings, *roles.group))
         found = find_each([channel.name for channel in self.schema.channels], names)
+        if any(found.values()):
+            optional = (channel.name for channel in self.schema.channels if channel.optional)
+            self._absent = [name for name in optional if not found[name]]
+            found |= {name: name for name in self._absent}
         if missing := [name for name, column in found.items() if column is None]:
             others = [name for name, why in roles.left_out.items() if why == Reason.UNTRAINED]
             others += [name for name in names if name not in found.values()]
@@ -98,7 +150,8 @@ class Parser:
         """Return the rows that say when and whose they are; those of a file in time order."""
         schema, roles = self.schema, self.schema.roles
         for name in (*roles.group, *roles.sensor[-1:]):
-            what = "group" if name in roles.group else "sensor"
+            kind = "group" if name in roles.group else "sensor"
+            what = "machine" if name == roles.machine else kind
             rows = np.flatnonzero(flags(cells.text(name).is_null()))
             errors = (cells.error(name, int(row), f"names no {what}", "fill it in") for row in rows)
             cells = self._without(cells, rows, errors)
@@ -114,8 +167,13 @@ class Parser:
         if not len(cells):
             return cells, marks
         if roles.group:
-            groups = pc.binary_join_element_wise(*map(cells.text, roles.group), "/")
-            marks = replace(marks, groups=np.asarray(groups))
+            groups = names_of(pc.binary_join_element_wise(*map(cells.text, roles.group), "/"))
+            marks = replace(marks, groups=groups)
+        if roles.machine:
+            is_all = len(roles.group) == 1
+            marks = replace(
+                marks, machines=marks.groups if is_all else names_of(cells.text(roles.machine))
+            )
         if roles.label and self._mode == "file":
             marks = replace(marks, labels=labels_in(cells, roles.label))
 
@@ -132,7 +190,7 @@ class Parser:
             return cells, marks
         order = self._order(cells, marks, logged)
         if (np.diff(order) != 1).any():
-            self._notes.append(Note("rows put in order", Topic.ORDER))
+            self._notes.append(Note("rows put in order", Topic.ORDER, rows=0))
             return cells.take(order), marks.take(order)
         return cells, marks
 
@@ -147,7 +205,9 @@ class Parser:
     def _timed(self, clock: Clock, marks: Marks, oldest_first: slice) -> Marks:
         """Turn the times as they read, and their offsets, into running and local times."""
         before = set(clock.repeated_hours)
-        times, local = clock.follow(Stamps(marks.times[oldest_first], marks.local[oldest_first]))
+        stamps = Stamps(marks.times[oldest_first], marks.local[oldest_first])
+        machines = None if marks.machines is None else marks.machines[oldest_first]
+        times, local = clock.follow(stamps, machines)
         for hour in sorted(clock.repeated_hours - before):
             when = f"{pd.Timestamp(hour, unit='s'):%F %H:%M}"
             text = f"the hour from {when} comes twice, so later times run on; `timezone` gives UTC"
@@ -158,11 +218,11 @@ class Parser:
         """Return the rows group by group, oldest first. Rows of one time stay as logged."""
         roles, times = self.schema.roles, marks.times
         if times is None:
-            return np.argsort(marks.runs(), kind="stable")
+            return np.argsort(marks.group_codes(), kind="stable")
         restarts = np.flatnonzero(np.diff(times[logged]) < 0)
         if not len(restarts) and marks.groups is None:
             return logged
-        order = logged[np.lexsort((times[logged], marks.runs()[logged]))]
+        order = logged[np.lexsort((times[logged], marks.group_codes()[logged]))]
         # Few steps back, yet most rows would get new neighbours: sorting would mix several runs.
         mixed = 0 < len(restarts) < len(times) / 10 and np.mean(np.abs(np.diff(order)) != 1) > 0.5
         if mixed and roles.time and not roles.sensor and not roles.group:
@@ -179,6 +239,7 @@ class Parser:
         return order
 
     def _readings(self, cells: Cells, values: Values) -> Readings:
+        cells = cells.with_gaps([name for name in self._absent if name not in cells.names])
         columns = [self._columns[channel.name] for channel in self._numeric]
         block = _parsed_block(cells, columns)
         if block is None:
@@ -226,8 +287,9 @@ class Parser:
         is_repeat = self._repeats.find(marks, block, list(words.values()))
         if not is_repeat.any():
             return marks, readings
-        text = f"left out {counted(int(is_repeat.sum()), 'row')} that came before, exactly alike"
-        self._notes.append(Note(text, Topic.REPEATED_ROWS))
+        copies = int(is_repeat.sum())
+        text = f"left out {counted(copies, 'row')} that came before, exactly alike"
+        self._notes.append(Note(text, Topic.REPEATED_ROWS, rows=copies))
         kept = np.flatnonzero(~is_repeat)
         return marks.take(kept), (block[:, kept], {n: one.take(kept) for n, one in words.items()})
 
@@ -255,16 +317,18 @@ class Parser:
             lines=marks.lines,
             stamps=marks.stamps,
             repeated_hours=hours,
+            machines=marks.machines,
         )
 
     def _steps(self, marks: Marks) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         """Return the seconds since the last row of each row's group, and which rows have none."""
         if marks.groups is None:
-            steps = np.diff(marks.times, prepend=self._latest.get(None, np.nan))
-            self._latest[None] = marks.times[-1]
+            steps = np.diff(marks.times, prepend=self._latest.get("", np.nan))
+            self._latest[""] = marks.times[-1]
         else:
             times = pd.Series(marks.times).groupby(marks.groups)
-            carried = pd.Series(marks.groups).map(self._latest).astype(float)
+            codes, names = pd.factorize(marks.groups)
+            carried = pd.Series(np.array([self._latest.get(one, np.nan) for one in names])[codes])
             steps = marks.times - times.shift().fillna(carried).to_numpy()
             self._latest |= {str(group): time for group, time in times.last().items()}
         return np.nan_to_num(steps), np.isnan(steps)

@@ -43,7 +43,9 @@ class Repeats:
                 own = np.asarray(column.take(rows)).astype(object)
                 hashes = hashes * _factors(1) + pd.util.hash_array(own, categorize=len(own) > 100)
         if not runs_on:
-            is_repeat[rows] = pd.Index(hashes).duplicated() | np.isin(hashes, self._hashes)
+            # `isin` is quick where its second array is short, as that of a single row is.
+            earlier = self._hashes[np.isin(self._hashes, hashes)]
+            is_repeat[rows] = pd.Index(hashes).duplicated() | np.isin(hashes, earlier)
         if self._remembers:
             self._hashes = np.append(self._hashes, hashes)[-REMEMBERED_ROWS:]
             self._latest = max(self._latest, marks.times.max())

@@ -1,5 +1,6 @@
 """The rows of a request to a served model, read by the model's schema."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,74 +10,79 @@ from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.formats.typed import column_of
 from sensorbench.datasets.reading.inference.time_format import infer_time_format
-from sensorbench.datasets.reading.joining import calendar_columns, with_joined_columns
+from sensorbench.datasets.reading.joining import calendar_columns
 from sensorbench.datasets.reading.notes import AmbiguousTimes
-from sensorbench.datasets.reading.parser import Parser
 from sensorbench.datasets.reading.schema import SENTINELS, Roles, Schema
-from sensorbench.datasets.records import Recording
 
-_SOURCE = "The request"
+SOURCE = "The request"
+_USUAL_TIMES = ("time", "timestamp", "datetime")
+"""A request may give its times under these names, where the training files named no such column."""
+_USUAL_LONG = ("sensor", "value")
+"""Likewise, the columns of a long request to a fleet that was trained on wide files."""
 
 
 def request_columns(schema: Schema) -> list[str]:
-    """Return the columns beside the channels that a request may have."""
+    """Return the columns beside the channels, the machine and the group that a request may have."""
     roles = schema.roles
-    long = (*roles.sensor, *roles.readings) if roles.sensor else ()
-    names = (roles.date, roles.time, *long, roles.unit, *(one.column for one in roles.quality))
-    parts = calendar_columns(roles.left_out).values()
-    return [name for name in (*names, *parts) if name and name not in schema.names]
+    times = (roles.date, roles.time) if roles.time else _USUAL_TIMES
+    names = (*times, *long_columns(schema), roles.unit, *(one.column for one in roles.quality))
+    parts, channels = calendar_columns(roles.left_out).values(), schema.names
+    return [name for name in (*names, *parts) if name and name not in channels]
 
 
-def read_request(rows: pd.DataFrame, schema: Schema, group: str | None = None) -> pd.DataFrame:
-    """Return the channels and the `group` column, under a `TimedeltaIndex` if there are times.
+def long_columns(schema: Schema) -> tuple[str, ...]:
+    """Return the columns of the sensor and, last, of the value, if a request may be long."""
+    if schema.roles.sensor:
+        return (*schema.roles.sensor, *schema.roles.readings)
+    is_fleet = schema.time and "unit" in dict(schema.layout.usual)
+    return _USUAL_LONG if is_fleet and set(_USUAL_LONG).isdisjoint(schema.names) else ()
 
-    A wide table keeps every row in its place. A long one gives a row for each distinct time.
-    """
-    has_only_channels = set(rows.columns).isdisjoint(request_columns(schema))
-    if rows.empty or (has_only_channels and _is_plain(rows, schema)):
-        return rows
+
+def request_cells(rows: pd.DataFrame) -> Cells:
+    """Return a request as cells. Its rows count from 0."""
     columns = {str(name): column_of(values) for name, values in rows.items()}
     if nested := [name for name, column in columns.items() if column is None]:
-        raise DataError(f"{_SOURCE}: column {nested[0]!r} holds lists; send one value in a cell")
-    cells = replace(Cells.of(_SOURCE, columns, decimal=None), lines=np.arange(len(rows)))
-    cells = with_joined_columns(cells, schema.layout)
-    known, names = schema.roles, set(cells.names)
-    is_long = bool(known.sensor) and names >= {*known.sensor, *known.readings}
+        raise DataError(f"{SOURCE}: column {nested[0]!r} holds lists; send one value in a cell")
+    return replace(Cells.of(SOURCE, columns, decimal=None), lines=np.arange(len(rows)))
+
+
+def locate_in_request(schema: Schema, cells: Cells, machine: str | None) -> Schema:
+    """Return the schema as a request has it. Columns go by their exact names, which is quick."""
+    known, names, long = schema.roles, set(cells.names), long_columns(schema)
+    is_long = bool(long) and names >= set(long)
     schema = schema.with_sent_extras(names)
-    has_times = known.time in names and (known.date is None or known.date in names)
+    time = _first(names - set(schema.names), [known.time] if known.time else _USUAL_TIMES)
+    has_times = time and (known.date is None or known.date in names)
+    run = _first(names, [column for role, column in schema.layout.usual if role == "group"])
     roles = Roles(
-        time=known.time if has_times else None,
+        time=time if has_times else None,
         date=known.date if has_times else None,
-        group=(group,) if group else (),
-        sensor=known.sensor if is_long else (),
-        readings=known.readings if is_long else tuple(map(str, rows.columns)),
+        group=tuple(dict.fromkeys(name for name in (machine, run) if name)),
+        sensor=long[:-1] if is_long else (),
+        readings=long[-1:] if is_long else tuple(cells.names),
         unit=known.unit if is_long and known.unit in names else None,
         quality=tuple(one for one in known.quality if one.column in names),
         left_out=known.left_out if is_long else {},
+        machine=machine,
     )
-    time = None
+    form = None
     try:
         if roles.time:
-            time = infer_time_format(cells, roles.time, roles.date, schema.layout, schema.time)
+            form = infer_time_format(cells, roles.time, roles.date, schema.layout, schema.time)
     except AmbiguousTimes:
         if is_long or schema.extras:
             raise
-    schema = replace(schema, roles=roles, time=time)
-    table = Parser(schema, _SOURCE, "request").parse(cells)
-    if table is None:
-        raise DataError(f"{_SOURCE}: has no reading of the model's channels; send some")
-    read = Recording(_SOURCE, table.rows, table.times).timed_rows
-    if not is_long and table.times is None:
-        read = read.set_axis(rows.index)
-    if group:
-        read = read.assign(**{group: table.groups if is_long else rows[group].to_numpy()})
-    return read
+    return replace(schema, roles=roles, time=form)
 
 
-def _is_plain(rows: pd.DataFrame, schema: Schema) -> bool:
-    """Tell whether the schema would change nothing, as all cells are numbers and none is a code."""
+def is_plain(rows: pd.DataFrame, schema: Schema) -> bool:
+    """Tell whether the schema would change no cell, as all are numbers and none is a code."""
     values = rows.to_numpy()
     if values.dtype.kind not in "biuf" or schema.layout.missing:
         return False
     codes = [code for channel in schema.channels for code in channel.codes]
     return not (values <= max(SENTINELS)).any() and not (codes and np.isin(values, codes).any())
+
+
+def _first(names: set[str], wanted: Sequence[str]) -> str | None:
+    return next((name for name in wanted if name in names), None)

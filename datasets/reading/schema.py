@@ -45,6 +45,8 @@ class Channel:
     """Numbers that stood for a missing value in training."""
     sentinels: bool = False
     """Whether its readings lie so far from `SENTINELS` that those are gaps."""
+    optional: bool = False
+    """Whether a table may lack its column, as not every machine of a fleet has this sensor."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class Roles:
     """Where the day stands apart from the time."""
     label: str | None = None
     group: tuple[str, ...] = ()
-    """The columns that tell recordings apart."""
+    """The columns that tell recordings apart. That of the `machine` is the first of them."""
     sensor: tuple[str, ...] = ()
     """For a long table: the columns that name the sensor."""
     readings: tuple[str, ...] = ()
@@ -76,6 +78,7 @@ class Roles:
     left_out: dict[str, Reason] = field(default_factory=dict)
     unit: str | None = None
     """For a long table: the column of units, where one sensor's readings come in several."""
+    machine: str | None = None
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,7 @@ class Schema:
     layout : Layout
         What the user said.
     roles : Roles
-        The columns of the time, the label, the group and a long table's sensor.
+        The columns of the time, the label, the machine, the group and a long table's sensor.
     channels : tuple of Channel
         Each sensor's kind, unit and missing-value codes.
     time : TimeFormat, optional
@@ -163,7 +166,8 @@ class Schema:
             )
             say(Topic.TIME, "time from", (roles.date, roles.time), f" ({self.time}){hint}")
         say(Topic.LABELS, "labels from", [roles.label])
-        say(Topic.CHANNELS, "a recording for each", roles.group)
+        say(Topic.CHANNELS, "a machine for each", [roles.machine])
+        say(Topic.CHANNELS, "a recording for each", roles.group[bool(roles.machine) :])
         say(Topic.CHANNELS, "a long table: a channel for each", roles.sensor, ", held between rows")
         say(Topic.CHANNELS, "quality of readings from", (one.column for one in roles.quality))
         say(Topic.CHANNELS, "words in", (one.name for one in self.channels if one.words))

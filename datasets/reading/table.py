@@ -1,5 +1,6 @@
 """Rows as channels, times and labels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from sensorbench.datasets.errors import DataError
@@ -16,6 +18,8 @@ from sensorbench.datasets.reading.notes import Note
 from sensorbench.datasets.reading.schema import Schema
 from sensorbench.datasets.reading.times import as_written
 from sensorbench.datasets.records import Recording, Task
+
+_BY_ROW = ("times", "labels", "groups", "machines", "lines", "stamps")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +48,8 @@ class Table:
         The time cells, which `time_text` gives as text.
     repeated_hours : tuple of float
         Where no zone is known: the start of each hour that the clock went through twice.
+    machines : ndarray of shape (n_rows,), optional
+        Each row's machine, where a column names it.
 
     Examples
     --------
@@ -64,6 +70,7 @@ class Table:
     lines: NDArray[np.int64]
     stamps: Any = None
     repeated_hours: tuple[float, ...] = ()
+    machines: NDArray[Any] | None = None
 
     @property
     def time_column(self) -> str | None:
@@ -88,13 +95,30 @@ class Table:
         """Return rows `start` to `stop` as a table of their own."""
         if (start, stop) == (0, len(self.rows)):
             return self
-        parts = {name: getattr(self, name) for name in ("times", "labels", "groups", "stamps")}
-        return replace(
-            self,
-            rows=self.rows.iloc[start:stop].reset_index(drop=True),
-            lines=self.lines[start:stop],
-            **{name: part[start:stop] for name, part in parts.items() if part is not None},
-        )
+        parts = {name: part[start:stop] for name, part in self._by_row().items()}
+        return replace(self, rows=self.rows.iloc[start:stop].reset_index(drop=True), **parts)
+
+    def take(self, rows: NDArray[np.intp]) -> "Table":
+        """Return these rows, in this order."""
+        parts = {name: part.take(rows) for name, part in self._by_row().items()}
+        return replace(self, rows=self.rows.take(rows).reset_index(drop=True), **parts)
+
+    @classmethod
+    def joined(cls, tables: Sequence["Table"]) -> "Table":
+        """Return tables with the same columns as one."""
+        if len(tables) == 1:
+            return tables[0]
+        parts: dict[str, Any] = {}
+        for name in tables[0]._by_row():
+            if name == "stamps":
+                parts[name] = pa.chunked_array([one.time_text for one in tables], pa.string())
+            else:
+                parts[name] = np.concatenate([getattr(one, name) for one in tables])
+        rows = pd.concat([one.rows for one in tables], ignore_index=True)
+        return replace(tables[0], rows=rows, **parts)
+
+    def _by_row(self) -> dict[str, Any]:
+        return {name: part for name in _BY_ROW if (part := getattr(self, name)) is not None}
 
     def recording(self, name: str, task: Task = "detection") -> Recording:
         """Return the table as one recording, with its labels as `task` needs them."""

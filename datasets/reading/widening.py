@@ -1,18 +1,20 @@
 """Which rows the readings of a long table make: one for each distinct time of each group."""
 
-from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.gaps import Values
+from sensorbench.datasets.reading.holding import Holder, grown
 from sensorbench.datasets.reading.labels import NORMAL, distinct, meaning
-from sensorbench.datasets.reading.long import Holder, Sensors, check_size, sensor_names, with_units
-from sensorbench.datasets.reading.marks import Marks
+from sensorbench.datasets.reading.long import Sensors, check_size, sensor_names, with_units
+from sensorbench.datasets.reading.marks import Marks, State
 from sensorbench.datasets.reading.names import counted, find, listed
 from sensorbench.datasets.reading.notes import Note, Topic
 from sensorbench.datasets.reading.schema import Reason, Schema
@@ -21,19 +23,79 @@ Rows = tuple[Marks, tuple[NDArray[np.float64], dict[str, Any]]]
 
 
 class Widener:
-    """In a pipe, a row waits until all sensors have reported, or until a later time comes."""
+    """In a pipe, a row waits until all sensors have reported, or until a later time comes.
 
-    def __init__(self, schema: Schema, source: str, is_live: bool) -> None:
+    `channels_of` has each machine's own sensors, where a fleet's machines need not have them all.
+    """
+
+    def __init__(
+        self, schema: Schema, source: str, is_live: bool, channels_of: Mapping[str, Sequence[str]]
+    ) -> None:
         self._schema, self._source, self._is_live = schema, source, is_live
         self._channels = sorted(schema.channels, key=lambda channel: channel.words)
+        self._channels_of = channels_of
         self._sensors = Sensors(self._channels, schema.roles.left_out)
-        self._holders: dict[str | None, Holder] = defaultdict(lambda: Holder(len(self._channels)))
-        self._waiting: dict[str | None, Marks] = {}
-        self._written: dict[str | None, float] = {}
+        self._holder = Holder(len(self._channels))
+        self._waiting: Marks | None = None
+        self._numbers: dict[str, int] = {}
+        """Each group's place in the arrays below."""
+        self._written = np.empty(0)
         """The time of each group's latest row."""
+        self._awaited = np.empty((0, len(self._channels)), bool)
 
     def widen(self, cells: Cells, marks: Marks, values: Values, notes: list[Note]) -> Rows:
         """Return the complete rows, and add to the notes."""
+        marks = self._readings(cells, marks, values, notes)
+        marks = replace(marks, runs=self._numbered(marks))
+        is_late = marks.times < self._written[marks.runs]
+        if late := int(is_late.sum()):
+            text = (
+                f"{counted(late, 'reading')} from row {marks.lines[is_late][0]} on came after "
+                "later ones, and made no row; send a long table in time order, or give it as a file"
+            )
+            notes.append(Note(text, Topic.ORDER, rows=late))
+        others: list[Marks] = []
+        if self._waiting:
+            is_due = np.isin(self._waiting.runs, marks.runs)
+            others = [self._waiting.take(np.flatnonzero(~is_due))]
+            marks = Marks.joined([self._waiting.take(np.flatnonzero(is_due)), marks])
+        marks = marks.take(np.lexsort((marks.times, marks.runs)))
+        self._note_clashes(marks, notes)
+        if self._is_live and len(marks):
+            waits = self._must_wait(marks)
+            self._waiting = Marks.joined([*others, marks.take(np.flatnonzero(waits))])
+            marks = marks.take(np.flatnonzero(~waits))
+        return self._rows(marks)
+
+    def finish(self) -> Rows | None:
+        waiting, self._waiting = self._waiting, None
+        return (
+            self._rows(waiting.take(np.argsort(waiting.runs, kind="stable"))) if waiting else None
+        )
+
+    def state(self) -> State:
+        """Return all that later batches depend on."""
+        waiting = self._waiting.state() if self._waiting else {}
+        return {f"waiting.{name}": part for name, part in waiting.items()} | {
+            "groups": np.array(list(self._numbers), str),
+            "written": self._written,
+            "awaited": self._awaited,
+            "held": self._holder.state,
+            "vocabulary": np.array(list(self._sensors.vocabulary), str),
+        }
+
+    def restore(self, state: State) -> None:
+        """Go on from what `state` returned."""
+        self._numbers = {name: n for n, name in enumerate(state["groups"].tolist())}
+        self._sensors.vocabulary = {word: n for n, word in enumerate(state["vocabulary"].tolist())}
+        self._written, self._awaited = state["written"], state["awaited"]
+        self._holder.state = state["held"]
+        names = [name for name in state if name.startswith("waiting.")]
+        if names:
+            self._waiting = Marks.restored({n.removeprefix("waiting."): state[n] for n in names})
+
+    def _readings(self, cells: Cells, marks: Marks, values: Values, notes: list[Note]) -> Marks:
+        """Return the marks with each reading's channel and value."""
         layout, roles = self._schema.layout, self._schema.roles
         codes, names = sensor_names(cells, roles.sensor)
         places = self._sensors.places(names)
@@ -58,81 +120,71 @@ class Widener:
         if layout.step:
             ends = np.ceil(np.round(marks.times / layout.step, 6)) * layout.step
             marks = replace(marks, times=ends, local=marks.local + (ends - marks.times))
+        return marks
 
-        runs = marks.runs()
-        order = np.lexsort((marks.times, runs))
-        parts = np.split(order, np.flatnonzero(np.diff(runs[order])) + 1) if len(marks) else []
-        complete = [self._complete(marks.take(rows), notes) for rows in parts]
-        return self._rows([part for part in complete if len(part)] or [marks.take(order[:0])])
-
-    def finish(self) -> Rows | None:
-        waiting = [marks for marks in self._waiting.values() if len(marks)]
-        self._waiting.clear()
-        return self._rows(waiting) if waiting else None
+    def _numbered(self, marks: Marks) -> NDArray[np.intp]:
+        """Return the number of each reading's group, and make room for the new groups."""
+        codes = marks.group_codes()
+        firsts = pd.Series(codes).drop_duplicates().index.to_numpy()
+        names = [""] * len(firsts) if marks.groups is None else marks.groups[firsts].tolist()
+        known = len(self._numbers)
+        numbers = np.array(
+            [self._numbers.setdefault(n, len(self._numbers)) for n in names], np.intp
+        )
+        self._written = grown(self._written, len(self._numbers), -np.inf)
+        self._awaited = grown(self._awaited, len(self._numbers), True)
+        if marks.machines is not None and self._channels_of:
+            for place in np.flatnonzero(numbers >= known):
+                own = set(self._channels_of[marks.machines[firsts[place]]])
+                self._awaited[numbers[place]] = [one.name in own for one in self._channels]
+        return numbers[codes]
 
     def _note_absent_sensors(
         self, names: list[str], places: NDArray[np.intp], notes: list[Note]
     ) -> None:
         present = set(places)
-        absent = [one.name for n, one in enumerate(self._channels) if n not in present]
+        absent = [one for n, one in enumerate(self._channels) if n not in present]
         if len(absent) == len(self._channels):
             raise DataError(
-                f"{self._source}: has the sensors {listed(names)}, and none of {listed(absent)}; "
-                "give a log of the same sensors as in training"
+                f"{self._source}: has the sensors {listed(names)}, and none of "
+                f"{listed(one.name for one in absent)}; give a log of the same sensors as in "
+                "training"
             )
-        if absent:
-            notes.append(Note(f"gaps for {listed(absent)} (no reading)", Topic.CHANNELS, "absent"))
+        if missed := [one.name for one in absent if not one.optional]:
+            notes.append(Note(f"gaps for {listed(missed)} (no reading)", Topic.CHANNELS, "absent"))
 
-    def _complete(self, marks: Marks, notes: list[Note]) -> Marks:
-        """Return those of a group's readings whose rows need wait for no other."""
-        group = None if marks.groups is None else marks.groups[0]
-        if late := int((marks.times < self._written.get(group, -np.inf)).sum()):
-            text = (
-                f"{counted(late, 'reading')} from row {marks.lines[0]} on came after later ones, "
-                "and made no row; send a long table in time order, or give it as a file"
-            )
-            notes.append(Note(text, Topic.ORDER))
-        if len(waiting := self._waiting.pop(group, marks.take(np.empty(0, np.intp)))):
-            marks = Marks.joined([waiting, marks])
-            marks = marks.take(np.argsort(marks.times, kind="stable"))
-        self._note_clashes(marks, notes)
-        if not self._is_live:
-            return marks
-        is_last = marks.times == marks.times[-1]
-        has_all = len(set(marks.places[is_last]) - {-1}) == len(self._channels)
-        if has_all and not self._schema.coarse_clock and not self._schema.layout.step:
-            return marks
-        self._waiting[group] = marks.take(np.flatnonzero(is_last))
-        return marks.take(np.flatnonzero(~is_last))
+    def _must_wait(self, marks: Marks) -> NDArray[np.bool_]:
+        """Tell which readings are of their group's latest time, for which more may yet come."""
+        lasts = np.flatnonzero(np.diff(marks.runs, append=-1))
+        own = np.repeat(np.arange(len(lasts)), np.diff(lasts, prepend=-1))
+        is_latest: NDArray[np.bool_] = marks.times == marks.times[lasts][own]
+        if self._schema.coarse_clock or self._schema.layout.step:
+            return is_latest
+        awaited, reported = self._awaited[marks.runs[lasts]], is_latest & (marks.places >= 0)
+        awaited[own[reported], marks.places[reported]] = False
+        return np.asarray(is_latest & awaited.any(axis=1)[own])
 
     def _note_clashes(self, marks: Marks, notes: list[Note]) -> None:
         if self._schema.layout.step:
             return
         order = np.argsort(marks.places, kind="stable")
-        is_again = (np.diff(marks.places[order]) == 0) & (np.diff(marks.times[order]) == 0)
-        if clashes := int((is_again & (np.abs(np.diff(marks.values[order])) > 0)).sum()):
+        is_again = np.abs(np.diff(marks.values[order])) > 0
+        for part in (marks.places, marks.runs, marks.times):
+            is_again &= np.diff(part[order]) == 0
+        if clashes := int(is_again.sum()):
             text = f"repeated times: {clashes:,} with another value of one sensor; the last counts"
             notes.append(Note(text, Topic.REPEATED_TIMES, "sensor"))
 
-    def _rows(self, parts: list[Marks]) -> Rows:
+    def _rows(self, readings: Marks) -> Rows:
         """Return a row for each new time in each group's readings."""
-        groups = [
-            part.groups[0] if part.groups is not None and len(part) else None for part in parts
-        ]
-        rows = []
-        for group, part in zip(groups, parts, strict=True):
-            chosen = _representatives(part)
-            rows.append(part.take(chosen[part.times[chosen] > self._written.get(group, -np.inf)]))
-        marks = Marks.joined(rows)
+        is_end = np.diff(readings.times, append=np.inf) != 0
+        ends = np.flatnonzero(is_end | (np.diff(readings.runs, append=-1) != 0))
+        ends = ends[readings.times[ends] > self._written[readings.runs[ends]]]
+        marks = readings.take(_representatives(readings, ends))
         is_exempt = self._schema.layout.verbatim or self._is_live
-        check_size(self._source, marks.times, len(self._channels), sum(map(len, parts)), is_exempt)
-        block, start = np.empty((len(self._channels), len(marks))), 0
-        for group, part, own in zip(groups, parts, rows, strict=True):
-            share = block[:, start : start + len(own)]
-            self._holders[group].fill(share, own.times, part.places, part.times, part.values)
-            start += len(own)
-            if len(own):
-                self._written[group] = own.times[-1]
+        check_size(self._source, marks.times, len(self._channels), len(readings), is_exempt)
+        block = self._holder.fill(readings, readings.runs, ends)
+        np.maximum.at(self._written, marks.runs, marks.times)
         words = {
             channel.name: self._sensors.words(codes)
             for channel, codes in zip(self._channels, block, strict=True)
@@ -141,12 +193,12 @@ class Widener:
         return marks, (block[: len(block) - len(words)], words)
 
 
-def _representatives(marks: Marks) -> NDArray[np.intp]:
-    """Return one reading for each distinct time: an anomalous one if there is any."""
-    last = np.flatnonzero(np.diff(marks.times, append=np.inf))
+def _representatives(marks: Marks, ends: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Return one reading for each row: an anomalous one if there is any, else its last."""
     if marks.labels is None:
-        return last
+        return ends
     codes, names = distinct(marks.labels)
     is_labelled = np.array([bool(name) for name in names])
     is_anomalous = is_labelled & [meaning(name) not in NORMAL for name in names]
-    return np.asarray(np.lexsort((is_labelled[codes], is_anomalous[codes], marks.times))[last])
+    order = np.lexsort((is_labelled[codes], is_anomalous[codes], marks.times, marks.runs))
+    return np.asarray(order[ends])

@@ -3,10 +3,13 @@
 import json
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sensorbench.adapters.errors import ModelError, blaming, suggest
+from sensorbench.datasets.reading.machines import Machines
+from sensorbench.datasets.reading.names import free_name, listed
 from sensorbench.harness.packaging.stored_code import StoredCode
 
 if TYPE_CHECKING:
@@ -54,7 +57,7 @@ class Manifest:
     reading: dict[str, Any] = field(default_factory=dict)
     """The keys of `dataset.yaml` by which the training files were read."""
     columns: dict[str, str] = field(default_factory=dict)
-    """The answer's columns and their MLflow types. Those of a later release are not served."""
+    """The answer's columns and their MLflow types. Of later ones, only `ready` is served."""
     version: str = ""
     """Of the sensorbench that stored it."""
     false_alarms: str | None = None
@@ -65,7 +68,7 @@ class Manifest:
         """A detector's rate or budget."""
         return self.false_alarms or self.false_alarm_rate
 
-    @property
+    @cached_property
     def channels(self) -> list[str]:
         """The channels of all units."""
         return list(dict.fromkeys(name for unit in self.units for name in unit.channels))
@@ -78,23 +81,53 @@ class Manifest:
     @property
     def recording_columns(self) -> list[str]:
         """The columns that tell recordings apart. The first that a table has counts."""
-        name = "recording"
-        while name in self.channels:
-            name += "_id"
+        name = free_name("recording", self.channels)
         return list(dict.fromkeys([name, self.reading.get("group", name)]))
+
+    @property
+    def is_fleet(self) -> bool:
+        """Whether it was trained on a user's machines, be there only one of them so far."""
+        return "unit" in self.reading
+
+    @property
+    def unit_column(self) -> str | None:
+        """The column that names each row's machine; None for a model of one machine."""
+        if self.is_fleet:
+            return str(self.reading["unit"])
+        return free_name("unit", self.channels) if len(self.units) > 1 else None
+
+    def machines(self, default: str | None = None) -> Machines:
+        """Return the units that rows can name. Those that name none are for `default`.
+
+        The units of a known dataset are separate series, so a `default` there stands for all rows.
+        """
+        column = self.unit_column if self.is_fleet or not default else None
+        if default or len(self.units) == 1:
+            default = self.unit(default).name
+        return self._machines.with_default(default or None, column)
 
     def unit(self, name: str | None) -> StoredUnit:
         """Return the unit of this name. No name will do where there is only one."""
-        units = {unit.name: unit for unit in self.units}
+        units = self._units_by_name
+        name = name and (self._machines.find(name) or name)
         if not name and len(units) == 1:
             return self.units[0]
         if not name:
             raise ModelError(
-                f"This model has {len(units)} units: set `unit` to one of {', '.join(units)}."
+                f"This model has {len(units)} units: name one in the column {self.unit_column!r}, "
+                f"or set `unit` to one of {listed(units)}."
             )
         if name not in units:
-            raise ModelError(f"This model has no unit {name!r}. {suggest(name, units)}")
+            raise ModelError(f"This model has no unit {name[:60]!r}. {suggest(name, units)}")
         return units[name]
+
+    @cached_property
+    def _units_by_name(self) -> dict[str, StoredUnit]:
+        return {unit.name: unit for unit in self.units}
+
+    @cached_property
+    def _machines(self) -> Machines:
+        return Machines({unit.name: unit.channels for unit in self.units}, None)
 
     def write(self, folder: Path) -> None:
         content = {"format": FORMAT_VERSION} | asdict(self)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 from sensorbench.datasets import Recording, Task
 from sensorbench.datasets.own.settings import Settings
 from sensorbench.datasets.own.splits import cut_at_gaps
 from sensorbench.datasets.reading import Layout, Schema, Table
+from sensorbench.datasets.reading.schema import Channel, Roles
 from sensorbench.harness.packaging.bundle import Manifest, StoredUnit
 
 
@@ -15,7 +17,7 @@ def layout_for(
 ) -> Layout | Schema:
     """Return how to read these units' channels: by `settings`, else as their dataset was read."""
     channels = tuple(dict.fromkeys(name for unit in units for name in unit.channels))
-    words = tuple(name for unit in units for name in unit.words)
+    words = tuple(dict.fromkeys(name for unit in units for name in unit.words))
     stored = manifest.reading.get("schema")
     schema = stored and Schema.from_json(stored).for_model(channels, manifest.recording_columns)
     if settings is not None:
@@ -26,8 +28,27 @@ def layout_for(
     else:
         layout = Settings.model_validate(manifest.reading).layout()
         layout = layout.for_model(channels, manifest.recording_columns)
-    layout = replace(layout, words=words, verbatim=not schema)
-    return replace(schema, layout=layout) if schema else layout
+    usual = tuple(pair for pair in layout.usual if pair[0] != "unit")
+    if manifest.unit_column and (manifest.is_fleet or len(units) > 1):
+        usual = (("unit", manifest.unit_column), *usual)
+    layout = replace(layout, words=words, verbatim=not schema, unit=None, usual=usual)
+    if not schema:
+        return layout
+    shared = set(channels).intersection(*(unit.channels for unit in units))
+    own = tuple(replace(one, optional=one.name not in shared) for one in schema.channels)
+    return replace(schema, layout=layout, channels=own)
+
+
+def request_schema(manifest: Manifest, units: Sequence[StoredUnit]) -> Schema:
+    """Return how to read requests. A model without a schema takes every cell as it stands."""
+    if "schema" in manifest.reading:
+        return cast(Schema, layout_for(manifest, units))
+    words = {name for unit in units for name in unit.words}
+    names = tuple(dict.fromkeys(name for unit in units for name in unit.channels))
+    shared = set(names).intersection(*(unit.channels for unit in units))
+    channels = tuple(Channel(name, name in words, optional=name not in shared) for name in names)
+    usual = tuple(("group", column) for column in manifest.recording_columns)
+    return Schema(Layout(use=names, usual=usual, verbatim=True), Roles(), channels)
 
 
 def stretches(name: str, table: Table, task: Task | None = None) -> list[Recording]:

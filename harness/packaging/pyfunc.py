@@ -11,8 +11,12 @@ from sensorbench.adapters.errors import ModelError
 from sensorbench.adapters.model import Model
 from sensorbench.datasets import DataError
 from sensorbench.datasets.reading import Schema
-from sensorbench.datasets.reading.requests import read_request
+from sensorbench.datasets.reading.batches import Batch
+from sensorbench.datasets.reading.feed import Feed
+from sensorbench.datasets.reading.machines import Machines
+from sensorbench.datasets.reading.requests import SOURCE, is_plain, request_cells, request_columns
 from sensorbench.harness.packaging.bundle import Bundle
+from sensorbench.harness.packaging.layout import request_schema
 
 
 class ServedModel:
@@ -21,10 +25,12 @@ class ServedModel:
     def __init__(self, folder: Path) -> None:
         bundle = Bundle(folder)
         self.manifest, self.models = bundle.manifest, bundle.load_all()
-        self._schemas = {}
-        if stored := self.manifest.reading.get("schema"):
-            schema = Schema.from_json(stored)
-            self._schemas = {u.name: schema.for_model(u.channels, ()) for u in self.manifest.units}
+        self._schemas: dict[str | None, Schema] = {}
+        """For requests to one unit, by its name, and under None for those to any."""
+        others = (*request_columns(self._schema(None)), *self.manifest.recording_columns)
+        self._beside_channels = {*others, self.manifest.unit_column}
+        # An answer without its context must say so, even where the signature has no `ready`.
+        self._columns = list(dict.fromkeys([*self.manifest.columns, "ready"]))
 
     def get_raw_model(self) -> Model | dict[str, Model]:
         """Return the fitted model or, where there are several units, a dictionary of them."""
@@ -38,33 +44,76 @@ class ServedModel:
             raise MlflowException.invalid_parameter_value(str(error)) from None
 
     def _predict(self, rows: pd.DataFrame, params: dict[str, Any]) -> pd.DataFrame:
-        unit = self.manifest.unit(params.get("unit")).name
-        model, index = self.models[unit], rows.index
-        column = next((name for name in self.manifest.recording_columns if name in rows), "")
-        if unit in self._schemas:
-            rows = read_request(rows, self._schemas[unit], column)
-            index = index if len(rows) == len(index) else pd.RangeIndex(len(rows))
-        names: Any = None
-        places = [np.arange(len(rows))]
-        if column and len(rows):
-            codes, names = pd.factorize(rows[column])
-            if codes.min() < 0:
-                raise ModelError(f"Row {codes.argmin()} has no {column!r}. Name it in every row.")
-            places = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-        parts = [rows] if len(places) == 1 else [rows.iloc[place] for place in places]
-
+        machines = self.manifest.machines(params.get("unit"))
+        if machines.column not in rows:
+            unit = self.manifest.unit(params.get("unit")).name
+            machines = machines.with_default(unit, None)
+            if rows.empty or self._needs_no_reading(rows, unit):
+                return self._answer(unit, [rows], params)
+        batch = self._read(rows, machines)
         if self.manifest.task == "classification":
-            labels = {"label": model.predict(parts)}
-            return pd.DataFrame(labels if names is None else {column: names} | labels)
+            return self._cases(rows, batch)
+        if params.get("unit") and (others := {p.unit for p in batch.pieces} - {machines.default}):
+            raise ModelError(
+                f"The parameter `unit` is {machines.default!r}, but some rows name "
+                f"{min(others)!r}. Leave the parameter out."
+            )
+        return self._rows(rows, batch, params)
+
+    def _schema(self, unit: str | None) -> Schema:
+        if unit not in self._schemas:
+            units = [self.manifest.unit(unit)] if unit else self.manifest.units
+            self._schemas[unit] = request_schema(self.manifest, units)
+        return self._schemas[unit]
+
+    def _needs_no_reading(self, rows: pd.DataFrame, unit: str) -> bool:
+        if not self._beside_channels.isdisjoint(rows.columns):
+            return False
+        return "schema" not in self.manifest.reading or is_plain(rows, self._schema(unit))
+
+    def _read(self, rows: pd.DataFrame, machines: Machines) -> Batch:
+        schema = self._schema(None if machines.column else machines.default)
+        batch = Feed(schema, SOURCE, machines, "request").cells(request_cells(rows))
+        for name in batch.unknown:
+            self.manifest.unit(name)  # Its error names the machine, and the nearest known one.
+        if batch.table is None:
+            raise DataError(f"{SOURCE}: has no reading of the model's channels; send some")
+        return batch
+
+    def _answer(self, unit: str, parts: list[pd.DataFrame], params: dict[str, Any]) -> pd.DataFrame:
+        model = self.models[unit]
+        if self.manifest.task == "classification":
+            return pd.DataFrame({"label": model.predict(parts)})
         if self.manifest.task == "detection":
-            answers: pd.DataFrame = model.report(parts)[list(self.manifest.columns)]
+            answers: pd.DataFrame = model.report(parts)
         else:
-            first_row = params.get("first_row", 0)
-            told = [model.stream(first_row).update(part) for part in parts]
-            answers = pd.DataFrame({"label": np.concatenate(told)})
-        if len(places) > 1:
-            answers = answers.iloc[np.argsort(np.concatenate(places))]
-        return answers.set_axis(index)
+            answers = model.stream(params.get("first_row", 0)).report(parts[0])
+        return answers if list(answers) == self._columns else answers[self._columns]
+
+    def _rows(self, rows: pd.DataFrame, batch: Batch, params: dict[str, Any]) -> pd.DataFrame:
+        """Answer for each row in the request's order, or for each machine's time in a long one."""
+        table = batch.pieces[0].shared.table
+        parts = [self._answer(piece.unit, [piece.rows], params) for piece in batch.pieces]
+        answers = parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=True)
+        roles = table.schema.roles
+        if roles.sensor and roles.machine:
+            answers.insert(0, str(roles.time), np.array(table.time_text, object))
+            answers.insert(0, roles.machine, table.machines)
+        if len(parts) > 1:
+            answers = answers.take(batch.arrival_order())
+        return answers.set_axis(pd.RangeIndex(len(answers)) if roles.sensor else rows.index)
+
+    def _cases(self, rows: pd.DataFrame, batch: Batch) -> pd.DataFrame:
+        """Label each recording, beside its names as the request wrote them."""
+        table = batch.pieces[0].shared.table
+        labels = np.empty(len(batch.pieces), object)
+        units = pd.Series([piece.unit for piece in batch.pieces])
+        for unit, places in units.groupby(units).indices.items():
+            cases = [batch.pieces[int(place)].rows for place in places]
+            labels[places] = self.models[str(unit)].predict(cases)
+        firsts = table.lines[[piece.start for piece in batch.pieces]]
+        names = {name: rows[name].to_numpy()[firsts] for name in table.schema.roles.group}
+        return pd.DataFrame(names | {"label": labels.tolist()})
 
 
 def load_pyfunc(data_path: str) -> ServedModel:

@@ -22,9 +22,10 @@ from mlflow.types.schema import AnyType
 from sensorbench import adapters, datasets
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.model import Model
-from sensorbench.datasets.reading.requests import request_columns
+from sensorbench.datasets.reading.requests import long_columns, request_columns
 from sensorbench.harness.packaging import loader
 from sensorbench.harness.packaging.bundle import DATA, USER_CODE, Manifest, StoredUnit
+from sensorbench.harness.packaging.layout import request_schema
 from sensorbench.harness.tracking.checksums import CHECKSUMS, checksums
 from sensorbench.harness.tracking.internals import save_example
 from sensorbench.harness.workers.user_code import imported_names
@@ -47,6 +48,7 @@ TRAVELLING = (
     "__init__.py",
     "packaging/__init__.py",
     "packaging/bundle.py",
+    "packaging/layout.py",
     "packaging/pyfunc.py",
     "packaging/stored_code.py",
     "service/stored/pyfunc.py",
@@ -82,6 +84,8 @@ def write_model(
 
 def answer_columns(model: Model, unit: StoredUnit) -> dict[str, str]:
     """Return the columns of the model's answers, with their MLflow types."""
+    if model.task == "labelling":
+        return {"label": "string", "ready": "long"}
     if not isinstance(model, Detector):
         return {"label": "string"}
     answer = model.report(pd.DataFrame(columns=unit.channels, dtype=float))
@@ -91,16 +95,12 @@ def answer_columns(model: Model, unit: StoredUnit) -> dict[str, str]:
 def _signature(manifest: Manifest) -> ModelSignature:
     # `double` would refuse whole numbers and gaps among words; the model checks the cells itself.
     shared = set.intersection(*(set(unit.channels) for unit in manifest.units))
-    others = []
-    if stored := manifest.reading.get("schema"):
-        schema = datasets.reading.Schema.from_json(stored)
-        others = [
-            name for name in request_columns(schema) if name not in manifest.recording_columns
-        ]
-        shared = set() if schema.roles.sensor else shared - set(schema.extras)
-    names = [*manifest.channels, *others]
+    schema = request_schema(manifest, manifest.units)
+    shared = set() if long_columns(schema) else shared - set(schema.extras)
+    keys = list(dict.fromkeys(filter(None, [manifest.unit_column, *manifest.recording_columns])))
+    names = [*manifest.channels, *(name for name in request_columns(schema) if name not in keys)]
     inputs = [ColSpec(AnyType(), name, required=name in shared) for name in names]
-    recording = [ColSpec(AnyType(), name, required=False) for name in manifest.recording_columns]
+    recording = [ColSpec(AnyType(), name, required=False) for name in keys]
     outputs = [ColSpec(kind, name) for name, kind in manifest.columns.items()]
     if manifest.task == "classification":
         outputs = recording + outputs

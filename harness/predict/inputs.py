@@ -1,132 +1,146 @@
-"""Files and pipes as recordings in batches of rows, read as the model needs them."""
+"""Files and pipes as parts of recordings, read as the model needs them."""
 
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
-from itertools import groupby, pairwise
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from sensorbench.datasets import DataError, Recording
+from sensorbench.datasets import DataError
 from sensorbench.datasets.media import front_end_of, read_media
-from sensorbench.datasets.reading import Layout, Schema, Table, read_table, read_ts
+from sensorbench.datasets.own.settings import Settings
+from sensorbench.datasets.reading import read_ts
+from sensorbench.datasets.reading.batches import Batch, Piece
 from sensorbench.datasets.reading.formats import is_table
 from sensorbench.datasets.reading.notes import Note
-from sensorbench.datasets.reading.stream import stream_tables
+from sensorbench.datasets.reading.stream import once
 from sensorbench.harness.packaging.bundle import Manifest
-from sensorbench.harness.packaging.layout import stretches
+from sensorbench.harness.packaging.routing import open_feed, read_file, unit_in_path
+from sensorbench.harness.text import printable_line
 
 STANDARD_INPUT = "-"
 BATCH_ROWS = 50_000
 
 
 @dataclass(frozen=True)
-class Batch:
-    """Some rows of one recording."""
+class Part:
+    """The next rows of one recording."""
 
+    unit: str
+    names: dict[str, str]
+    """The output columns that tell the recording from any others: its file, machine and group."""
     rows: pd.DataFrame
     """Under a `TimedeltaIndex` where they have times."""
-    index: pd.Index
-    """For the output: the time column's text, or without a name the rows' places, from 0."""
+    times: pd.Index | None = None
+    """For the output: the time column's text, under its name."""
+    after_gap: bool = False
+    """Whether a new recording with the same names begins here."""
+    is_last: bool = False
+    """Whether the recording is known to end here."""
 
 
 @dataclass(frozen=True)
-class Input:
-    """One recording."""
+class Round:
+    """The rows that came at one time, of any number of recordings."""
 
-    names: dict[str, str]
-    """The output columns that tell it from any others: its file and its group."""
-    batches: Iterable[Batch]
+    parts: list[Part]
+    order: NDArray[np.intp] | None = None
+    """The order in which the parts' rows came, where that is not theirs."""
 
 
 class Reader:
-    """Reads the channels of one unit of a model. Its notes go to standard error."""
+    """Reads the channels of a model's units, or of only one. Its notes go to standard error."""
 
-    def __init__(self, manifest: Manifest, layout: Layout | Schema, scratch: Path) -> None:
-        self._manifest, self._layout, self._scratch = manifest, layout, scratch
+    def __init__(
+        self, manifest: Manifest, unit: str | None, settings: Settings | None, scratch: Path
+    ) -> None:
+        self._manifest, self._settings, self._scratch = manifest, settings, scratch
+        self._unit = unit and manifest.unit(unit).name
 
-    def read(self, sources: Sequence[str]) -> Iterator[Input]:
-        """Yield the recordings of the files and pipes, one source after another."""
-        for source in sources:
-            named = {"file": source} if len(sources) > 1 else {}
-            yield from (Input(named | each.names, each.batches) for each in self._source(source))
-
-    def _source(self, source: str) -> Iterator[Input]:
-        path = Path(source).expanduser()
-        if source == STANDARD_INPUT or path.is_fifo():
-            is_standard = source == STANDARD_INPUT
+    def read(self, source: str, names: dict[str, str]) -> Iterator[Round]:
+        """Yield the rows of a file or a pipe. `names` go first among each part's own."""
+        path, is_standard = Path(source).expanduser(), source == STANDARD_INPUT
+        name, has_rows = "standard input" if is_standard else source, False
+        if is_standard or path.is_fifo():
             with nullcontext(sys.stdin.buffer) if is_standard else path.open("rb") as pipe:
-                yield from self._pipe(pipe, "standard input" if is_standard else source)
+                for each in self._pipe(pipe, name, names):
+                    has_rows = True
+                    yield each
         elif path.is_file() or (path.is_dir() and is_table(path)):
-            yield from self._file(path, source)
+            for part in self._file(path, name, names):
+                has_rows = True
+                yield Round([part])
         else:
             raise DataError(f"{path}: is not a file; check the path")
+        if not has_rows:
+            whose = repr(self._unit) if self._unit else "one of the model's machines"
+            rows = f"rows of {whose}" if self._manifest.unit_column else "rows"
+            raise DataError(f"{name}: ended before a row of data; send a header and {rows}")
 
-    def _pipe(self, pipe: IO[bytes], name: str) -> Iterator[Input]:
+    def _pipe(self, pipe: IO[bytes], source: str, names: dict[str, str]) -> Iterator[Round]:
         if self._manifest.task == "classification":  # A case has no label before it has ended.
             path = self._scratch / "input.csv"
             with path.open("wb") as file:
                 shutil.copyfileobj(pipe, file)
             try:
-                yield from self._file(path, name)
+                yield from (Round([part]) for part in self._file(path, source, names))
             except DataError as error:
-                raise DataError(str(error).replace(str(path), name)) from None
+                raise DataError(str(error).replace(str(path), source)) from None
             return
-        pieces = stream_tables(pipe, self._layout, name, lambda note: _tell(name, note))
-        latest = -1
-        for (number, group), own in groupby(pieces, lambda piece: piece[:2]):
-            if number < latest:
-                [(column, value)] = group.items()
-                raise DataError(
-                    f"{name}, column {column!r}: {value[:60]!r} came "
-                    "before; in a pipe, send one after another, or each through its own"
-                )
-            latest = number
-            yield Input(group, _batches(table for _, _, table in own))
-        if latest < 0:
-            raise DataError(f"{name}: ended before a row of data; send a header and rows")
+        feed = open_feed(self._manifest, source, self._unit, settings=self._settings)
+        tell = once(lambda note: _tell(source, note))
+        for batch in feed.follow(pipe):
+            for note in batch.notes:
+                tell(note)
+            if parts := [_part(piece, names, 0, None) for piece in self._wanted(batch)]:
+                is_mixed = 1 < len(parts) == len(batch.pieces)
+                yield Round(parts, batch.arrival_order() if is_mixed else None)
 
-    def _file(self, path: Path, name: str) -> Iterator[Input]:
-        column = self._manifest.recording_columns[0]
-        if self._manifest.front_end and front_end_of(path):
+    def _file(self, path: Path, source: str, names: dict[str, str]) -> Iterator[Part]:
+        manifest = self._manifest
+        if manifest.front_end and front_end_of(path):
             media = read_media(path)
-            times = media.rows.index if media.times is None else pd.Index(media.times, name="time")
-            yield Input({}, [Batch(media.rows, times)])
+            times = None if media.times is None else pd.Index(media.times, name="time")
+            yield Part(manifest.unit(self._unit).name, names, media.rows, times, is_last=True)
         elif path.suffix.lower() == ".ts":
             for number, case in enumerate(read_ts(path)):
-                yield Input({column: str(number)}, [Batch(case.rows, case.rows.index)])
+                own = names | {manifest.recording_columns[0]: str(number)}
+                yield Part(manifest.unit(self._unit).name, own, case.rows, is_last=True)
         else:
-            table = read_table(path, self._layout)
+            unit = self._unit or unit_in_path(manifest, path)
+            batch = read_file(manifest, path, unit, self._settings)
             # How the columns are read was said in training.
-            usual = table.schema.describe()
-            for note in (note for note in table.notes if note not in usual):
-                _tell(name, note)
-            for group, part in table.by_group():
-                names = {} if group is None else {"/".join(table.schema.roles.group): group}
-                edges = np.cumsum([0, *map(len, stretches(name, part))])
-                for start, stop in pairwise(edges):
-                    yield Input(names, _batches(_pieces(part, start, stop)))
+            usual = batch.table.schema.describe() if batch.table else []
+            for note in (note for note in batch.notes if note not in usual):
+                _tell(source, note)
+            for piece in self._wanted(batch):
+                for first in range(0, piece.stop - piece.start, BATCH_ROWS):
+                    yield _part(piece, names, first, BATCH_ROWS)
+
+    def _wanted(self, batch: Batch) -> list[Piece]:
+        return [piece for piece in batch.pieces if self._unit in (None, piece.unit)]
 
 
 def _tell(source: str, note: Note) -> None:
-    print(f"{source}: {note}", file=sys.stderr, flush=True)
+    print(printable_line(f"{source}: {note}"), file=sys.stderr, flush=True)
 
 
-def _pieces(table: Table, start: int, stop: int) -> Iterator[Table]:
-    firsts = range(start, stop, BATCH_ROWS)
-    return (table.cut(first, min(first + BATCH_ROWS, stop)) for first in firsts)
-
-
-def _batches(tables: Iterable[Table]) -> Iterator[Batch]:
-    seen = 0
-    for table in tables:
-        index: pd.Index = pd.RangeIndex(seen, seen + len(table.rows))
-        if table.time_text is not None:
-            index = pd.Index(table.time_text, dtype=object, name=table.time_column)
-        seen += len(table.rows)
-        yield Batch(Recording(table.source, table.rows, table.times).timed_rows, index)
+def _part(piece: Piece, names: dict[str, str], first: int, most: int | None) -> Part:
+    """Return a pipe's piece whole, or at `most` so many rows of a file's, from its `first` on."""
+    table, rows, start, stop = piece.shared.table, piece.rows, piece.start + first, piece.stop
+    if most:
+        rows, stop = rows.iloc[first : first + most], min(start + most, stop)
+    times = None
+    if table.stamps is not None:
+        text = table.cut(start, stop).time_text if most else (table.time_text or [])[start:stop]
+        times = pd.Index(text or [], dtype=object, name=table.time_column)
+    is_last = bool(most) and stop == piece.stop
+    return Part(
+        piece.unit, names | piece.names, rows, times, piece.after_gap and not first, is_last
+    )

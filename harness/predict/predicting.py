@@ -3,23 +3,26 @@
 import csv
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
-from operator import itemgetter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import chain, groupby, islice
+from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from sensorbench.adapters.errors import ModelError
 from sensorbench.datasets import DataError
 from sensorbench.datasets.own.settings import Settings
 from sensorbench.harness.asked import Asked
 from sensorbench.harness.errors import UsageError
-from sensorbench.harness.packaging.layout import layout_for
-from sensorbench.harness.predict.events import alarm_events, label_events
-from sensorbench.harness.predict.inputs import Input, Reader
+from sensorbench.harness.predict.following import Answer, Recordings
+from sensorbench.harness.predict.following import Events as Events
+from sensorbench.harness.predict.inputs import Part, Reader, Round
 from sensorbench.harness.predict.locating import open_model
 from sensorbench.harness.text import spreadsheet_safe
 
@@ -27,14 +30,8 @@ if TYPE_CHECKING:
     from sensorbench.adapters.model import Model
 
 CASES_AT_ONCE = 256
-
-
-@dataclass(frozen=True)
-class Events:
-    """How rows are joined into periods; see `events`."""
-
-    min_rows: int
-    hold_rows: int
+OPEN_RECORDINGS = 1000
+"""A pipe may take turns among so many recordings, beside one for each of the model's machines."""
 
 
 def predict(
@@ -52,23 +49,31 @@ def predict(
     """
     with tempfile.TemporaryDirectory() as scratch:
         bundle = open_model(uri, Path(scratch))
-        task, stored = bundle.manifest.task, bundle.manifest.unit(unit)
+        manifest, task = bundle.manifest, bundle.manifest.task
+        reader = Reader(manifest, unit, settings, Path(scratch))
         if events and task == "classification":
             raise UsageError("--events needs an answer per row, and this model labels recordings.")
         if asked is not None and task != "detection":
             option = "--false-alarms" if isinstance(asked, str) else "--false-alarm-rate"
             raise UsageError(f"{option} is for detectors, and this model is for {task}.")
-        model = bundle.load(stored, asked)
-        if asked is not None:
-            _check_request(model)
-        layout = layout_for(bundle.manifest, [stored], settings)
-        inputs = Reader(bundle.manifest, layout, Path(scratch)).read(sources)
-        writer = _Writer(out)
+
+        @cache
+        def model_of(name: str) -> "Model":
+            model = bundle.load(manifest.unit(name), asked)
+            if asked is not None:
+                _check_request(model)
+            return model
+
+        # What is wrong with the model or the options is said before a pipe's first row comes.
+        model_of(manifest.unit(unit).name if unit else manifest.units[0].name)
+        writer, names_files = _Writer(out), len(sources) > 1
+        inputs = (reader.read(each, {"file": each} if names_files else {}) for each in sources)
         if task == "classification":
-            _classify(model, inputs, writer)
+            _classify(model_of, chain.from_iterable(inputs), writer)
         else:
-            for recording in inputs:
-                _follow(model, recording, events, writer)
+            recordings = Recordings(model_of, events, len(manifest.units) + OPEN_RECORDINGS)
+            for rounds in inputs:
+                _follow(recordings, rounds, writer, keeps_rows=not events)
 
 
 def _check_request(detector: Any) -> None:
@@ -86,23 +91,38 @@ class _Writer:
         self._out, self._rows = out, csv.writer(out, lineterminator="\n")
         self._header: list[str] = []
 
-    def write(self, table: pd.DataFrame, names: dict[str, str]) -> None:
-        """Write the table after columns of `names`, and after its index if that has a name."""
-        columns = [(name, [text] * len(table)) for name, text in names.items()]
-        if table.index.name is not None:
-            columns.append((str(table.index.name), table.index.tolist()))
-        columns += [(str(name), cells.tolist()) for name, cells in table.items()]
-        header = [name for name, _ in columns]
+    def write(self, answers: Sequence[Answer], order: NDArray[np.intp] | None = None) -> None:
+        """Write each table after the columns of its names, and after its index if that has a name.
+
+        `order` is that of all their rows together.
+        """
+        if not answers:
+            return
+        columns: list[list[Any]] = []
+        for names, table in answers:
+            own = [(name, [text] * len(table)) for name, text in names.items()]
+            if table.index.name is not None:
+                own.append((str(table.index.name), table.index.tolist()))
+            own += [(str(name), cells.tolist()) for name, cells in table.items()]
+            self._require_header([name for name, _ in own], names.get("file"))
+            columns = columns or [[] for _ in own]
+            for column, (_, cells) in zip(columns, own, strict=True):
+                column += cells
+        rows: Iterable[Any] = zip(*map(_safe, columns), strict=True)
+        if order is not None:
+            rows = map(list(rows).__getitem__, order.tolist())
+        self._rows.writerows(rows)
+        self._out.flush()
+
+    def _require_header(self, header: list[str], file: str | None) -> None:
         if not self._header:
             self._header = header
             self._rows.writerow(_safe(header))
         elif len(header) != len(self._header):
             raise UsageError(
-                f"{names.get('file')} would give the columns {', '.join(header)}, unlike the files "
-                "before it. Run it on its own."
+                f"{file or 'The next rows'} would give the columns {', '.join(header)}, unlike "
+                "what came before. Run it on its own."
             )
-        self._rows.writerows(zip(*(_safe(cells) for _, cells in columns), strict=True))
-        self._out.flush()
 
 
 def _safe(cells: list[Any]) -> list[Any]:
@@ -113,34 +133,34 @@ def _safe(cells: list[Any]) -> list[Any]:
     return list(spreadsheet_safe(pd.DataFrame({"cell": cells}))["cell"])
 
 
-def _classify(model: "Model", inputs: Iterator[Input], writer: _Writer) -> None:
-    while cases := list(islice(inputs, CASES_AT_ONCE)):
-        labels = model.predict([pd.concat(one.rows for one in case.batches) for case in cases])
-        for case, label in zip(cases, labels, strict=True):
-            writer.write(pd.DataFrame({"label": [label]}), case.names)
+def _classify(model_of: Callable[[str], "Model"], rounds: Iterator[Round], writer: _Writer) -> None:
+    cases = _cases(part for each in rounds for part in each.parts)
+    for unit, own in groupby(cases, attrgetter("unit")):
+        while some := list(islice(own, CASES_AT_ONCE)):
+            labels = model_of(unit).predict([case.rows for case in some])
+            for case, label in zip(some, labels, strict=True):
+                writer.write([(case.names, pd.DataFrame({"label": [label]}))])
 
 
-def _follow(model: "Model", recording: Input, events: Events | None, writer: _Writer) -> None:
-    """Answer for one recording. If it breaks off, the period that was open is still written."""
-    stream, stopped = model.stream(), list[BaseException]()
+def _cases(parts: Iterator[Part]) -> Iterator[Part]:
+    """Yield whole recordings."""
+    rows = []
+    for part in parts:
+        rows.append(part.rows)
+        if part.is_last:
+            yield replace(part, rows=pd.concat(rows))
+            rows = []
 
-    def answers() -> Iterator[pd.DataFrame]:
-        try:
-            for batch in recording.batches:
-                if model.task == "detection":
-                    yield stream.report(batch.rows).set_axis(batch.index)
-                else:
-                    yield pd.DataFrame({"label": stream.update(batch.rows)}, batch.index)
-        except (DataError, ModelError, KeyboardInterrupt) as error:
-            stopped.append(error)
 
-    tables: Iterable[pd.DataFrame] = answers()
-    if events and model.task == "detection":
-        tables = alarm_events(tables, events.min_rows, events.hold_rows)
-    elif events:
-        tables = label_events(tables, events.min_rows)
-    for table in tables:
-        if len(table) or not stopped:
-            writer.write(table, recording.names)
-    if stopped:
-        raise stopped[0]
+def _follow(
+    recordings: Recordings, rounds: Iterator[Round], writer: _Writer, keeps_rows: bool
+) -> None:
+    """Answer for one source. If it breaks off, the periods that were open are still written."""
+    try:
+        for each in rounds:
+            answers = [answer for part in each.parts for answer in recordings.answer(part)]
+            writer.write(answers, each.order if keeps_rows else None)
+    except (DataError, ModelError, KeyboardInterrupt):
+        writer.write([(names, table) for names, table in recordings.close() if len(table)])
+        raise
+    writer.write(list(recordings.close()))

@@ -30,6 +30,7 @@ from sensorbench.datasets.reading.formats.records import read_json
 from sensorbench.datasets.reading.formats.text import UTF_8, NotText, encoding_of
 from sensorbench.datasets.reading.formats.typed import is_transposed, transposed
 from sensorbench.datasets.reading.layout import Layout
+from sensorbench.datasets.reading.names import find
 from sensorbench.datasets.reading.notes import Note, RowError, Topic
 
 PIECE_BYTES = 2**22
@@ -68,6 +69,8 @@ def read_delimited(
     if as_text or (decimal == "," and not dialect.decimal):
         dialect = replace(dialect, numeric=frozenset())
     header = dialect.header
+    if machine := layout.unit and find(layout.unit, header.names):  # `007` and long serial numbers
+        dialect = replace(dialect, numeric=dialect.numeric - {machine})
     check_shape(path, count, 1 if layout.transpose else len(header.names))
     table, block, notes = None, None, list(header.notes)
     if dialect.is_plain and encoding in (None, UTF_8):

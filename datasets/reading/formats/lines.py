@@ -74,6 +74,13 @@ class EvenLines:
             yield from self.feed(rest)
             yield from self.finish()
 
+    def state(self) -> list[Any]:
+        """Return what later lines depend on, as JSON's values."""
+        return [self._number, self._open, self._moved]
+
+    def restore(self, state: list[Any]) -> None:
+        self._number, self._open, self._moved = state
+
     def _is_usual(self, line: str) -> bool:
         separator = self._dialect.separator
         if self._open or self._moved or len(separator) > 1:
@@ -105,9 +112,8 @@ class EvenLines:
         elif bare not in self._preamble and _shape(bare) not in self._preamble:
             yield from self._even(number, cells)
             return
-        yield Note(
-            f"row {number} skipped (the header or a title again)", Topic.SKIPPED_ROW, "again"
-        )
+        text = f"row {number} skipped (the header or a title again)"
+        yield Note(text, Topic.SKIPPED_ROW, "again", rows=0)
 
     def _even(self, number: int, cells: list[str]) -> Iterator[Line]:
         width, fewest = self._width, self._dialect.fewest_cells

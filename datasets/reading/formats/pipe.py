@@ -28,7 +28,7 @@ from sensorbench.datasets.reading.formats.text import encoding_of
 from sensorbench.datasets.reading.formats.tidying import data_rows
 from sensorbench.datasets.reading.layout import Layout
 from sensorbench.datasets.reading.names import find
-from sensorbench.datasets.reading.notes import Note, RowError, Topic
+from sensorbench.datasets.reading.notes import Note, RowError
 
 _LONGEST_PREAMBLE = 50
 """Lines. If no channel's name has come by then, the pipe lacks them."""
@@ -48,34 +48,88 @@ class Expected:
     encoding: str | None = None
 
 
-def pipe_cells(file: IO[bytes], source: str, expected: Expected) -> Iterator[Cells]:
-    """Yield the complete lines that are there now. Those that are no rows become notes."""
-    batches = _lines(file, source, expected)
-    head: list[str] = []
-    for lines in batches:
-        head += lines
-        if _is_json(head) or len(head) >= SAMPLE_ROWS or _has_begun(source, head, expected):
-            break
-    if _is_json(head):
-        yield from _json_cells(source, chain([head], batches), expected)
-        return
-    dialect = sniff(source, head[:SAMPLE_ROWS], expected.layout)
-    words = {name for name in dialect.header.names if find(name, expected.text)}
-    numeric = dialect.numeric
-    if expected.channels:
-        numeric = frozenset(name for name in numeric if find(name, expected.channels))
-    decimal = dialect.decimal or expected.decimal
-    dialect = replace(dialect, numeric=numeric - words, decimal=decimal)
-    even = EvenLines(source, dialect)
-    for lines in chain([head[dialect.header.start :]], batches):
-        if numbers := even.take_usual(lines):
-            yield _parsed(source, lines, numbers, dialect)
+class LineReader:
+    """Turns whole lines into cells, as they come. Those that are no rows become notes."""
+
+    def __init__(self, source: str, expected: Expected) -> None:
+        self._source, self._expected = source, expected
+        self._head: list[str] = []
+        """The first lines, until they show how the rest is written."""
+        self._opening: list[str] = []
+        self._even: EvenLines | None = None
+        self._json_lines = 0
+        self.is_json = False
+
+    def feed(self, lines: list[str]) -> Cells:
+        """Return the rows that are complete with these lines."""
+        if not self.is_json and self._even is None:
+            self._head = lines = self._head + lines
+            self.is_json = _is_json(lines)
+            if not self.is_json:
+                if len(lines) < SAMPLE_ROWS and not _has_begun(self._source, lines, self._expected):
+                    return Cells.of(self._source, {})
+                lines = self._begin()
+            self._head = []
+        if self._even is None:
+            return self._records(lines)
+        if numbers := self._even.take_usual(lines):
+            return _parsed(self._source, lines, numbers, self._dialect)
+        return _cells(self._source, self._even.feed(lines), self._dialect, self._words)
+
+    def finish(self) -> Cells:
+        """Return the rows that were still waiting when the lines ended."""
+        lines = self._begin() if self._head else []
+        if self._even is None:
+            return Cells.of(self._source, {})
+        rest = chain(self._even.feed(lines), self._even.finish())
+        return _cells(self._source, rest, self._dialect, self._words)
+
+    def state(self) -> dict[str, Any]:
+        """Return, as JSON's values, what it takes to go on in the middle of the lines."""
+        read = self._even.state() if self._even else self._json_lines
+        return {"head": self._head, "opening": self._opening, "read": read}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Go on from what `state` returned."""
+        if state["opening"]:
+            self._head = state["opening"]
+            self._begin()
+        if self._even:
+            self._even.restore(state["read"])
         else:
-            yield _cells(source, even.feed(lines), dialect, words)
-    yield _cells(source, even.finish(), dialect, words)
+            self._json_lines, self.is_json = state["read"], state["read"] > 0
+        self._head = state["head"]
+
+    def _begin(self) -> list[str]:
+        """Settle how the lines are written, and return those below the header."""
+        head, self._head, expected = self._head, [], self._expected
+        self._opening = head[:SAMPLE_ROWS]
+        dialect = sniff(self._source, self._opening, expected.layout)
+        self._words = {name for name in dialect.header.names if find(name, expected.text)}
+        numeric = dialect.numeric
+        if expected.channels:
+            numeric = frozenset(name for name in numeric if find(name, expected.channels))
+        decimal = dialect.decimal or expected.decimal
+        self._dialect = replace(dialect, numeric=numeric - self._words, decimal=decimal)
+        self._even = EvenLines(self._source, self._dialect)
+        return head[dialect.header.start :]
+
+    def _records(self, lines: list[str]) -> Cells:
+        documents: list[tuple[int, Any]] = []
+        notes: list[Note] = []
+        for number, line in enumerate(lines, self._json_lines + 1):
+            try:
+                if line.strip():
+                    documents.append((number, json.loads(line)))
+            except (ValueError, RecursionError) as error:
+                notes.append(not_json(self._source, number, error).skipped())
+        self._json_lines += len(lines)
+        cells = record_cells(self._source, documents)
+        return replace(cells, notes=(*notes, *cells.notes))
 
 
-def _lines(file: IO[bytes], source: str, expected: Expected) -> Iterator[list[str]]:
+def lines_of(file: IO[bytes], source: str, expected: Expected) -> Iterator[list[str]]:
+    """Yield the whole lines that are there now, without waiting for more."""
     # `read` would wait until it has all that was asked for.
     read = getattr(file, "read1", file.read)
     data = b""
@@ -140,35 +194,3 @@ def _parsed(source: str, rows: Sequence[str], numbers: Sequence[int], dialect: D
     data = "".join(rows).encode()
     table = parse_rows(pa.py_buffer(data), dialect, 0, len(data))
     return Cells(source, table, np.array(numbers), dialect.decimal, units=dialect.header.units)
-
-
-def _json_cells(source: str, batches: Iterable[list[str]], expected: Expected) -> Iterator[Cells]:
-    """A record need not have every field, so each batch gets the columns of those before it."""
-    number, names = 0, dict[str, None]()
-    for lines in batches:
-        documents: list[tuple[int, Any]] = []
-        notes: list[Note] = []
-        for line in lines:
-            number += 1
-            try:
-                if line.strip():
-                    documents.append((number, json.loads(line)))
-            except (ValueError, RecursionError) as error:
-                notes.append(not_json(source, number, error).skipped())
-        cells = record_cells(source, documents)
-        if len(cells) and not names:
-            is_long = any(find(name, cells.names) for name in expected.long)
-            wanted = expected.long if is_long else expected.channels
-            if wanted and not any(find(name, cells.names) for name in wanted):
-                text = f"row {number} skipped: it has none of the model's channels"
-                yield Cells.of(source, {}, notes=(*notes, Note(text, Topic.SKIPPED_ROW)))
-                continue
-            names = dict.fromkeys([*cells.names, *(n for n in wanted if not find(n, cells.names))])
-        table = cells.table
-        columns = {
-            name: table[found]
-            if (found := find(name, cells.names))
-            else pa.nulls(len(cells), pa.string())
-            for name in names
-        }
-        yield replace(cells, table=pa.table(columns), notes=(*notes, *cells.notes))

@@ -2,12 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from sensorbench.datasets.limits import check_shape
 from sensorbench.datasets.reading.cells import Cells
@@ -21,6 +24,8 @@ from sensorbench.datasets.reading.notes import Note, RowError, Topic
 Record = dict[str, Any]
 _LONGEST_LIST = 64
 _BETWEEN = re.compile(r"[\s,]*")
+_FLAT_TYPES = {pa.float64(), pa.int64(), pa.string()}
+_tidy = lru_cache(maxsize=16)(unique)
 
 
 def read_json(path: Path, layout: Layout) -> Cells:
@@ -51,12 +56,14 @@ def not_json(source: str, line: int, error: Exception) -> RowError:
 
 
 def record_cells(
-    source: str, documents: Iterable[tuple[int, Any]], is_whole: bool = False
+    source: str, documents: Sequence[tuple[int, Any]], is_whole: bool = False
 ) -> Cells:
     """Return the rows in some documents, each with the line that it starts on.
 
     In a document that `is_whole`, rows are counted in place of lines.
     """
+    if not is_whole and (flat := _flat_cells(source, documents)):
+        return flat
     records, lines, names, outer = [], [], dict[str, None](), set[str]()
     for line, document in documents:
         for envelope, record in _records(document, {}, is_whole):
@@ -69,6 +76,26 @@ def record_cells(
     context = tuple(tidy for name, tidy in zip(names, unique(names), strict=True) if name in outer)
     cells = cells_of(source, columns, context=context, decimal=None)
     return cells if is_whole or not cells.names else replace(cells, lines=np.array(lines))
+
+
+def _flat_cells(source: str, documents: Sequence[tuple[int, Any]]) -> Cells | None:
+    """Return records that hold only numbers and text, which Arrow takes apart many times faster."""
+    records = [record for _, record in documents]
+    if not records or not all(type(record) is dict for record in records):
+        return None
+    names = list(dict.fromkeys(chain.from_iterable(records)))
+    check_shape(source, len(records), len(names))
+    try:
+        table = pa.Table.from_struct_array(pa.array(records, from_pandas=True))
+    except (pa.ArrowException, OverflowError, UnicodeError):  # Numbers and words, in one column.
+        return None
+    if not names or not _FLAT_TYPES.issuperset(table.schema.types):
+        return None
+    if table.column_names != names:
+        table = table.select(names)
+    if (tidy := _tidy(tuple(names))) != names:
+        table = table.rename_columns(tidy)
+    return Cells(source, table, np.array([line for line, _ in documents]))
 
 
 def _records(value: Any, envelope: Record, is_whole: bool) -> Iterator[tuple[Record, Record]]:

@@ -76,12 +76,17 @@ def _time_formats(
 ) -> list[TimeFormat | None]:
     """Where a file's times fit several ways, the other files may show which one holds."""
     found: dict[int, TimeFormat] = {}
+    known: TimeFormat | None = None
 
     def infer(place: int) -> None:
-        known = max(found.values(), key=lambda form: form.order is not None, default=None)
+        nonlocal known
         own = roles[place]
         if own.time and place not in found:
-            found[place] = infer_time_format(sources[place], own.time, own.date, layout, known)
+            form = found[place] = infer_time_format(
+                sources[place], own.time, own.date, layout, known
+            )
+            if known is None or (form.order and not known.order):
+                known = form
 
     for place in range(len(sources)):
         with suppress(AmbiguousTimes):

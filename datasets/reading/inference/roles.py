@@ -59,7 +59,9 @@ class _Columns:
     def roles(self) -> Roles:
         layout, known = self.layout, self.known
         time = _first(self._given(layout.time, [known.time]))
-        group = self._given(layout.group, known.group)
+        machine = _first(self._given(layout.unit, [known.machine]))
+        runs = self._given(layout.group, (name for name in known.group if name != known.machine))
+        group = tuple(dict.fromkeys([machine, *runs])) if machine else runs
         sensor = self._given(layout.sensor, known.sensor)
         value = _first(self._given(layout.value, known.readings if known.sensor else ()))
         if known.sensor and not (sensor and value):  # A live feed may be wide.
@@ -93,7 +95,9 @@ class _Columns:
             group = self._group(stamp, sensor)
         self._leave_out_the_rest(stamp)
         readings = (value,) if value else tuple(n for n in self.cells.names if n in self.free)
-        return Roles(time, date, label, group, sensor, readings, quality, self.left_out, unit)
+        return Roles(
+            time, date, label, group, sensor, readings, quality, self.left_out, unit, machine
+        )
 
     def _found(self, names: Iterable[str | None]) -> list[str]:
         columns = dict.fromkeys(self.cells.names)

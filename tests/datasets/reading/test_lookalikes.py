@@ -8,9 +8,8 @@ import pytest
 
 from sensorbench.datasets import DataError
 from sensorbench.datasets.reading import Layout, read_table
-from sensorbench.datasets.reading.requests import read_request
 from tests.datasets.reading.test_loggers import ROWS, SECONDS, STAMPS, A, B, N, assert_right, each
-from tests.datasets.reading.test_pipes import piped
+from tests.datasets.reading.test_pipes import piped, read_request
 
 
 @pytest.fixture

@@ -10,9 +10,15 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from sensorbench.datasets.reading import Layout, Schema, read_table
+from sensorbench.datasets.reading.feed import Feed
 from sensorbench.datasets.reading.notes import Topic
-from sensorbench.datasets.reading.requests import read_request
+from sensorbench.datasets.reading.requests import request_cells
 from sensorbench.datasets.reading.stream import stream_tables
+
+
+def read_request(rows, schema):
+    [piece] = Feed(schema, "request", mode="request").cells(request_cells(rows)).pieces
+    return piece.rows
 
 
 class Chunks(io.BytesIO):
@@ -142,7 +148,7 @@ def test_a_sensor_with_no_event_today_is_a_gap(trained, tmp_path):
 def test_a_model_of_a_long_table_takes_wide_rows_and_json_lines(trained):
     lines = '{"time": 8, "temp": 19.5}\nnonsense\n{"time": 9, "door": "off", "temp": "unknown"}\n'
     rows, times, notes = piped(lines, trained(LONG))
-    assert rows.fillna(-1).astype(object).to_numpy().tolist() == [[-1, 19.5], ["off", -1]]
+    assert rows.astype(object).fillna(-1).to_numpy().tolist() == [[-1, 19.5], ["off", -1]]
     assert list(times) == [8, 9] and notes[0].startswith("row 2 skipped: is not JSON")
 
 

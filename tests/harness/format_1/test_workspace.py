@@ -122,7 +122,7 @@ def test_an_old_version_is_served_by_the_installed_package(old):
     with serving(command, port, env=environment(PATH=f"{BIN}:/usr/bin:/bin")) as url:
         records = pd.read_csv(ROWS).to_dict("records")
         answer = requests.post(url, json={"dataframe_records": records}, timeout=99).json()
-    assert list(answer["predictions"][0]) == ["score", "alarm", "cause"]
+    assert list(answer["predictions"][0]) == ["score", "alarm", "cause", "ready"]
     assert_answers_as("pca/1", pd.DataFrame(answer["predictions"]))
 
 

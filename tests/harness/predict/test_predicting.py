@@ -166,7 +166,9 @@ def test_a_model_reads_new_files_as_its_dataset_was_read(models):
         "-",
         stdin=sent + sent.splitlines(keepends=True)[1].replace(b":00:00", b":00:01"),
     )
-    assert "column 'run': '0' came before" in mixed.err and mixed.out.count("\n") == 201
+    assert list(mixed.table().run[-2:]) == [1, 0] and np.allclose(
+        mixed.table().score[:-1], expected
+    )
 
 
 def test_a_sensor_that_falls_silent_is_the_cause():

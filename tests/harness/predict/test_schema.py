@@ -62,10 +62,8 @@ def test_a_sensor_with_no_event_today_is_a_gap_with_a_note():
 
 def test_the_model_gets_the_rows_under_their_times(store, tmp_path):
     manifest = Bundle(folder_of(store, "home") / "data").manifest
-    [recording] = Reader(manifest, layout_for(manifest, manifest.units), tmp_path).read(
-        ["week.csv"]
-    )
-    [batch] = recording.batches
+    [only] = Reader(manifest, None, None, tmp_path).read("week.csv", {})
+    [batch] = only.parts
     assert list(batch.rows.index.total_seconds()) == [
         pd.Timestamp(one).timestamp() for one in TIMES
     ]
