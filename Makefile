@@ -4,15 +4,19 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
 export MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT := true
 
-.PHONY: benchmark test lint types imports speed quality install install-dev
+.PHONY: benchmark test pytest lint types imports speed quality install install-dev
 
 # Options go to MLflow: make benchmark ARGS="-P datasets=skab -P trials=5"
 benchmark: export MLFLOW_EXPERIMENT_NAME ?= sensorbench
 benchmark: install
 	$(BIN)/mlflow run . -e benchmark $(ARGS)
 
-test: lint types imports
-	$(BIN)/pytest -n auto --dist loadfile $(ARGS)
+test: install-dev build/typing
+	$(MAKE) --jobs 2 pytest lint imports types
+
+# The files run in the order of `testpaths`, so that the slow ones do not come last.
+pytest: install-dev
+	$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder $(ARGS)
 
 speed: install .venv-peers/installed
 	$(BIN)/python -m benchmarks.speed $(ARGS)

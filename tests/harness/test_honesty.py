@@ -15,6 +15,7 @@ from sklearn.metrics import f1_score
 from sensorbench.adapters import saving
 from sensorbench.adapters.alarms.incidents import IncidentLog
 from sensorbench.adapters.catalog import BASELINES, ENTRIES
+from sensorbench.adapters.errors import ModelError
 from sensorbench.datasets import load
 from sensorbench.harness.evaluation.final_fit import finish
 from sensorbench.harness.records import Result
@@ -155,19 +156,20 @@ def test_rule_6_the_baselines_stand_beside_it(task, name):
     assert sorted(job.model.name for job in plan.jobs) == sorted({name, *BASELINES[task]})
 
 
-@pytest.fixture(scope="module")
-def supervisor():
-    supervisor = Supervisor()
-    yield supervisor
-    supervisor.release()
+def job_without_rows(task, name):
+    unit = DATA[task].units[0]
+    nothing = tuple(recording.cut(0, 0) for recording in unit.train)
+    return make_job(name, replace(DATA[task], units=(replace(unit, train=nothing),)))
 
 
 @every_model
-def test_rule_7_a_failure_has_a_reason_and_no_metric(task, name, supervisor):
-    unit = DATA[task].units[0]
-    nothing = tuple(recording.cut(0, 0) for recording in unit.train)
-    job = make_job(name, replace(DATA[task], units=(replace(unit, train=nothing),)))
-    result = supervisor.run(job, 1, lambda _: None).result
+def test_rule_7_a_model_that_cannot_be_fitted_says_why(task, name):
+    with pytest.raises(ModelError, match="rows"):
+        run(job_without_rows(task, name))
+
+
+def test_rule_7_a_failure_has_that_reason_and_no_metric():
+    result = Supervisor().run(job_without_rows("detection", "auto"), 1, lambda _: None).result
     assert (result.status, result.metrics, result.quality) == ("failed", {}, None)
     assert "rows" in result.reason
 

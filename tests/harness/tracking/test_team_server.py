@@ -12,7 +12,8 @@ import pandas as pd
 import pytest
 
 from tests.harness.gate import GATED, Gate
-from tests.harness.helpers import free_port, sensorbench, write_folder
+from tests.harness.helpers import free_port, write_folder
+from tests.harness.stores import run
 from tests.harness.tracking.servers import mlflow_server
 
 SECRET = "s3cr3t-w0rd"
@@ -84,14 +85,14 @@ def test_a_benchmark_outlives_its_server_and_never_shows_the_password(
         )
         said += subprocess.check_output([sys.executable, "-c", check], text=True)
         for command in (["report"], ["history", "plant"]):
-            done = sensorbench(*command)
-            assert done.returncode == 0, done.stderr
-            said += done.stdout + done.stderr
+            done = run(*command)
+            assert done.status == 0, done.err
+            said += done.out + done.err
 
         (version,) = artifacts.rglob("MLmodel")
         shutil.rmtree(version.parent)
-        with gate.benchmark(*words) as third:
-            said += third.communicate(timeout=300)[0]
+        third = run("benchmark", *words)
+        said += third.out + third.err
         assert "are restored" in said and "ran again" not in said
         assert version.exists()
 
