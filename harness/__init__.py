@@ -8,9 +8,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sensorbench.harness.benchmark import benchmark as benchmark
     from sensorbench.harness.packaging.pyfunc import load_pyfunc as load_pyfunc
+    from sensorbench.harness.report.rebuilding import write_report as write_report
 
 # Every stored model's loader imports `load_pyfunc` from here, so that name can never change.
-_MODULES = {"benchmark": ".benchmark", "load_pyfunc": ".packaging.pyfunc"}
+_MODULES = {
+    "benchmark": ".benchmark",
+    "load_pyfunc": ".packaging.pyfunc",
+    "write_report": ".report.rebuilding",
+}
 
 
 class _Package(ModuleType):

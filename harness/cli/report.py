@@ -1,12 +1,11 @@
 """`sensorbench report`."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from sensorbench.harness.errors import UsageError
+from sensorbench.harness.cli.benchmark import Published
 
 
 def command(
@@ -23,22 +22,23 @@ def command(
     out: Annotated[Path, Option(metavar="DIR", help="Receives the leaderboard's files.")] = Path(
         "results"
     ),
+    published: Published = None,
+    latex: Annotated[
+        bool, Option("--latex", help="Also write tables and diagrams for a paper.")
+    ] = False,
+    scores: Annotated[bool, Option("--scores", help="Also write every run's raw scores.")] = False,
 ) -> None:
     """Write the leaderboard again from the store alone, for one benchmark or across several."""
-    from sensorbench.harness.report.collecting import read_leaderboard
-    from sensorbench.harness.report.publishing import PAGE, report_files, write_folder
-    from sensorbench.harness.tracking.history import choose_benchmarks
-    from sensorbench.harness.tracking.store import existing_store
+    from sensorbench.harness.report.latex import DOCUMENT
+    from sensorbench.harness.report.publishing import PAGE
+    from sensorbench.harness.report.rebuilding import LATEX, SCORES, write_report
 
-    with existing_store() as store:
-        parents = choose_benchmarks(store, experiment, runs.lower().replace(",", " ").split())
-        files = report_files(store, read_leaderboard(store, parents))
-        if own_run := os.environ.get("MLFLOW_RUN_ID"):  # as `mlflow run` makes one
-            store.write_files(store.client.get_run(own_run), files)
+    write_report(
+        runs, experiment=experiment, out=out, published=published, latex=latex, scores=scores
+    )
     out = out.expanduser().absolute()
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        write_folder(out, files)
-    except OSError as error:
-        raise UsageError(f"--out {out}: {error.strerror}. Name a folder to write in.") from None
     print(f"Report: {out / PAGE}")
+    if latex:
+        print(f"LaTeX:  {out / LATEX / DOCUMENT}")
+    if scores:
+        print(f"Scores: {out / SCORES}")

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from sensorbench.adapters.arrays import Floats
+from sensorbench.adapters.catalog import BASELINES
 from sensorbench.harness.metrics.ranks import RankTest, compare_ranks, rank_models
 from sensorbench.harness.records import RANKING_METRIC
 from sensorbench.harness.report.formats import counted
@@ -25,10 +26,16 @@ class Method:
     """The ranking metric on each series, as a mean over the seeds."""
     published: bool = False
     offline: bool = False
+    guesses: bool = False
     deviation: float | None = None
     """That of `mean`, over the seeds."""
     mean_rank: float | None = None
-    """Over the series, 1 being best. Offline models are ranked apart, and have none."""
+    """Over the series, 1 being best."""
+
+    @property
+    def is_ranked(self) -> bool:
+        """Guessing is not: it would make the test find a difference where none matters."""
+        return not (self.offline or self.guesses)
 
     @property
     def mean(self) -> float:
@@ -52,7 +59,7 @@ class Comparison:
 
     @cached_property
     def ranks(self) -> Floats:
-        """(series, method), for the rows that are not offline."""
+        """(series, method), for the rows that are ranked."""
         return _ranks(self.rows)
 
     @cached_property
@@ -83,7 +90,9 @@ def compare(entries: Sequence[Averaged], published: PublishedFigures | None) -> 
         rows += _complete_methods(published, series, {row.name for row in rows})
     rows.sort(key=lambda row: (row.offline, -round(row.mean, 12), row.name))
     means = iter(_ranks(rows).mean(axis=0).tolist())
-    rows = [replace(row, mean_rank=next(means, None)) for row in rows]
+    rows = [replace(row, mean_rank=next(means)) if row.is_ranked else row for row in rows]
+    if failed := [entry.result.model for entry in entries if entry.result.status != "ok"]:
+        notes.append(f"Left out, for lack of a result: {', '.join(failed)}.")
     return Comparison(metric, tuple(series), tuple(rows), " ".join(notes))
 
 
@@ -92,7 +101,7 @@ def _rated_units(entry: Averaged, metric: str) -> list[str]:
 
 
 def _ranks(rows: Sequence[Method]) -> Floats:
-    live = np.array([row.values for row in rows if not row.offline], np.float64)
+    live = np.array([row.values for row in rows if row.is_ranked], np.float64)
     return rank_models(live.reshape(-1, len(rows[0].values)).T)
 
 
@@ -105,6 +114,7 @@ def _own(entry: Averaged, series: list[str], metric: str) -> Method:
         entry.result.model,
         tuple(values.mean(axis=0).tolist()),
         offline=entry.result.offline,
+        guesses=entry.result.model_name == BASELINES[entry.result.task][0],
         deviation=float(np.std(means - means[0], ddof=1)) if len(means) > 1 else None,
     )
 

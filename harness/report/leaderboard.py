@@ -139,13 +139,14 @@ class Leaderboard:
     def _off_protocol(self) -> list[str]:
         return [each.name for each in self.record.datasets if each.off_protocol]
 
-    def comparison(self, dataset: str) -> Comparison | None:
-        """Compare models series by series: under a protocol, or beside published figures."""
+    def comparison(self, dataset: str, always: bool = False) -> Comparison | None:
+        """Compare models series by series: by default only under a protocol or beside others."""
         published, entries = self.record.published, self._ranked[dataset]
         units = entries[0].result.unit_metrics
         if published and (dataset in self._off_protocol or not published.covers(units)):
             published = None
-        return compare(entries, published) if published or self.protocol(dataset) else None
+        is_wanted = always or published or self.protocol(dataset)
+        return compare(entries, published) if is_wanted else None
 
     def beside(self, published: PublishedFigures) -> "Leaderboard":
         """Return the leaderboard with these published figures, if they can be compared with it."""

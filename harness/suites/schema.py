@@ -179,7 +179,9 @@ class Suite(Section):
     trials: Trials | None = None
     seed: Seed = 0
     seeds: Seeds | None = None
-    protocol: Annotated[Protocol, ANY_CASE] | None = None
+    protocol: (
+        Annotated[Protocol, BeforeValidator(lambda name: str(name).strip().lower())] | None
+    ) = None
     published: Path | None = None
     false_alarm_rate: Annotated[float, Field(gt=0, lt=1)] = 0.01
     false_alarms: Annotated[str, AfterValidator(_as_budget)] | None = None

@@ -1,20 +1,25 @@
 """Files in TSB-AD's layout: each is a unit, whose name says how many rows train."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sensorbench.datasets.errors import DataError
-from sensorbench.datasets.known.files import every_match, head_trains, matches, read_labelled
-from sensorbench.datasets.reading import Layout
+from sensorbench.datasets.known.files import (
+    every_match,
+    head_trains,
+    matches,
+    need_rows,
+    read_labelled,
+)
+from sensorbench.datasets.reading import Layout, read_cells
 from sensorbench.datasets.reading.formats import is_table
-from sensorbench.datasets.records import Unit
+from sensorbench.datasets.reading.names import find
+from sensorbench.datasets.records import Recording, Unit
 
-PATTERN = "*_tr_*.csv*"
+PATTERN, LABEL = "*_tr_*.csv*", "Label"
 TRAINING_ROWS = re.compile(r"_tr_([1-9]\d*)[_.]", re.IGNORECASE)
 
 
@@ -22,8 +27,25 @@ TRAINING_ROWS = re.compile(r"_tr_([1-9]\d*)[_.]", re.IGNORECASE)
 class Series(Unit):
     """One file. Its first rows train, anomalous or not, and the rest are the test."""
 
-    training_labels: NDArray[Any] = field(kw_only=True)
-    """No model sees them. They are for TSB-AD's protocol, which scores the training rows too."""
+    path: Path = field(kw_only=True)
+
+    def as_published(self) -> Unit:
+        """Read the file as TSB-AD does, and test on all of it, the training rows included.
+
+        Every column but the label is a channel, whatever its name suggests. Rows with an empty
+        cell are dropped before the training rows are counted.
+        """
+        table = read_cells(self.path).dropna(axis=1, how="all").dropna(ignore_index=True)
+        if others := list(table.select_dtypes(exclude=["number", "bool"])):
+            raise DataError(
+                f"{self.path}: column {others[0]!r} holds more than numbers, which TSB-AD's "
+                "protocol cannot take; mend the column or take it out"
+            )
+        count = len(self.train[0])
+        need_rows(self.path, len(table), count)
+        labels = table.pop(find(LABEL, table.columns) or LABEL).to_numpy() != 0
+        whole = Recording(self.name, table, labels=labels.astype(np.int8))
+        return Unit(self.name, (replace(whole.cut(0, count), labels=None),), (whole,))
 
 
 def holds_series(path: Path) -> bool:
@@ -44,6 +66,5 @@ def _unit(path: Path) -> Unit:
     if count is None:
         raise DataError(f"{path}: its name lacks `_tr_N`, the number of training rows; rename it")
     name = Path(path.name.removesuffix(".gz")).stem
-    rows, whole = int(count[1]), read_labelled(path, Layout(label="Label"), name)
-    split = head_trains(path, whole, rows)
-    return Series(name, split.train, split.test, training_labels=np.asarray(whole.labels)[:rows])
+    split = head_trains(path, read_labelled(path, Layout(label=LABEL), name), int(count[1]))
+    return Series(name, split.train, split.test, path=path.absolute())
