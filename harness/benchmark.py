@@ -1,6 +1,6 @@
 """A benchmark from end to end: options, plan, jobs, leaderboard, registry."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from importlib.util import find_spec
@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sensorbench.datasets import Dataset
+from sensorbench.datasets.own.frames import read_frames
 from sensorbench.harness.errors import KEPT, UsageError
 from sensorbench.harness.progress import Progress
 from sensorbench.harness.suites import Suite, make_plan, read_suite
+from sensorbench.harness.workers.model_objects import as_entries
 from sensorbench.harness.workers.pool import local_supervisors
 
 if TYPE_CHECKING:
@@ -23,8 +25,8 @@ NOT_REGISTERED = (
 
 
 def benchmark(
-    datasets: str | Path | Dataset | Sequence[str | Path | Dataset] | None = None,
-    models: str | Sequence[str | dict[str, Any]] | None = None,
+    datasets: Any = None,
+    models: Any = None,
     *,
     suite: str | Path | None = None,
     trials: int | None = None,
@@ -55,11 +57,13 @@ def benchmark(
 
     Parameters
     ----------
-    datasets : str, Path, Dataset, or a list of them
+    datasets : str, Path, Dataset, DataFrames, or a list of them
         Known names, `uea:<Name>`, files, folders, or loaded datasets. A string may list several,
-        with commas between them.
-    models : str, or a list of str and dict
-        Names, or entries as in a suite file. The task's baselines are always added.
+        with commas between them. DataFrames are read as files would be: give one, `(train, test)`,
+        or a dict with `train`, `test` and other keys of `dataset.yaml`.
+    models : str, or a list of str, dict, classes, instances and functions
+        Names, your own models, or entries as in a suite file, whose `name` may be such a model.
+        Instances and functions are not tuned. The task's baselines are always added.
     suite : str or Path, default="default"
         A built-in suite's name, or a YAML file.
     trials : int, default=20, or 4 for a network
@@ -123,7 +127,8 @@ def benchmark(
             '--scheduler needs the dask extra: in the checkout, pip install ".[dask]".'
         )
     progress = progress or Progress()
-    names, loaded = _split(datasets)
+    names, loaded = _split(read_frames(datasets))
+    models = as_entries(models)
     options = {
         "datasets": names,
         "models": models,

@@ -7,15 +7,15 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from sensorbench.adapters import saving
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.model import Model
 from sensorbench.harness.evaluation.diagnostics import bare_evidence, gather
 from sensorbench.harness.evaluation.raw_scores import SCORES_FILE, scores_file
 from sensorbench.harness.evaluation.resamples import area_resamples
 from sensorbench.harness.evaluation.scoring import Evaluation, evaluate
+from sensorbench.harness.evaluation.storing import store_units
 from sensorbench.harness.evidence import Evidence
-from sensorbench.harness.records import RANKING_METRIC, FittedUnit, Job, Outcome, Result
+from sensorbench.harness.records import RANKING_METRIC, Job, Outcome, Result
 from sensorbench.harness.tuning import models
 from sensorbench.harness.tuning.study import choose
 
@@ -39,13 +39,10 @@ def finish(job: Job) -> Outcome:
         evidence, untuned = _with_untuned(job, tuned, evaluation, evidence)
         metrics |= evaluation.metrics | further | untuned
 
-    units = tuple(
-        FittedUnit(unit.name, f"fitted/{place}.zip", getattr(model, "threshold_", None))
-        for place, (unit, model) in enumerate(zip(job.dataset.units, fitted, strict=True))
-    )
-    files = {unit.file: saving.dumps(model) for unit, model in zip(units, fitted, strict=True)}
-    metrics["model_bytes"] = sum(map(len, files.values()))
-    files |= fitted[0].artifacts()
+    stored = store_units(job, fitted)
+    if stored.units:
+        metrics["model_bytes"] = sum(map(len, stored.files.values()))
+    files = stored.files | fitted[0].artifacts()
     if evidence:
         files[SCORES_FILE] = scores_file(job.dataset, evaluation)
     result = Result.of(
@@ -58,9 +55,9 @@ def finish(job: Job) -> Outcome:
         offline=any(getattr(model, "offline", False) for model in fitted),
         injected=evaluation.injected,
         max_buffer=evaluation.max_buffer,
-        notes=_notes(job, fitted),
-        units=units,
-        trusted_types=tuple(saving.own_types(fitted[0])) if ":" in job.model.name else (),
+        notes=_notes(job, fitted) + stored.notes,
+        units=stored.units,
+        trusted_types=stored.trusted_types,
     )
     if job.dataset.task == "detection":
         result = replace(result, training_notes=training_notes(_by_unit(job, fitted)))
@@ -119,7 +116,7 @@ def _notes(job: Job, fitted: list[Model]) -> tuple[str, ...]:
         return ()
     used = sum(model.fitted_windows_ for model in fitted)
     present = sum(model.training_windows_ for model in fitted)
-    notes = []
+    notes = list(dict.fromkeys(note for model in fitted for note in model.scoring_notes()))
     if used < present:
         notes.append(f"Fitted on a sample of {used:,} of {present:,} training rows.")
     return tuple(notes)
