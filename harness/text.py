@@ -24,7 +24,10 @@ def printable_line(text: str) -> str:
 
 
 def spreadsheet_safe(frame: "pd.DataFrame") -> "pd.DataFrame":
-    """Put an apostrophe before every cell and header that a spreadsheet would run as a formula."""
+    """Put an apostrophe before every cell and header that a spreadsheet would run as a formula.
+
+    Control characters are replaced too, as the table may be printed.
+    """
     safe = frame.copy(deep=False)
     for place, dtype in enumerate(frame.dtypes):
         if dtype.kind in "OU":
@@ -62,5 +65,7 @@ def one_line(error: BaseException) -> str:
 
 
 def _defuse(cell: object) -> object:
-    is_formula = isinstance(cell, str) and re.match(r"\s*[=+@-](?![\d.]+$)|[\t\r]", cell)
-    return f"'{cell}" if is_formula else cell
+    if not isinstance(cell, str):
+        return cell
+    is_formula = re.match(r"\s*[=+@-](?![\d.]+$)|[\t\r]", cell)
+    return printable(f"'{cell}" if is_formula else cell)

@@ -5,11 +5,13 @@ from typing import Self
 from rich import progress as bars
 
 from sensorbench.datasets import Dataset
+from sensorbench.datasets.catalog import is_generated
 from sensorbench.harness.cli.console import plain_console
 from sensorbench.harness.errors import KEPT
 from sensorbench.harness.progress import Progress
 from sensorbench.harness.records import RANKING_METRIC, Job, Result
 from sensorbench.harness.suites.planning import Plan
+from sensorbench.harness.text import printable, printable_line
 
 
 class Display(Progress):
@@ -45,7 +47,8 @@ class Display(Progress):
 
     def planned(self, plan: Plan, reused: int) -> None:
         for dataset in plan.datasets:
-            self._console.print(_describe(dataset), *dataset.notes, sep="\n  ")
+            about = _describe(dataset, plan.sources.get(dataset.name, ""))
+            self._console.print(*map(printable_line, (about, *dataset.notes)), sep="\n  ")
         self._total = len(plan.jobs) - reused
         summary = f"{len(plan.jobs)} jobs" + (f", {reused} of them done before" if reused else "")
         self._console.print(*plan.notes, summary, sep="\n")
@@ -53,7 +56,8 @@ class Display(Progress):
 
     def started(self, job: Job) -> None:
         if job.name not in self._running:
-            self._running[job.name] = self._bars.add_task(job.name, total=None, detail="")
+            name = printable_line(job.name)
+            self._running[job.name] = self._bars.add_task(name, total=None, detail="")
 
     def tried(self, job: Job) -> None:
         self._bars.update(self._running[job.name], detail=f"trial {len(job.trials)}")
@@ -61,34 +65,34 @@ class Display(Progress):
     def finished(self, job: Job, result: Result) -> None:
         self._finished.append(job.name)
         count = f"{len(self._finished)}/{self._total}"
+        line = f"[{count}] {printable_line(job.name)}: {result.status}"
         self._bars.remove_task(self._running.pop(job.name))
         self._bars.update(self._whole, advance=1, detail=count)
         if result.status != "ok":
-            self._console.print(
-                f"[{count}] {job.name}: {result.status}. {result.reason}", style="red"
-            )
+            self._console.print(f"{line}. {printable_line(result.reason)}", style="red")
         elif not self._console.is_terminal:
             quality = (
                 f", {RANKING_METRIC[result.task]} {result.quality:.3f}"
                 if result.quality is not None
                 else ""
             )
-            self._console.print(f"[{count}] {job.name}: ok{quality}")
+            self._console.print(line + quality + (", offline" if result.offline else ""))
 
     def warn(self, text: str) -> None:
         self._console.print(text, style="yellow")
 
     def note(self, text: str) -> None:
-        self.notes.append(text)
+        self.notes.append(printable(text))
 
 
-def _describe(dataset: Dataset) -> str:
+def _describe(dataset: Dataset, source: str) -> str:
     size = len if dataset.task != "classification" else lambda _: 1
     train = sum(size(recording) for unit in dataset.units for recording in unit.train)
     test = sum(size(recording) for unit in dataset.units for recording in unit.test)
     channels = len(dataset.channels)
+    origin = "simulated" if dataset.simulated else "generated" if is_generated(source) else "real"
     return (
-        f"{dataset.name}: {'simulated' if dataset.simulated else 'real'}, {dataset.task}, "
+        f"{dataset.name}: {origin}, {dataset.task}, "
         f"{channels} channel{'' if channels == 1 else 's'}, {train:,} training and {test:,} test "
         f"{'cases' if dataset.task == 'classification' else 'rows'}"
         + (f" in {len(dataset.units)} units" if len(dataset.units) > 1 else "")

@@ -18,6 +18,7 @@ def benchmark_summary(board: Leaderboard, problems: list[str] | None) -> dict[st
             "model": entry.result.model,
             "run_id": entry.run_id,
             "status": entry.result.status,
+            "offline": entry.result.offline,
             "winner": entry is board.winners.get(dataset),
             "verdict": board.fitness[entry.run_id].verdict,
             "reasons": [reason.text for reason in board.fitness[entry.run_id].reasons],

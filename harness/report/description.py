@@ -28,11 +28,10 @@ def description(parent: Run, board: Leaderboard, contests: Sequence[Contest]) ->
 
 def _blocks(parent: Run, board: Leaderboard, contests: Sequence[Contest]) -> Iterator[str]:
     for contest in contests:
-        name, link = markdown_safe(contest.dataset.name), chart_link(parent, contest.dataset.digest)
-        name += " (simulated)" if contest.simulated else ""
+        name, link = markdown_safe(contest.title), chart_link(parent, contest.dataset.digest)
         yield f"**{name}**: {markdown_safe(_winner(contest))} [Compare its models]({link})"
     yield f"The command:\n\n{markdown_code(board.record.command.splitlines())}"
-    for table in text_tables(board):
+    for table in (table for contest in contests for table in text_tables(contest)):
         lines = aligned([table.header, *table.rows])
         yield f"### {markdown_safe(table.title)}\n\n{markdown_code(lines)}"
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from sensorbench.harness.metrics.table import METRICS, Metric, Unit, metric_named
 from sensorbench.harness.records import Result
+from sensorbench.harness.text import printable_line
 
 ALARM_UNITS = (
     "False incidents are per 1,000 normal rows. False alarms and Changed are the shares of "
@@ -26,6 +27,14 @@ def signed(value: float) -> str:
 
 def span(low: float, high: float) -> str:
     return f"{decimal(low)} to {decimal(high)}"
+
+
+def with_deviation(value: float | None, deviation: float | None) -> str:
+    return decimal(value) + ("" if deviation is None else f" ± {decimal(deviation)}")
+
+
+def rank(mean_rank: float | None) -> str:
+    return "" if mean_rank is None else f"{mean_rank:.1f}"
 
 
 def percent(share: float | None) -> str:
@@ -55,6 +64,11 @@ def moment(seconds: float) -> str:
     return f"day {day:.0f} {time}" if day else time
 
 
+def date(seconds: float | None) -> str:
+    """Write when a benchmark ended."""
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M} UTC" if seconds else ""
+
+
 def size(count: float) -> str:
     power = min((len(f"{count:.0f}") - 1) // 3, 3)
     return f"{rounded(count / 1000**power)} {('B', 'kB', 'MB', 'GB')[power]}"
@@ -74,10 +88,30 @@ def aims(results: Iterable[Result]) -> str:
     return f"False alarms asked for: {' or '.join(dict.fromkeys(map(asked, results)))}."
 
 
-def alarm_pace(metrics: dict[str, float]) -> str:
-    """Say how often a false incident begins, as a clause, where the rows have times."""
-    hourly = metrics.get("false_alarms_per_hour")
-    return f", one per {duration(3600 / hourly)}" if hourly else ""
+def model(result: Result) -> str:
+    """Write a model's name, marked if it is offline."""
+    return printable_line(result.model) + (" (offline)" if result.offline else "")
+
+
+def unit_bytes(result: Result) -> float:
+    """Return the size of one unit's model. `model_bytes` is that of them all."""
+    return result.metrics.get("model_bytes", 0) / max(len(result.units), 1)
+
+
+def stretch(length: float, in_time: bool) -> str:
+    """Write a length in seconds, or else in rows."""
+    return duration(length) if in_time else counted(round(length), "row")
+
+
+def false_pace(metrics: dict[str, float], in_time: bool = True) -> str:
+    """Say how often a false incident begins: "one in 3 days", or in rows if there are no times."""
+    if "false_incidents" not in metrics:
+        return ""
+    if not metrics["false_incidents"]:
+        return "none"
+    if in_time and (hourly := metrics.get("false_alarms_per_hour")):
+        return f"one in {duration(3600 / hourly)}"
+    return f"one in {stretch(1000 / metrics['false_incidents'], in_time=False)}"
 
 
 _WRITERS: dict[Unit, Callable[[float], str]] = {

@@ -6,8 +6,11 @@ from pathlib import Path
 from mlflow.entities import Run
 
 from sensorbench.datasets import Dataset
+from sensorbench.harness.report.addresses import addresses
 from sensorbench.harness.report.contests import Contest, contests
 from sensorbench.harness.report.description import description
+from sensorbench.harness.report.figures import chart_files
+from sensorbench.harness.report.incidents import INCIDENTS, incidents_page
 from sensorbench.harness.report.leaderboard import Leaderboard
 from sensorbench.harness.report.page.rendering import to_html
 from sensorbench.harness.report.tables import to_markdown
@@ -26,28 +29,38 @@ def publish(
     out: Path | None,
     datasets: Sequence[Dataset] = (),
 ) -> None:
-    """Write the leaderboard's files to the parent run, and to `out` if there is one."""
-    judged = contests(board)
+    """Write the leaderboard's files to the parent run, and to `out` if there is one.
+
+    Only `out` gets the charts, and the pictures of incidents, which hold the datasets' readings.
+    """
+    judged = contests(board, addresses(store, board))
     files = _files(board, judged)
     store.write_files(parent, files)
     store.client.set_tag(parent.info.run_id, DESCRIPTION, description(parent, board, judged))
     save_view(store, parent, board)
     if out:
-        write_folder(out, files)
+        write_folder(out, files | chart_files(judged))
+        if page := incidents_page(store, judged, datasets):
+            write_folder(out, {INCIDENTS: page.encode()})
 
 
 def report_files(store: Store, board: Leaderboard) -> dict[str, bytes]:
-    """Return the leaderboard's files by name."""
-    return _files(board, contests(board))
+    """Return the leaderboard's files and charts by their paths. None holds a reading."""
+    judged = contests(board, addresses(store, board))
+    return _files(board, judged) | chart_files(judged)
 
 
 def _files(board: Leaderboard, judged: Sequence[Contest]) -> dict[str, bytes]:
-    texts = {
-        PAGE: to_html(board, judged),
-        MARKDOWN: to_markdown(board, judged),
-        CSV: spreadsheet_safe(board.to_frame()).to_csv(index=False),
+    frames = {
+        CSV: board.to_frame(),
+        "units.csv": board.units_frame(),
+        "seeds.csv": board.seeds_frame(),
     }
-    return {name: text.encode(errors="replace") for name, text in texts.items()}
+    if any(contest.comparison for contest in judged):
+        frames["comparison.csv"] = board.comparison_frame()
+    texts = {PAGE: to_html(board, judged), MARKDOWN: to_markdown(board, judged)}
+    texts |= {name: spreadsheet_safe(frame).to_csv(index=False) for name, frame in frames.items()}
+    return {name: text.encode() for name, text in texts.items()}
 
 
 def write_folder(out: Path, files: Mapping[str, bytes]) -> None:

@@ -3,82 +3,124 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sensorbench.harness.metrics.table import KIND_PREFIX, METRICS, metric_named, shown
+from sensorbench.harness.metrics.table import (
+    KIND_PREFIX,
+    METRICS,
+    PROTOCOL_METRICS,
+    metric_named,
+    shown,
+)
 from sensorbench.harness.records import Result
 from sensorbench.harness.report import formats
-from sensorbench.harness.report.contests import Contest
+from sensorbench.harness.report.comparison import Comparison
+from sensorbench.harness.report.contests import ORIGINS, Contest, contests
+from sensorbench.harness.report.decisions import decide
 from sensorbench.harness.report.leaderboard import Leaderboard
-from sensorbench.harness.text import markdown_safe
-from sensorbench.harness.tracking.results import Stored
+from sensorbench.harness.text import markdown_code, markdown_safe
 
 MOST_NOTES = 6
 WINNER_RULE = (
     "The registry takes the winner: of the fit models that are level with the top one, "
     "the best by incidents."
 )
+OFFLINE_NOTE = (
+    "An offline model reads rows after the one that it scores. It is ranked apart, and never wins."
+)
 
 
 @dataclass(frozen=True)
 class TextTable:
-    """One dataset's results as unescaped text."""
+    """A table as unescaped text."""
 
     title: str
     header: list[str]
     rows: list[list[str]]
     notes: list[str]
+    text_columns: int = 2
+    """So many columns come first and hold words. The others hold numbers."""
 
 
-def text_tables(board: Leaderboard) -> Iterator[TextTable]:
-    """Yield a table per dataset."""
-    for entries in board.by_dataset().values():
-        yield _results(board, entries)
+def text_tables(contest: Contest) -> Iterator[TextTable]:
+    """Yield a dataset's results, and then its comparison with published figures if it has one."""
+    yield _results(contest)
+    if contest.comparison and any(row.published for row in contest.comparison.rows):
+        yield _published(contest.title, contest.comparison)
 
 
-def to_markdown(board: Leaderboard, contests: Sequence[Contest] = ()) -> str:
-    """Return the leaderboard as Markdown: the contests, if given, then each dataset's tables."""
-    blocks = ["# Leaderboard", *map(markdown_safe, board.notes)]
-    if contests:
-        blocks += _markdown(_winners(contests), text_columns=9)
-    for entries in board.by_dataset().values():
-        results = [entry.result for entry in entries]
-        blocks += _markdown(_results(board, entries), text_columns=2)
-        if len((kinds := _kinds(results)).header) > 2:
-            blocks += _markdown(kinds, text_columns=1, level=3)
-    return "\n\n".join(blocks) + "\n"
+def to_markdown(board: Leaderboard, judged: Sequence[Contest] = ()) -> str:
+    """Return the leaderboard as Markdown: each dataset's decision, and then its tables."""
+    judged = judged or contests(board)
+    blocks = ["# Leaderboard", formats.date(board.record.finished)]
+    blocks += [*map(markdown_safe, board.notes), "## Which model to use"]
+    for contest in judged:
+        blocks += _decision(contest)
+    blocks.append(WINNER_RULE)
+    for contest in judged:
+        results, *others = text_tables(contest)
+        if len((kinds := _kinds([row.result for row in contest.rows])).header) > 2:
+            others.append(kinds)
+        blocks += _markdown(results, level=2)
+        blocks += [block for table in others for block in _markdown(table, level=3)]
+    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _results(board: Leaderboard, entries: list[Stored]) -> TextTable:
-    results = [entry.result for entry in entries]
-    columns = shown("terminal", results[0].task)
-    rows = [
-        [
-            result.model,
-            board.fitness[entry.run_id].verdict if result.status == "ok" else result.status,
-            *(formats.metric(result.metrics, metric.name) for metric in columns),
-        ]
-        for entry, result in zip(entries, results, strict=True)
+def seeds_note(contest: Contest) -> str:
+    """Say what the figures are, where there are several seeds."""
+    if contest.seeds == 1:
+        return ""
+    return f"Figures are means over {contest.seeds} seeds, and ± is the standard deviation."
+
+
+def _decision(contest: Contest) -> Iterator[str]:
+    decision, (label, reason) = decide(contest), contest.sureness
+    name = contest.title + (" (injected faults)" if contest.injected else "")
+    name += f" ({len(contest.failures)} failed)" if contest.failures else ""
+    yield f"### {markdown_safe(name)}"
+    is_cut = contest.winner and contest.winner.result.cut_short
+    headline = markdown_safe(decision.headline) + (" (cut short)" if is_cut else "")
+    words = " ".join([decision.measured, decision.advice, *contest.cautions])
+    yield f"**{headline}.** {markdown_safe(words)}".strip()
+    if contest.winner:
+        quality = f"{METRICS[contest.metric].title} {formats.decimal(contest.winner.result.quality)}"
+        margin = f", {contest.margin}" if contest.margin else ""
+        yield markdown_safe(f"Quality: {quality}{margin}. {label}: {reason}")
+    if decision.commands:
+        yield markdown_safe(f"It is {decision.address}. To use it:")
+        yield markdown_code(decision.commands)
+
+
+def _results(contest: Contest) -> TextTable:
+    results = [row.result for row in contest.rows]
+    columns = PROTOCOL_METRICS if results[0].protocol else shown("terminal", contest.task)
+    rows = []
+    for row in contest.rows:
+        cells = [formats.metric(row.result.metrics, metric.name) for metric in columns]
+        if cells[0] and contest.metric in row.entry.deviations:
+            cells[0] += f" ± {formats.decimal(row.entry.deviations[contest.metric])}"
+        rows.append([row.result.model, row.standing, *cells])
+    counts_alarms = contest.task == "detection" and not results[0].protocol
+    notes = [
+        f"{formats.ALARM_UNITS} {formats.aims(results)}" if counts_alarms else "",
+        "The data has no labels: models are ranked on injected faults." if contest.injected else "",
+        ORIGINS["generated"] if contest.origin == "generated" else "",
+        contest.protocol_note,
+        seeds_note(contest),
+        OFFLINE_NOTE if any(result.offline for result in results) else "",
+        *_training_notes(results),
+        *(f"{result.model}: {note}" for result in results for note in _notes(result)),
+        *_winner_notes(contest),
     ]
-    notes = [f"{result.model}: {note}" for result in results for note in _notes(result)]
-    notes = _training_notes(results) + notes
-    if any(result.injected for result in results):
-        notes.insert(0, "The data has no labels: models are ranked on injected faults.")
-    title = results[0].dataset + (" (simulated)" if results[0].simulated else "")
-    if results[0].task == "detection":
-        notes.insert(0, f"{formats.ALARM_UNITS} {formats.aims(results)}")
-    if best := board.winners.get(results[0].dataset):
-        notes += _winner_notes(board, entries, best)
-    return TextTable(title, ["Model", "Verdict", *(m.title for m in columns)], rows, notes)
+    header = ["Model", "Verdict", *(metric.title for metric in columns)]
+    return TextTable(contest.title, header, rows, list(filter(None, notes)))
 
 
-def _winner_notes(board: Leaderboard, entries: list[Stored], best: Stored) -> Iterator[str]:
+def _winner_notes(contest: Contest) -> Iterator[str]:
     """Name the winner, and say why the top model was passed over if it was."""
-    top, fitness = entries[0], board.fitness[best.run_id]
-    yield f"Winner: {best.result.model} ({fitness})."
-    if top is not best and fitness.verdict != "unfit":
-        passed = board.fitness[top.run_id]
-        why = "its lead is too small to decide, and its alarms are worse"
-        why = why if passed.verdict == fitness.verdict else f"its verdict is {passed}"
-        yield f"{top.result.model} ranks first, but {why}."
+    if best := contest.winner:
+        yield f"Winner: {best.result.model} ({best.fitness}). {decide(contest).measured}"
+        if contest.passed_over and best.fitness.verdict != "unfit":
+            top, why = contest.passed_over
+            yield f"{top.result.model} ranks first, but {why}."
 
 
 def _training_notes(results: list[Result]) -> list[str]:
@@ -90,56 +132,33 @@ def _training_notes(results: list[Result]) -> list[str]:
     return [*notes[:MOST_NOTES], f"The page has {rest} on the training rows."]
 
 
+def _published(dataset: str, comparison: Comparison) -> TextTable:
+    rows = [
+        [
+            row.name,
+            "published" if row.published else "here, offline" if row.offline else "here",
+            formats.with_deviation(row.mean, row.deviation),
+            formats.rank(row.mean_rank),
+        ]
+        for row in comparison.rows
+    ]
+    header = ["Method", "Measured", METRICS[comparison.metric].title, "Mean rank"]
+    return TextTable(f"{dataset} beside published figures", header, rows, [comparison.note])
+
+
 def _kinds(results: list[Result]) -> TextTable:
     keys = sorted({key for each in results for key in each.metrics if key.startswith(KIND_PREFIX)})
     rows = [
-        [result.model, *(formats.metric(result.metrics, key) for key in keys)]
+        [formats.model(result), *(formats.metric(result.metrics, key) for key in keys)]
         for result in results
         if result.status == "ok"
     ]
     header = ["Model", *(metric_named(key).title for key in keys)]
-    return TextTable("Recall by kind of attack or fault", header, rows, [])
+    return TextTable("Recall by kind of attack or fault", header, rows, [], text_columns=1)
 
 
-def _winners(contests: Sequence[Contest]) -> TextTable:
-    rows, notes = [], [WINNER_RULE]
-    for contest in contests:
-        name = contest.dataset.name
-        if contest.simulated:
-            name += " (simulated)"
-        if contest.injected:
-            name += " (injected faults)"
-        if contest.failures:
-            name += f" ({len(contest.failures)} failed)"
-        model = fit = quality = margin = alarms = changed = ""
-        if best := contest.winner:
-            model = best.result.model + (" (cut short)" if best.result.cut_short else "")
-            quality = f"{METRICS[contest.metric].title} {formats.decimal(best.result.quality)}"
-            alarms = formats.metric(best.result.metrics, "false_alarm_rate")
-            fit = best.fitness.verdict
-            changed = formats.metric(best.result.metrics, "changed_share")
-        if contest.baseline and contest.baseline.behind:
-            lead = formats.signed(contest.baseline.behind.size)
-            margin = f"{lead} over {contest.baseline.result.model}"
-        rows.append([name, model, fit, quality, margin, alarms, changed, *contest.sureness])
-        notes += [f"{contest.dataset.name}: {caution}" for caution in contest.cautions]
-    header = [
-        "Dataset",
-        "Winner",
-        "Verdict",
-        "Quality",
-        "Margin",
-        "False alarms",
-        "Changed",
-        "How sure",
-        "Why",
-    ]
-    return TextTable("Which model to use", header, rows, notes)
-
-
-def _markdown(table: TextTable, text_columns: int, level: int = 2) -> list[str]:
-    """Return the table's blocks. Its first columns are text, and the others numbers."""
-    rule = "|" + "---|" * text_columns + "--:|" * (len(table.header) - text_columns)
+def _markdown(table: TextTable, level: int) -> list[str]:
+    rule = "|" + "---|" * table.text_columns + "--:|" * (len(table.header) - table.text_columns)
     return [
         f"{'#' * level} {markdown_safe(table.title)}",
         "\n".join([_row(table.header), rule, *map(_row, table.rows)]),

@@ -13,7 +13,7 @@ from sensorbench.harness.report.charts.timeline import Section, sections
 from sensorbench.harness.report.formats import moment
 
 MAX_CHANNELS = 6
-_LEFT, _WIDTH, _TOP, _HEIGHT, _LANE = 84, 600, 6, 110, 15
+_LEFT, _WIDTH, _TOP, _HEIGHT, _LANE = 84, 600, 24, 110, 15
 
 
 def plot_files(evidence: Evidence) -> dict[str, bytes]:
@@ -27,7 +27,7 @@ def plot_files(evidence: Evidence) -> dict[str, bytes]:
     return {f"plots/{name}.svg": svg.standalone(plot) for name, plot in plots.items() if plot}
 
 
-def score_chart(trace: Trace) -> Markup:
+def score_chart(trace: Trace, title: str = "Score") -> Markup:
     """Draw the score over time against the threshold and the events, with the alarms below."""
     bins, bottom = len(trace.highs), _TOP + _HEIGHT
     # Scores run to thousands of thresholds; asinh keeps both them and the threshold in sight.
@@ -43,6 +43,7 @@ def score_chart(trace: Trace) -> Markup:
         return svg.tag("path", d=d, kind=kind, transform=place, vector_effect="non-scaling-stroke")
 
     parts = [
+        svg.text(_LEFT, 10, svg.shortened(title, 85), "bold"),
         stretched(_bars(np.ceil(trace.events).tolist(), _HEIGHT), bottom, "event"),
         stretched(f"M.5 {outline[0]:.0f}l{path}z", _TOP, "score"),
         svg.line(_LEFT, threshold, _LEFT + _WIDTH, threshold, "threshold"),

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from sensorbench.harness.evidence import Trace
+from sensorbench.harness.text import printable_line
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,10 @@ def sections(trace: Trace) -> list[Section]:
         start, stop = np.searchsorted(firsts, (first, end)).tolist()
         times = list(trace.times[start:stop])
         if times and times == sorted(times):
-            found.append(Section(name, start, stop, "seconds", times))
+            found.append(Section(printable_line(name), start, stop, "seconds", times))
         elif stop > start:
             rows: list[float] = [row - first for row in firsts[start:stop]]
-            found.append(Section(name, start, stop, "rows", rows))
+            found.append(Section(printable_line(name), start, stop, "rows", rows))
     return found
 
 

@@ -1,4 +1,6 @@
-// A click on a heading sorts its table, best first; another turns it round. Empty cells stay last.
+
+// A click on a heading sorts its table, best first; another turns it round. Empty cells stay last,
+// and so do the groups of rows that are not ranked with the others.
 for (const button of document.querySelectorAll("th > button")) {
   button.addEventListener("click", () => {
     const heading = button.parentElement;
@@ -10,29 +12,51 @@ for (const button of document.querySelectorAll("th > button")) {
 
     const key = (row) => {
       const cell = row.cells[heading.cellIndex];
-      if (cell?.tagName === "TH") return cell.textContent.trim();
-      return cell?.dataset.value ? Number(cell.dataset.value) : null;
+      if (cell?.dataset.value) return Number(cell.dataset.value);
+      return (cell?.matches(".name") ? cell : cell?.querySelector(".name"))?.textContent || null;
     };
-    const keyed = [...body.rows].map((row) => [key(row), row]);
-    keyed.sort(([a], [b]) => {
+    const keyed = [...body.rows].map((row) => ({ value: key(row), group: row.dataset.group ?? 0, row }));
+    keyed.sort(({ value: a, group }, { value: b, group: other }) => {
+      if (group !== other) return group - other;
       if (a === null || b === null) return (a === null) - (b === null);
-      const order = typeof a === "string" ? a.localeCompare(b) : a - b;
+      const order = typeof a === "string" ? a.localeCompare(b, undefined, { numeric: true }) : a - b;
       return ascending ? order : -order;
     });
-    body.append(...keyed.map(([, row]) => row));
+    body.append(...keyed.map(({ row }) => row));
   });
 }
 
-// MLflow shows the page in a sandbox that refuses to follow links, even within the page.
-for (const link of document.querySelectorAll('a[href^="#"]')) {
-  link.addEventListener("click", (event) => {
-    if (location.protocol !== "blob:") return;
-    event.preventDefault();
-    document.querySelector(link.getAttribute("href")).scrollIntoView();
+// MLflow shows the page in a sandbox that refuses to follow links, and has no file beside it.
+if (location.protocol === "blob:") {
+  for (const link of document.links) {
+    link.addEventListener("click", (event) => {
+      event.preventDefault();
+      const target = link.getAttribute("href");
+      (target[0] === "#" ? document.querySelector(target) : link.closest("figure").lastElementChild).scrollIntoView();
+    });
+  }
+}
+
+// Paper can be neither clicked open nor scrolled, so a wide table is printed in several parts.
+const PAPER_COLUMNS = 8;
+
+function inParts(table) {
+  const columns = table.rows[0].cells.length - 1, count = Math.ceil(columns / PAPER_COLUMNS);
+  return Array.from({ length: count }, (_, number) => {
+    const part = table.cloneNode(true), isIn = (cell) => Math.floor((cell.cellIndex - 1) * count / columns) === number;
+    for (const row of part.rows) for (const cell of [...row.cells].slice(1).filter((each) => !isIn(each))) cell.remove();
+    part.classList.add("part");
+    return part;
   });
 }
 
-// Paper cannot be clicked open.
 addEventListener("beforeprint", () => {
   for (const folded of document.querySelectorAll("details")) folded.open = true;
+  for (const part of document.querySelectorAll("table.part")) part.remove();
+  for (const table of document.querySelectorAll("table")) {
+    if (table.rows[0].cells.length > PAPER_COLUMNS + 1) table.after(...inParts(table));
+  }
+});
+addEventListener("afterprint", () => {
+  for (const part of document.querySelectorAll("table.part")) part.remove();
 });

@@ -1,60 +1,62 @@
 """Filling the page's templates."""
 
-import base64
-import hashlib
 from collections.abc import Sequence
 from importlib.resources import files
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from typing import Any
 
 from sensorbench.adapters.alarms.incidents import HOLD_ROWS
 from sensorbench.harness.metrics.incidents import NEAR_ROWS
 from sensorbench.harness.metrics.ranks import LEVEL, MIN_DATASETS, MIN_MODELS
-from sensorbench.harness.metrics.table import BUDGETS, METRICS, shown
-from sensorbench.harness.report import formats
-from sensorbench.harness.report.charts import comparisons, single, theme
+from sensorbench.harness.metrics.table import BUDGETS, METRICS, PROTOCOL_METRICS, shown
+from sensorbench.harness.report import decisions, figures, formats, incidents, tables
+from sensorbench.harness.report.charts import comparisons, svg
 from sensorbench.harness.report.charts.difference import difference_chart
-from sensorbench.harness.report.contests import Contest
+from sensorbench.harness.report.charts.timeline import timeline
+from sensorbench.harness.report.contests import ORIGINS, Contest
 from sensorbench.harness.report.leaderboard import Leaderboard
 from sensorbench.harness.report.page.published import published
+from sensorbench.harness.report.pictures import assets
 from sensorbench.harness.report.standings import standings
-from sensorbench.harness.report.tables import MOST_NOTES, WINNER_RULE
+from sensorbench.harness.report.templates import render
 
 
 def to_html(board: Leaderboard, contests: Sequence[Contest]) -> str:
-    """Return the page. It requests nothing, and its policy lets no script run but its own."""
-    style, script = (
-        files(__package__).joinpath(name).read_text("utf-8") for name in ("page.css", "page.js")
-    )
-    templates = Environment(
-        loader=PackageLoader(__package__, ""),
-        autoescape=True,
-        undefined=StrictUndefined,
-    )
-    templates.globals |= {
-        "formats": formats,
-        "difference_chart": difference_chart,
-        "single": single,
-        "comparisons": comparisons,
-        "published": published,
-        "METRICS": METRICS,
-        "shown": shown,
-        "MOST_NOTES": MOST_NOTES,
-        "HOLD_ROWS": HOLD_ROWS,
-        "NEAR_ROWS": NEAR_ROWS,
-        "BUDGETS": BUDGETS,
-        "WINNER_RULE": WINNER_RULE,
-        "LEVEL": LEVEL,
-        "MIN_DATASETS": MIN_DATASETS,
-        "MIN_MODELS": MIN_MODELS,
-        "anchors": {contest.dataset.name: f"dataset-{n}" for n, contest in enumerate(contests, 1)},
-    }
-    return templates.get_template("page.jinja").render(
+    """Return the page. It requests nothing, and holds no reading."""
+    return render(
+        "page/page",
+        assets.SCRIPT + files(__package__).joinpath("scores.js").read_text("utf-8"),
+        assets.STYLE,
         board=board,
         contests=contests,
         standings=standings(contests),
-        style=Markup(theme.STYLE + style),
-        script=Markup(script),
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        anchors={contest.dataset.name: f"dataset-{n}" for n, contest in enumerate(contests, 1)},
+        decisions=decisions,
+        figures=figures,
+        formats=formats,
+        incidents=incidents,
+        tables=tables,
+        difference_chart=difference_chart,
+        field_chart=comparisons.field_chart,
+        published=published,
+        scores=_scores,
+        shown=shown,
+        BUDGETS=BUDGETS,
+        HOLD_ROWS=HOLD_ROWS,
+        LEVEL=LEVEL,
+        METRICS=METRICS,
+        MIN_DATASETS=MIN_DATASETS,
+        MIN_MODELS=MIN_MODELS,
+        NARROW=svg.NARROW,
+        NEAR_ROWS=NEAR_ROWS,
+        ORIGINS=ORIGINS,
+        PROTOCOL_METRICS=PROTOCOL_METRICS,
     )
+
+
+def _scores(contest: Contest) -> dict[str, Any] | None:
+    traces = {
+        formats.model(row.result): row.evidence.trace
+        for row in figures.traced(contest).values()
+        if row.evidence and row.evidence.trace
+    }
+    return timeline(traces) if traces else None

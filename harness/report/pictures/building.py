@@ -13,6 +13,7 @@ from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.pipeline.encoding import LARGEST
 from sensorbench.harness.report.pictures import expected
 from sensorbench.harness.report.pictures.records import Basis, Picture, Sensor, Series
+from sensorbench.harness.text import printable_line
 
 REFERENCE_ROWS = 1000
 """How many rows before the span a picture can use. It learns from them what to expect."""
@@ -84,14 +85,14 @@ def picture(
         basis, middle, deviation = _band(detector, channel, readings[:, channel], calm, quiet)
         half, counters = expected.DEVIATIONS * deviation, detector.conditioning_.counters
         return Sensor(
-            names[channel],
+            printable_line(names[channel]),
             channel in named,
             _series(readings[kept, channel], digits=8),
             basis,
             _series(middle[kept] - half),
             _series(middle[kept] + half),
             counters is not None and bool(counters[channel]),
-            detector.encoder_.channels.words.get(names[channel], ()),
+            tuple(map(printable_line, detector.encoder_.channels.words.get(names[channel], ()))),
         )
 
     return Picture(

@@ -1,0 +1,115 @@
+"""Whether the winner can be used, in plain words: what was asked, what was measured, what next."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sensorbench.adapters.alarms.budget import Budget
+from sensorbench.harness.report import formats
+from sensorbench.harness.report.addresses import Address
+from sensorbench.harness.report.contests import Contest, Placed
+
+_SPANS = {3600: "an hour", 86_400: "a day", 604_800: "a week", 2_629_800: "a month"}
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The answer for one dataset."""
+
+    headline: str
+    measured: str = ""
+    advice: str = ""
+    """What to try if it is not fit, or what to do before it can be used."""
+    address: str = ""
+    commands: tuple[str, ...] = ()
+
+
+def decide(contest: Contest) -> Decision:
+    """Put the winner's verdict into words."""
+    best = contest.winner
+    if best is None:
+        failed = " The table gives each failure's reason." if contest.failures else ""
+        return Decision("No model can be recommended", advice=contest.sureness[1] + failed)
+    name, fitness, address = best.result.model, best.fitness, contest.address
+    headline = {
+        "fit": f"{name} is fit for service",
+        "unknown": f"{name} is the best, but not proven",
+        "unfit": f"No model is fit for service; {name} comes nearest",
+    }[fitness.verdict]
+    measured = _alarms(best) if contest.task == "detection" else _answers(best)
+    advice = f"Its verdict is {fitness}. {fitness.remedies}" if fitness.reasons else ""
+    if fitness.verdict == "unfit":
+        return Decision(headline, measured, advice)
+    if address is None:
+        advice += " It is not registered. To use it, run the benchmark without --no-register."
+        return Decision(headline, measured, advice.strip())
+    where = f"{address.uri}, version {address.version}"
+    if not address.is_champion:
+        where = f"{address.uri}, which is not the champion yet"
+    return Decision(headline, measured, advice, where, tuple(_commands(best, address)))
+
+
+def faults_caught(row: Placed) -> str:
+    """Write "5 of 8", or the share where the faults were not counted."""
+    share = row.result.metrics.get("faults_caught")
+    if share is None or not row.tally:
+        return formats.percent(share)
+    return f"{round(share * row.tally.faults, 1):,g} of {row.tally.faults:,}"
+
+
+def _answers(best: Placed) -> str:
+    noun = "cases" if best.result.task == "classification" else "rows"
+    return f"It told {formats.metric(best.result.metrics, 'accuracy')} of the test {noun} right."
+
+
+def _alarms(best: Placed) -> str:
+    metrics = best.result.metrics
+    faults = "injected faults" if best.result.injected else "faults"
+    if "faults_caught" not in metrics:  # from release 0.1, which counted no incidents
+        caught = f"It alarmed in {formats.metric(metrics, 'event_recall')} of the {faults}."
+    else:
+        caught = f"It caught {faults_caught(best)}{'' if best.tally else ' of the'} {faults}"
+        if metrics["faults_caught"] and metrics.get("delay"):
+            caught += f", typically after {formats.metric(metrics, 'delay')}"
+        caught += "."
+    return f"{caught} {_false_alarms(best)}"
+
+
+def _false_alarms(best: Placed) -> str:
+    """Set what was measured beside what was asked, in the same terms."""
+    result, tally = best.result, best.tally
+    budget = Budget.parse(result.false_alarms) if result.false_alarms else None
+    in_time = "false_alarms_per_hour" in result.metrics and (budget is None or budget.is_time)
+    tested = tally and (tally.normal_seconds if in_time else tally.normal_rows)
+    pace = formats.false_pace(result.metrics, in_time)
+    if pace == "none":
+        raised = "no false incident"
+        raised += f" in {formats.stretch(tested, in_time)} of normal running" if tested else ""
+    else:
+        raised = pace.replace("one in", "one false incident in")
+    if budget is None:
+        share = formats.metric(result.metrics, "false_alarm_rate")
+        asked = f"{share} of normal rows were in alarm; you asked for {100 * result.false_alarm_rate:g}%."
+        return f"It raised {raised}. {asked}" if raised else asked
+    span = _SPANS.get(round(budget.interval)) if budget.is_time else None
+    asked = f"one {span}" if span else f"one in {formats.stretch(budget.interval, budget.is_time)}"
+    short = " The test is too short to confirm that." if tested and tested < budget.interval else ""
+    return f"It raised {raised}; you asked for {asked}.{short if pace == 'none' else ''}"
+
+
+def _commands(best: Placed, address: Address) -> Iterator[str]:
+    result = best.result
+    name = ["--", address.name] if address.name.startswith("-") else [address.name]
+    options = [] if result.task == "classification" else ["--events"]
+    if len(result.units) > 1 and not _is_fleet(best):
+        options += ["--unit", result.units[0].name]
+    yield shlex.join(["sensorbench", "predict", address.uri, "new.csv", *options])
+    if not address.is_champion:
+        yield shlex.join(["sensorbench", "promote", "--version", str(address.version), *name])
+    elif result.task == "detection" and "--unit" not in options:
+        yield shlex.join(["sensorbench", "watch", "--http", "8080", *name])
+
+
+def _is_fleet(best: Placed) -> bool:
+    """Tell whether the files have a column that names the machine, by which rows are routed."""
+    return bool(best.result.reading.get("unit"))
