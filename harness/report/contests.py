@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from sensorbench.adapters.catalog import BASELINES, ENTRIES
-from sensorbench.datasets.catalog import is_generated
+from sensorbench.datasets.known.generated import is_generated
 from sensorbench.datasets.records import Task
 from sensorbench.harness.evidence import Evidence, Resamples, Tally
 from sensorbench.harness.metrics.bootstrap import Interval

@@ -28,9 +28,18 @@ class Figure:
 def traced(contest: Contest) -> dict[str, Placed]:
     """Return the models whose scores are drawn, by their roles."""
     found: dict[str, Placed] = {}
-    roles = ("best", contest.featured), ("second", contest.runner_up), ("baseline", contest.baseline)
+    roles = (
+        ("best", contest.featured),
+        ("second", contest.runner_up),
+        ("baseline", contest.baseline),
+    )
     for role, row in roles:
-        if row and row.evidence and row.evidence.trace and all(row is not r for r in found.values()):
+        if (
+            row
+            and row.evidence
+            and row.evidence.trace
+            and all(row is not r for r in found.values())
+        ):
             found[role] = row
     return found
 

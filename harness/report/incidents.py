@@ -68,7 +68,9 @@ def coverage(row: Placed) -> str:
     if not (tally := row.tally):
         return ""
     faults = formats.counted(tally.faults, "injected fault" if row.result.injected else "fault")
-    words = f"{faults}, {tally.caught:,} caught, and {formats.counted(tally.false, 'false incident')}."
+    words = (
+        f"{faults}, {tally.caught:,} caught, and {formats.counted(tally.false, 'false incident')}."
+    )
     if len(tally.episodes) < tally.faults + tally.false:
         words += f" {len(tally.episodes):,} are listed, evenly spread."
     return words + (f" They are those of seed {row.result.seed}." if row.entry.deviations else "")

@@ -68,7 +68,9 @@ def _compare(title: str, contests: list[Contest]) -> Standings:
     ranked = [name for name in qualities if not _mark(cells[name])]
     ranks = rank_models(np.reshape([qualities[name] for name in ranked], (-1, len(blocks))).T)
     mean_ranks = dict(zip(ranked, ranks.mean(axis=0).tolist(), strict=True))
-    means = {name: float(np.mean(own)) for name, own in qualities.items() if not np.isnan(own).any()}
+    means = {
+        name: float(np.mean(own)) for name, own in qualities.items() if not np.isnan(own).any()
+    }
     models = [Standing(name, cells[name], mean_ranks.get(name), means.get(name)) for name in cells]
     models.sort(key=lambda each: (each.mean_rank or np.inf, -(each.mean or 0), each.model))
     names = tuple(tuple(contests[place].dataset.name for place in block) for block in blocks)

@@ -81,7 +81,9 @@ def _decision(contest: Contest) -> Iterator[str]:
     words = " ".join([decision.measured, decision.advice, *contest.cautions])
     yield f"**{headline}.** {markdown_safe(words)}".strip()
     if contest.winner:
-        quality = f"{METRICS[contest.metric].title} {formats.decimal(contest.winner.result.quality)}"
+        quality = (
+            f"{METRICS[contest.metric].title} {formats.decimal(contest.winner.result.quality)}"
+        )
         margin = f", {contest.margin}" if contest.margin else ""
         yield markdown_safe(f"Quality: {quality}{margin}. {label}: {reason}")
     if decision.commands:

@@ -42,7 +42,10 @@ def field_chart(contest: Contest) -> Markup:
 
 
 def cost_chart(
-    rows: Sequence[Placed], cost_of: Callable[[Placed], float], title: str, write: Callable[[float], str]
+    rows: Sequence[Placed],
+    cost_of: Callable[[Placed], float],
+    title: str,
+    write: Callable[[float], str],
 ) -> Markup | None:
     """Draw quality against a cost, on a log scale. Dots carry their rank among the live models."""
     points = [
