@@ -19,8 +19,9 @@ class Decision:
     headline: str
     measured: str = ""
     advice: str = ""
-    """What to try if it is not fit, or what to do before it can be used."""
+    """Why it is not fit, and what to try."""
     address: str = ""
+    """A sentence on where the model is."""
     commands: tuple[str, ...] = ()
 
 
@@ -32,7 +33,7 @@ def decide(contest: Contest) -> Decision:
         return Decision("No model can be recommended", advice=contest.sureness[1] + failed)
     name, fitness, address = best.result.model, best.fitness, contest.address
     headline = {
-        "fit": f"{name} is fit for service",
+        "fit": f"{name} is fit " + ("for service" if contest.origin == "real" else "on this data"),
         "unknown": f"{name} is the best, but not proven",
         "unfit": f"No model is fit for service; {name} comes nearest",
     }[fitness.verdict]
@@ -41,11 +42,12 @@ def decide(contest: Contest) -> Decision:
     if fitness.verdict == "unfit":
         return Decision(headline, measured, advice)
     if address is None:
-        advice += " It is not registered. To use it, run the benchmark without --no-register."
-        return Decision(headline, measured, advice.strip())
-    where = f"{address.uri}, version {address.version}"
-    if not address.is_champion:
-        where = f"{address.uri}, which is not the champion yet"
+        if best.result.protocol or not best.result.units:  # neither can be registered
+            return Decision(headline, measured, advice)
+        command = f"sensorbench register {best.entry.run_id}"
+        return Decision(headline, measured, advice, "It is not registered yet.", (command,))
+    where = f"It is registered as {address.uri}"
+    where += f", version {address.version}." if address.is_champion else ", and is not champion."
     return Decision(headline, measured, advice, where, tuple(_commands(best, address)))
 
 
@@ -59,7 +61,7 @@ def faults_caught(row: Placed) -> str:
 
 def _answers(best: Placed) -> str:
     noun = "cases" if best.result.task == "classification" else "rows"
-    return f"It told {formats.metric(best.result.metrics, 'accuracy')} of the test {noun} right."
+    return f"It got {formats.percent(best.result.metrics['accuracy'])} of the test {noun} right."
 
 
 def _alarms(best: Placed) -> str:
@@ -87,6 +89,8 @@ def _false_alarms(best: Placed) -> str:
         raised += f" in {formats.stretch(tested, in_time)} of normal running" if tested else ""
     else:
         raised = pace.replace("one in", "one false incident in")
+        if tally and tally.false > 1 and not best.entry.deviations:
+            raised += f" ({tally.false:,} in all)"
     if budget is None:
         share = formats.metric(result.metrics, "false_alarm_rate")
         asked = f"{share} of normal rows were in alarm; you asked for {100 * result.false_alarm_rate:g}%."

@@ -1,9 +1,9 @@
 """The winners' faults and false incidents: in words for the leaderboard, and as pictures."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import cast
 
 import numpy as np
@@ -84,7 +84,7 @@ def incidents_page(store: Store, contests: Sequence[Contest], datasets: Sequence
         if row and dataset and row.tally and row.tally.episodes:
             title = f"{formats.model(row.result)} on {contest.title}"
             try:
-                galleries.append(Gallery(title, coverage(row), tuple(_items(store, row, dataset))))
+                galleries.append(Gallery(title, coverage(row), _items(store, row, dataset)))
             except ModelError as error:
                 galleries.append(Gallery(title, f"There are no pictures. {one_line(error)}", ()))
     return gallery_page(galleries) if galleries else ""
@@ -100,27 +100,27 @@ def _delay(episode: Episode) -> str:
     return f"{words} early" if episode.delay < 0 else words
 
 
-def _items(store: Store, row: Placed, dataset: Dataset) -> Iterator[Item]:
+def _items(store: Store, row: Placed, dataset: Dataset) -> tuple[Item, ...]:
     result, files = row.result, {unit.name: unit.file for unit in row.result.units}
     units = {unit.name: unit for unit in dataset.units}
     judged = dict(zip(units, judged_recordings(dataset)[0], strict=True))
     stored = _stored_answers(store, row, judged)
 
-    @cache
+    @lru_cache(maxsize=1)
     def model(unit: str) -> Detector:
         if unit not in files:
             raise ModelError("The model could not be stored.")
         content = store.read_file(row.entry.run, files[unit])
         return cast(Detector, saving.loads(content, result.trusted_types))
 
-    @cache
+    @lru_cache(maxsize=1)
     def recording(unit: str, place: int, is_untouched: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
         rows = (units[unit].test if is_untouched else judged[unit])[place].timed_rows
         if is_untouched or not stored:
             return rows, model(unit).report(rows)
         return rows, stored[unit, place]
 
-    for each in listed(row):
+    def item(each: Listed) -> Item:
         episode, is_false = each.episode, each.episode.outcome == "false"
         # Where faults were injected, false incidents are counted on the rows without them.
         rows, answers = recording(episode.unit, episode.place, is_false and result.injected)
@@ -135,7 +135,12 @@ def _items(store: Store, row: Placed, dataset: Dataset) -> Iterator[Item]:
             "Labelled as": episode.kind,
         }
         marked = "the false incident" if is_false else "the fault, as it is labelled"
-        yield Item(each.anchor, each.title, episode.outcome, facts, drawn, marked)
+        return Item(each.anchor, each.title, episode.outcome, facts, drawn, marked)
+
+    episodes = listed(row)
+    by_unit = sorted(episodes, key=lambda each: each.episode.unit)  # to hold one model at a time
+    items = {each.anchor: item(each) for each in by_unit}
+    return tuple(items[each.anchor] for each in episodes)
 
 
 def _stored_answers(

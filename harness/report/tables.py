@@ -87,7 +87,7 @@ def _decision(contest: Contest) -> Iterator[str]:
         margin = f", {contest.margin}" if contest.margin else ""
         yield markdown_safe(f"Quality: {quality}{margin}. {label}: {reason}")
     if decision.commands:
-        yield markdown_safe(f"It is {decision.address}. To use it:")
+        yield markdown_safe(decision.address)
         yield markdown_code(decision.commands)
 
 

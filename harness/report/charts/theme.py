@@ -16,7 +16,7 @@ COLOURS = {  # light, dark
     "heat": ("#5b9bf0", "#2a63b8"),
     "warn": ("#a34700", "#ffb066"),
     "warn-tint": ("#fdeedd", "#3a2813"),
-    "event": ("#fde7bf", "#46371d"),
+    "event": ("#fdeccb", "#3d311c"),
     "fit": ("#17693f", "#6fd39b"),
     "fit-tint": ("#e2f4e9", "#15301f"),
 }
