@@ -23,6 +23,8 @@ def benchmark_summary(board: Leaderboard, problems: list[str] | None) -> dict[st
             "verdict": board.fitness[entry.run_id].verdict,
             "reasons": [reason.text for reason in board.fitness[entry.run_id].reasons],
             "metrics": entry.result.metrics,
+            "seeds": [run.result.seed for run in entry.seeds],
+            "deviations": entry.deviations,
         }
         for dataset, entries in board.by_dataset().items()
         for entry in entries

@@ -8,15 +8,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from sensorbench.adapters.arrays import Flags, Floats, Ints
+from sensorbench.adapters.arrays import Flags, Ints
 from sensorbench.datasets.records import Dataset
 from sensorbench.harness.evaluation.causes import cause_hits
 from sensorbench.harness.evaluation.episodes import first_causes, tally
+from sensorbench.harness.evaluation.resamples import area_resamples, resamples_of
 from sensorbench.harness.evaluation.scoring import Evaluation, judged_recordings, scored_in
 from sensorbench.harness.evaluation.traces import trace
-from sensorbench.harness.evidence import Confusion, Evidence, KindRecall, Resamples
+from sensorbench.harness.evidence import Confusion, Evidence, KindRecall
 from sensorbench.harness.metrics import bootstrap
-from sensorbench.harness.metrics.detection import Ranked, Scored, unit_vus_pr
+from sensorbench.harness.metrics.detection import Scored
 from sensorbench.harness.metrics.table import BUDGETS, KIND_PREFIX
 from sensorbench.harness.tuning.models import pooled
 
@@ -42,7 +43,7 @@ def bare_evidence(dataset: Dataset, evaluation: Evaluation) -> Evidence:
 def _alarm_counts(evaluation: Evaluation) -> Evidence:
     return Evidence(
         _confusion(("normal", "anomalous"), *_flags(evaluation)),
-        area_resamples(scored_in(evaluation.passes), evaluation.max_buffer or 0),
+        area_resamples(evaluation),
         faults=sum(
             len(each.incidents.caught) for unit in scored_in(evaluation.untouched) for each in unit
         ),
@@ -90,7 +91,7 @@ def _class_evidence(dataset: Dataset, evaluation: Evaluation) -> Evidence:
     values = bootstrap.macro_f1_replicates(truth, predicted, pieces)
     return Evidence(
         _confusion(tuple(map(str, classes)), truth, predicted),
-        _resamples(int(pieces.max()) + 1, kind, values),
+        resamples_of(int(pieces.max()) + 1, kind, values),
     )
 
 
@@ -98,39 +99,6 @@ def _confusion(classes: tuple[str, ...], truth: Ints | Flags, predicted: Ints | 
     size = len(classes)
     counts = np.bincount(truth * size + predicted, minlength=size * size).reshape(size, size)
     return Confusion(classes, tuple(map(tuple, counts.tolist())))
-
-
-def _resamples(pieces: int, kind: str, values: Floats) -> Resamples | None:
-    enough = pieces >= bootstrap.MIN_PIECES
-    return Resamples(pieces, kind, tuple(values.round(5).tolist())) if enough else None
-
-
-def area_resamples(units: Sequence[Sequence[Ranked]], max_buffer: int) -> Resamples | None:
-    """Return VUS-PR on resamples of each unit's scored recordings."""
-    units = [
-        unit
-        for unit in units
-        if any(each.anomalous.any() for each in unit)
-        and not all(each.anomalous.all() for each in unit)
-    ]
-    if not units:
-        return None
-    if len(units) >= bootstrap.MIN_PIECES:
-        areas = [unit_vus_pr(unit, max_buffer) for unit in units]
-        return _resamples(len(units), "units", bootstrap.mean_replicates(areas))
-    blocked = [
-        bootstrap.VusBlocks(
-            [each.anomalous for each in unit],
-            np.concatenate([each.scores for each in unit]),
-            max_buffer,
-        )
-        for unit in units
-    ]
-    return _resamples(
-        min(int(blocks.eventful.sum()) for blocks in blocked),
-        "blocks of time with events",
-        np.mean([blocks.replicates(seed) for seed, blocks in enumerate(blocked)], axis=0),
-    )
 
 
 def _kinds(recordings: Sequence[Scored]) -> dict[str, KindRecall]:

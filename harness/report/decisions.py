@@ -74,7 +74,7 @@ def _alarms(best: Placed) -> str:
         if metrics["faults_caught"] and metrics.get("delay"):
             caught += f", typically after {formats.metric(metrics, 'delay')}"
         caught += "."
-    return f"{caught} {_false_alarms(best)}"
+    return f"{caught} {_false_alarms(best)}" if "false_alarm_rate" in metrics else caught
 
 
 def _false_alarms(best: Placed) -> str:
@@ -93,12 +93,15 @@ def _false_alarms(best: Placed) -> str:
             raised += f" ({tally.false:,} in all)"
     if budget is None:
         share = formats.metric(result.metrics, "false_alarm_rate")
-        asked = f"{share} of normal rows were in alarm; you asked for {100 * result.false_alarm_rate:g}%."
+        rate = 100 * result.false_alarm_rate
+        asked = f"{share} of normal rows were in alarm; you asked for {rate:g}%."
         return f"It raised {raised}. {asked}" if raised else asked
     span = _SPANS.get(round(budget.interval)) if budget.is_time else None
     asked = f"one {span}" if span else f"one in {formats.stretch(budget.interval, budget.is_time)}"
-    short = " The test is too short to confirm that." if tested and tested < budget.interval else ""
-    return f"It raised {raised}; you asked for {asked}.{short if pace == 'none' else ''}"
+    words = f"It raised {raised}; you asked for {asked}."
+    if pace == "none" and tested and tested < budget.interval:
+        words += " The test is too short to confirm that."
+    return words
 
 
 def _commands(best: Placed, address: Address) -> Iterator[str]:

@@ -51,11 +51,9 @@ def report_files(store: Store, board: Leaderboard) -> dict[str, bytes]:
 
 
 def _files(board: Leaderboard, judged: Sequence[Contest]) -> dict[str, bytes]:
-    frames = {
-        CSV: board.to_frame(),
-        "units.csv": board.units_frame(),
-        "seeds.csv": board.seeds_frame(),
-    }
+    frames = {CSV: board.to_frame(), "units.csv": board.units_frame()}
+    if any(contest.seeds > 1 for contest in judged):
+        frames["seeds.csv"] = board.seeds_frame()
     if any(contest.comparison for contest in judged):
         frames["comparison.csv"] = board.comparison_frame()
     texts = {PAGE: to_html(board, judged), MARKDOWN: to_markdown(board, judged)}

@@ -18,7 +18,7 @@ class Standing:
     cells: tuple[Placed | None, ...]
     """None where it was not run."""
     mean_rank: float | None
-    """Only if it was run on every dataset, looks at the data and runs live. A failure ranks last."""
+    """Only if it was run on every dataset and has no `mark`. A failure ranks last."""
     mean: float | None
     """Only if it has a result on every dataset: leaving a hard one out would flatter it."""
 

@@ -54,7 +54,8 @@ def to_markdown(board: Leaderboard, judged: Sequence[Contest] = ()) -> str:
     blocks += [*map(markdown_safe, board.notes), "## Which model to use"]
     for contest in judged:
         blocks += _decision(contest)
-    blocks.append(WINNER_RULE)
+    if any(not contest.rows[0].result.protocol for contest in judged):
+        blocks.append(WINNER_RULE)
     for contest in judged:
         results, *others = text_tables(contest)
         if len((kinds := _kinds([row.result for row in contest.rows])).header) > 2:

@@ -31,14 +31,15 @@ def save_view(store: Store, parent: Run, board: Leaderboard) -> None:
     rank = _rank_tag(parent.info.run_id)
     for number, entries in enumerate(board.by_dataset().values()):
         for place, entry in enumerate(entries, 1):
-            fitness = board.fitness[entry.run_id]
+            result, fitness = entry.result, board.fitness[entry.run_id]
             tags = {
                 "verdict": fitness.verdict,
                 "verdict_reasons": fitness.why,
-                rank: "none" if entry.result.quality is None else str(place),
+                rank: str(board.rank(entry) or "none") + (" offline" if result.offline else ""),
                 _ROW: f"{number:05}.{place:05}",
             }
-            store.client.log_batch(entry.run_id, tags=[RunTag(*tag) for tag in tags.items()])
+            for run in entry.seeds:
+                store.client.log_batch(run.run_id, tags=[RunTag(*tag) for tag in tags.items()])
     present = {name for entry in board.entries for name in entry.result.metrics}
     metrics = [metric.name for metric in shown("ui") if metric.name in present]
     columns = {  # with their widths in pixels

@@ -8,6 +8,7 @@ from sensorbench.harness import benchmark
 from sensorbench.harness.tracking.store import open_store
 from tests.harness.helpers import gestures, working_in
 from tests.harness.report.samples import MARKUP, attacked
+from tests.harness.stores import jobs_in_this_process
 
 QUIET = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
@@ -20,7 +21,8 @@ def history(tmp_path_factory, empty_store):
     """Two benchmarks. The second reuses the first's results on `plant`, and has a failure."""
     with working_in(tmp_path_factory.mktemp("history"), empty_store) as folder:
         options = {"trials": 2, "jobs": 1}
-        first = benchmark([attacked(), gestures()], ["pca-median"], register=False, **options)
+        with jobs_in_this_process():
+            first = benchmark([attacked(), gestures()], ["pca-median"], register=False, **options)
         odd = attacked(MARKUP, 1, (MARKUP, "nudge"), MARKUP)
         datasets = [attacked(), replace(odd, credit=MARKUP, notes=(MARKUP,)), gestures(seed=1)]
         broken = {"name": "gmm", "label": f"@{MARKUP}", "params": {"window": 5000}}

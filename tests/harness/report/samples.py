@@ -49,15 +49,18 @@ def made_up(dataset, model, quality, noise=0.01, **fields):
     )
 
 
-def judge(*pairs):
+def judge(*pairs, sketches=None, addresses=None):
     """Return the leaderboard of made-up results, and its contests."""
     entries = tuple(
         Stored(SimpleNamespace(info=SimpleNamespace(run_id=str(n))), result)
         for n, (result, _) in enumerate(pairs)
     )
     names = dict.fromkeys(result.dataset for result, _ in pairs)
-    datasets = tuple(DatasetRecord(name, "digest", name, "", ()) for name in names)
+    datasets = tuple(
+        DatasetRecord(name, "digest", name, "", (), (sketches or {}).get(name, ()))
+        for name in names
+    )
     evidence = {str(n): each for n, (_, each) in enumerate(pairs) if each}
     record = BenchmarkRecord((), datasets, "", "the command")
     board = Leaderboard("parent", record, entries, evidence=evidence)
-    return board, contests(board)
+    return board, contests(board, addresses)

@@ -53,7 +53,9 @@ def test_without_a_good_fit_the_band_is_that_of_training_and_says_so(model):
     room, meter, door = drawn(model, rows, (500, 530), "room", "meter", "door").sensors
     assert room.basis == "training"
     assert (room.low[0], room.high[0]) == pytest.approx((17.5, 22.5), abs=0.4)
-    assert meter.is_counter and meter.readings == pytest.approx(rows.meter.diff()[440:560].tolist(), 1e-4)
+    assert meter.is_counter and meter.readings == pytest.approx(
+        rows.meter.diff()[440:560].tolist(), 1e-4
+    )
     assert [door.words[int(code)] for code in door.readings] == rows.door[440:560].tolist()
     assert (
         drawn(model, rows, (5, 30), "level").sensors[0].basis == "training"

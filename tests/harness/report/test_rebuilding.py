@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -9,8 +10,8 @@ from sensorbench.harness.report.contests import contests
 from sensorbench.harness.report.description import description
 from sensorbench.harness.tracking.results import KIND
 from sensorbench.harness.tracking.store import open_store
-from tests.harness.helpers import sensorbench
 from tests.harness.report.samples import MARKUP
+from tests.harness.stores import run
 
 
 @pytest.fixture
@@ -28,10 +29,14 @@ def rebuilt(**options):
 
 
 def test_the_store_alone_gives_the_same_files_again(history, store, tmp_path):
-    done = sensorbench("report", "--out", "again")
-    assert (done.stdout, done.stderr) == (f"Report: {tmp_path}/again/leaderboard.html\n", "")
-    for path in (history.folder / "results").iterdir():
-        assert (tmp_path / "again" / path.name).read_bytes() == path.read_bytes()
+    done = run("report", "--out", "again")
+    assert (done.out, done.err) == (f"Report: {tmp_path}/again/leaderboard.html\n", "")
+    first, again = (
+        {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*")}
+        for folder in (history.folder / "results", tmp_path / "again")
+    )
+    del first[Path("incidents.html")]  # it needs the data
+    assert again == first
 
 
 def test_an_earlier_benchmark_goes_by_the_start_of_its_id(history, store):
@@ -67,11 +72,11 @@ def test_a_deleted_result_is_left_out_and_the_report_says_so(history, store, tmp
 
 
 def test_under_mlflow_run_the_files_go_to_that_run_too(store, tmp_path, monkeypatch):
-    run = store.client.create_run(store.client.create_experiment("own", str(tmp_path / "own")))
-    monkeypatch.setenv("MLFLOW_RUN_ID", run.info.run_id)
+    own = store.client.create_run(store.client.create_experiment("own", str(tmp_path / "own")))
+    monkeypatch.setenv("MLFLOW_RUN_ID", own.info.run_id)
     report()
     page = (tmp_path / "results/leaderboard.html").read_bytes()
-    assert store.read_file(run, "leaderboard.html") == page
+    assert store.read_file(own, "leaderboard.html") == page
 
 
 def test_mistakes_are_named(history, store, tmp_path):
@@ -88,16 +93,17 @@ def test_names_stay_text_in_markdown_and_csv(history):
     assert not frame[["dataset", "model"]].stack().str.match("[=+@-]").any()
     markdown = (history.folder / "results/leaderboard.md").read_text()
     assert "\\<img" in markdown
-    assert "<img" not in markdown.replace("\\<", "")
+    prose = "".join(line for line in markdown.splitlines() if not line.startswith("    "))
+    assert "<img" not in prose.replace("\\<", "")
     assert "| Model | nudge | shift |" in markdown
 
 
 def test_runs_hold_what_the_ui_compares(history):
     client, best = history.store.client, history.second.by_dataset()["plant"][0]
-    run = client.get_run(best.run_id)
-    assert run.data.metrics["quality"] == best.result.quality
-    assert {"recall.shift", "recall_at_5pct"} <= set(run.data.metrics)
-    assert [each.dataset.digest for each in run.inputs.dataset_inputs] == [best.result.digest]
+    logged = client.get_run(best.run_id)
+    assert logged.data.metrics["quality"] == best.result.quality
+    assert {"recall.shift", "recall_at_5pct"} <= set(logged.data.metrics)
+    assert [each.dataset.digest for each in logged.inputs.dataset_inputs] == [best.result.digest]
     values = [trial.value for trial in best.result.trials]
     curve = client.get_metric_history(best.run_id, "best_objective")
     assert [(m.step, m.value) for m in curve] == [(0, values[0]), (1, max(values))]

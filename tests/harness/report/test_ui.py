@@ -123,8 +123,8 @@ def test_the_link_opens_on_the_whole_sorted_leaderboard_and_the_champion(server,
     report.get_by_role("link", name="plant", exact=True).dispatch_event("click")
     assert wait_for(lambda: report.locator("body").evaluate("scrollY"), 30) > 0
     table = report.locator("#dataset-1 table.results")
-    table.get_by_role("button", name="#").dispatch_event("click")
-    assert table.locator("tbody th").first.inner_text() == "random"
+    table.get_by_role("button", name="Quality").dispatch_event("click")
+    assert table.locator("tbody th .name").first.inner_text() == "z-score"
 
     hosts = {urlsplit(url).hostname for url in tab.requested if url.startswith("http")}
     assert hosts == {"127.0.0.1"}
