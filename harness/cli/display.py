@@ -5,7 +5,7 @@ from typing import Self
 from rich import progress as bars
 
 from sensorbench.datasets import Dataset
-from sensorbench.datasets.known.generated import is_generated
+from sensorbench.datasets.catalog import is_generated
 from sensorbench.harness.cli.console import plain_console
 from sensorbench.harness.errors import KEPT
 from sensorbench.harness.progress import Progress

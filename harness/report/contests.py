@@ -6,7 +6,7 @@ from typing import Literal
 
 from sensorbench.adapters.alarms.budget import Budget
 from sensorbench.adapters.catalog import BASELINES, ENTRIES
-from sensorbench.datasets.known.generated import is_generated
+from sensorbench.datasets.catalog import is_generated
 from sensorbench.datasets.records import Task
 from sensorbench.harness.evidence import Evidence, Resamples, Tally
 from sensorbench.harness.metrics.bootstrap import Interval
