@@ -8,6 +8,7 @@ import pandas as pd
 
 from sensorbench.adapters.alarms.incidents import IncidentLog
 from sensorbench.adapters.detectors.base import Detector
+from sensorbench.adapters.model import Model
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.report import formats
 from sensorbench.harness.report.pictures.building import CONTEXT_ROWS, REFERENCE_ROWS, picture
@@ -30,7 +31,16 @@ class Album:
         self._kept: list[tuple[float, int, Item]] = []
         if self._path.suffix.lower() not in (".html", ".htm"):  # lest it be a file of data
             raise UsageError(f"--pictures {path}: name a file that ends in .html.")
-        self.write()  # A path that cannot be written is refused before the work.
+        if not self._path.parent.is_dir():
+            raise UsageError(f"--pictures {path}: there is no such folder. Make it first.")
+        self._has_begun = False
+
+    def follow(self, model: Model, recording: str) -> "Photographer":
+        """Return what takes one recording's rows."""
+        if not isinstance(model, Detector):
+            raise UsageError(f"--pictures is for detectors, and this model is for {model.task}.")
+        self._has_begun = True
+        return Photographer(self, model, recording)
 
     def wants(self, height: float) -> bool:
         """Count an incident, and tell whether one with this peak would be kept."""
@@ -43,7 +53,9 @@ class Album:
         push(self._kept, (height, self._count, item))
 
     def write(self) -> None:
-        """Write the page, with the pictures so far."""
+        """Write the page, with the pictures so far. If no row was read, an earlier page stays."""
+        if not self._has_begun:
+            return
         about = f"{formats.counted(self._count, 'incident')}."
         if self._count > len(self._kept):
             about += f" The {len(self._kept)} with the highest peaks are shown."

@@ -94,7 +94,7 @@ def test_any_span_of_any_readings_gives_json_with_a_value_for_each_time(
 
 def album_of(model, rows, batch, path):
     album, report = pictures.Album(path, "pump", 1, 10), model.report(rows)
-    photographer = pictures.Photographer(album, model, "new.csv")
+    photographer = album.follow(model, "new.csv")
     for start in range(0, len(rows), batch):
         photographer.add(rows[start : start + batch], report[start : start + batch])
     photographer.close()
