@@ -59,6 +59,8 @@ class Recording:
         Recordings of one group (a person, a run) stay on one side of every split.
     faults : tuple of Fault
         The anomalous periods whose kind is known.
+    machine : str, optional
+        In a user's fleet: the name of its unit.
 
     Examples
     --------
@@ -77,6 +79,7 @@ class Recording:
     label: str | None = None
     group: str | None = None
     faults: tuple[Fault, ...] = ()
+    machine: str | None = None
 
     def __len__(self) -> int:
         return len(self.rows)

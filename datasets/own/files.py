@@ -1,6 +1,5 @@
 """Which files of a folder train, validate and test."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +14,7 @@ _PARTS = {
     "validation": ("validation", "valid", "val"),
     "test": ("test", "testing"),
 }
+PART_WORDS = tuple(word for words in _PARTS.values() for word in words)
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class File:
     part: str
     folder: str | None = None
     """The subfolder of `train/` or `test/` that it is in, which may be its class."""
+    above: str = ""
+    """Where `train` is given several places: the folder that `name` starts from."""
 
     @property
     def is_ts(self) -> bool:
@@ -86,13 +88,6 @@ def find_files(root: Path, settings: Settings) -> tuple[list[File], list[str]]:
         if path.resolve() not in taken and path.suffix.lower() not in (".yaml", ".yml", ".md")
     ]
     return files, [f"not read: {listed(others)}"] if others else []
-
-
-def machine_in_name(name: str) -> str:
-    """Return the `P01` of `P01.csv`, `P01_train.csv.gz` and `test-P01.parquet`."""
-    parts = "|".join(word for words in _PARTS.values() for word in words)
-    stem = Path(name.removesuffix(".gz")).stem
-    return re.sub(rf"(?i)(^|[-_. ]+)({parts})(?=$|[-_. ])", "", stem).strip("-_. ")
 
 
 def _holds_rows(path: Path) -> bool:

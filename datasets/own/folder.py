@@ -1,21 +1,31 @@
 """From a folder to a dataset."""
 
 import unicodedata
+from collections import defaultdict
 from dataclasses import replace
 from fnmatch import fnmatch
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.media import front_end_of, is_pose_track
-from sensorbench.datasets.own import labels, splits
+from sensorbench.datasets.own import fleets, labels, splits
 from sensorbench.datasets.own.files import File, find_files
 from sensorbench.datasets.own.media import read_media_files
+from sensorbench.datasets.own.periods import label_by_periods
 from sensorbench.datasets.own.settings import Settings
 from sensorbench.datasets.own.splits import Parts
-from sensorbench.datasets.own.tables import read_files, reading_notes, stored_reading
+from sensorbench.datasets.own.tables import (
+    check_sensors,
+    is_fleet,
+    read_files,
+    reading_notes,
+    recordings_in,
+    stored_reading,
+)
 from sensorbench.datasets.reading import Table, read_ts
 from sensorbench.datasets.reading.names import counted, listed
 from sensorbench.datasets.reading.settings import read_settings
@@ -37,11 +47,10 @@ def load(path: Path) -> Dataset:
         task = "classification"
         read = _read_cases(root, files, settings)
     else:
-        tables = _labelled(root, read_files(files, settings.layout()), settings)
-        task = settings.task or labels.infer_task(tables, settings)
+        tables, task = _tables(root, files, settings)
         if task != "detection" and is_pose_track(tables[files[0]].rows.columns):
             front_end = "pose"
-        read = {file: _recordings(file, table, task) for file, table in tables.items()}
+        read = {file: recordings_in(file.name, table, task) for file, table in tables.items()}
     parts = _grouped(source, read, settings)
     first = next(iter(tables.values()), None)
     parts, how = _with_test(source or root, parts, task, settings, first)
@@ -55,11 +64,11 @@ def load(path: Path) -> Dataset:
             f"{root}: only simulated data may be named {name!r}; "
             "set `simulated: true` or another `name` in dataset.yaml"
         )
-    unit = Unit(name, tuple(parts["train"]), tuple(parts["test"]), tuple(parts["validation"]))
+    units, about_units = units_of(name, parts, tables, task)
     return Dataset(
         name,
         task,
-        (unit,),
+        units,
         credit=settings.credit,
         terms=settings.terms,
         simulated=settings.simulated,
@@ -67,12 +76,13 @@ def load(path: Path) -> Dataset:
         horizon=settings.horizon,
         front_end=front_end or settings.front_end,
         running=settings.running,
-        direction=settings.directions(source, list(unit.train[0].rows.columns)),
-        reading=stored_reading(tables),
+        direction=settings.directions(source, list(parts["train"][0].rows.columns)),
+        reading=stored_reading(tables, root),
         notes=(
             *_summary(task, parts),
             *how,
-            *labels.suspects(unit),
+            *about_units,
+            *dict.fromkeys(note for unit in units[:10] for note in labels.suspects(unit)),
             *reading_notes(tables),
             *notes,
         ),
@@ -85,6 +95,23 @@ def settings_file(path: Path) -> Path | None:
         return path if path.suffix.lower() in (".yaml", ".yml") else None
     found = (one for one in path.iterdir() if one.name.lower() in ("dataset.yaml", "dataset.yml"))
     return min(found, default=None)
+
+
+def units_of(
+    name: str, parts: Parts, tables: dict[File, Table], task: Task
+) -> tuple[tuple[Unit, ...], list[str]]:
+    """Return one unit, or one for each machine of a fleet; and what there is to say of them."""
+    if not any(recording.machine for recording in parts["train"]):
+        return (Unit(name, *(tuple(parts[part]) for part in ("train", "test", "validation"))),), []
+    units, notes = fleets.fleet_units(parts, task == "detection")
+    if not units or (parts["test"] and not any(unit.test for unit in units)):
+        raise DataError(
+            f"{name}: no machine has both training rows and test rows; give each machine both, "
+            "or set `unit: none` for one model of them all"
+        )
+    check_sensors(tables, {unit.name: list(unit.train[0].rows.columns) for unit in units})
+    machines = f"{counted(len(units), 'machine')}: {listed(unit.name for unit in units)}"
+    return units, [f"a model for each of {machines} (`unit: none` gives one for all)", *notes]
 
 
 def _read_cases(root: Path, files: list[File], settings: Settings) -> dict[File, list[Recording]]:
@@ -105,19 +132,45 @@ def _read_cases(root: Path, files: list[File], settings: Settings) -> dict[File,
     return read
 
 
+def _tables(root: Path, files: list[File], settings: Settings) -> tuple[dict[File, Table], Task]:
+    """Read and label the files, and tell their task.
+
+    A fleet that was guessed holds only where machines both train and test, and only for detection:
+    classes are as a rule learned from all machines together.
+    """
+
+    def read(may_guess: bool) -> tuple[dict[File, Table], Task]:
+        tables = _labelled(root, read_files(files, settings, may_guess), settings)
+        return tables, settings.task or labels.infer_task(tables, settings)
+
+    tables, task = read(may_guess=settings.task in (None, "detection"))
+    if not is_fleet(tables) or settings.unit:
+        return tables, task
+    machines: dict[str, set[str]] = defaultdict(set)
+    for file, table in tables.items():
+        machines[file.part].update(() if table.machines is None else pd.unique(table.machines))
+    are_new = machines["test"] and machines["test"].isdisjoint(machines["train"])
+    return read(may_guess=False) if task != "detection" or are_new else (tables, task)
+
+
 def _labelled(root: Path, tables: dict[File, Table], settings: Settings) -> dict[File, Table]:
     if settings.periods:
-        return labels.label_by_periods(tables, root / settings.periods)
-    if labels.folders_are_labels(tables):
+        return label_by_periods(tables, root / settings.periods, settings.lead)
+    if labels.folders_are_labels(tables) and not _folders_are_machines(tables, settings):
         return {file: labels.label_by_folder(file, table) for file, table in tables.items()}
     return tables
 
 
-def _recordings(file: File, table: Table, task: Task) -> list[Recording]:
-    return [
-        replace(part.recording(f"{file.name}:{group}" if group else file.name, task), group=group)
-        for group, part in table.by_group()
-    ]
+def _folders_are_machines(tables: dict[File, Table], settings: Settings) -> bool:
+    """`train/walk/` is a class. `pump1/`, and any `north/train.csv`, is a machine."""
+    owners = {file: one.machines[0] for file, one in tables.items() if one.machines is not None}
+    if not owners or any(file.folder != owner for file, owner in owners.items()):
+        return False
+    is_said = settings.unit or settings.task == "detection"
+    holds_parts = any(
+        file.part == "test" and file.name.startswith(f"{file.folder}/") for file in tables
+    )
+    return bool(is_said or holds_parts or fleets.look_like_machines(set(owners.values())))
 
 
 def _grouped(source: Path | None, read: dict[File, list[Recording]], settings: Settings) -> Parts:
@@ -152,22 +205,34 @@ def _with_test(
     elif settings.test_groups:
         new = splits.split_by_group(source, train, settings.test_groups)
         how = f"the groups {listed(settings.test_groups)} test"
-    elif task == "classification" or len({recording.group for recording in train}) > 1:
-        new, how = splits.hold_out_cases(train), "no test files, so the last recordings test"
     else:
-        new, how = splits.hold_out_end(train), "no test files, so the last quarter tests"
-        if task == "detection" and not any(np.any(one.labels) for one in new["test"]):
-            # With no anomaly to find, models can be ranked on injected faults only.
-            new["test"] = [replace(one, labels=None) for one in new["test"]]
+        new, how = _held_out(train, task)
     if not new["train"] or not new["test"]:
         raise DataError(f"{source}: has too little data both to train and to test; add files")
     return {**new, "validation": parts["validation"] + new.get("validation", [])}, [how]
 
 
+def _held_out(recordings: list[Recording], task: Task) -> tuple[Parts, str]:
+    """Hold out the last of each machine's recordings, or of its rows."""
+    parts: Parts = {"train": [], "test": []}
+    by_cases = False
+    for own in fleets.by_machine(recordings).values():
+        by_cases = task == "classification" or len({recording.group for recording in own}) > 1
+        for part, held in (splits.hold_out_cases if by_cases else splits.hold_out_end)(own).items():
+            parts[part] += held
+    if by_cases:
+        return parts, "no test files, so the last recordings test"
+    measured = (piece for one in parts["test"] for piece in splits.unbroken(one, None))
+    if task == "detection" and not any(np.any(one.labels) for one in measured):
+        # With no anomaly to find, models can be ranked on injected faults only.
+        parts["test"] = [replace(one, labels=None) for one in parts["test"]]
+    return parts, "no test files, so the last quarter tests"
+
+
 def _finished(
     source: Path, parts: Parts, task: Task, settings: Settings, front_end: str | None
 ) -> Parts:
-    """Check that the labels serve the task, and cut the recordings at gaps."""
+    """Check that the labels serve the task, and cut the recordings at gaps and ignored periods."""
     if settings.horizon and task != "labelling":
         raise DataError(
             f"{source}: `horizon` is for labelling, not {task}; remove it or set `task`"
@@ -192,12 +257,10 @@ def _finished(
             f"{source}: no training row is labelled normal; "
             "list the labels of normal rows under `normal` in dataset.yaml"
         )
-    if gap := settings.max_gap:
-        parts = {
-            part: [piece for one in recordings for piece in splits.cut_at_gaps(one, gap)]
-            for part, recordings in parts.items()
-        }
-    return parts
+    return {
+        part: [piece for one in recordings for piece in splits.unbroken(one, settings.max_gap)]
+        for part, recordings in parts.items()
+    }
 
 
 def _summary(task: Task, parts: Parts) -> list[str]:

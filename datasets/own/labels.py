@@ -1,30 +1,18 @@
 """Labels from folder names and from a file of periods, and the task that the labels show."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.own.files import File
 from sensorbench.datasets.own.settings import Settings
-from sensorbench.datasets.reading import Layout, Table
-from sensorbench.datasets.reading.cells import Cells
-from sensorbench.datasets.reading.clock import hours_gained
-from sensorbench.datasets.reading.formats import open_cells
-from sensorbench.datasets.reading.inference.time_format import FIRST_DATE, read_times
-from sensorbench.datasets.reading.labels import ANOMALOUS, NORMAL, UNLABELLED, meaning
-from sensorbench.datasets.reading.names import find, listed, plain, suggestion
-from sensorbench.datasets.reading.notes import Note, RowError, Topic
+from sensorbench.datasets.reading import Table
+from sensorbench.datasets.reading.labels import ANOMALOUS, IGNORED, NORMAL, UNLABELLED, meaning
+from sensorbench.datasets.reading.notes import Note, Topic
 from sensorbench.datasets.records import Recording, Task, Unit
-
-_STARTS = ("start", "from", "begin", "starttime", "startrow")
-_ENDS = ("end", "to", "stop", "until", "endtime", "endrow")
-_KINDS = ("label", "kind", "class", "type", "fault", "activity")
-_FILES = ("file", "filename", "recording")
 
 
 def folders_are_labels(tables: dict[File, Table]) -> bool:
@@ -46,83 +34,6 @@ def label_by_folder(file: File, table: Table) -> Table:
     return replace(table, labels=labels, notes=(*table.notes, note))
 
 
-def times_beside(table: Table, cells: Cells, column: str) -> NDArray[np.float64]:
-    """Read times that point into a table: where they leave it open, they are meant as its own."""
-    given = table.schema.layout
-    layout = Layout(day_first=given.day_first, timezone=given.timezone, time_unit=given.time_unit)
-    try:
-        return read_times(cells, column, layout, like=table.schema.time)
-    except RowError:
-        if not given.time_format:
-            raise
-        return read_times(cells, column, given, like=table.schema.time)
-
-
-def label_by_periods(tables: dict[File, Table], path: Path) -> dict[File, Table]:
-    """Label the rows from each period's start to its end, both included."""
-    first = next(iter(tables.values()))
-    given = first.schema.layout
-    cells = open_cells(path, Layout(decimal=given.decimal, encoding=given.encoding))
-    keys = {plain(name): name for name in cells.names}
-    start, end, kind, which = (
-        next((keys[key] for key in usual if key in keys), None)
-        for usual in (_STARTS, _ENDS, _KINDS, _FILES)
-    )
-    if not start or not end:
-        raise DataError(
-            f"{path}: has the columns {listed(cells.names)}; name two `start` and `end`"
-        )
-    starts, ends = (times_beside(first, cells, name) for name in (start, end))
-    if (ends < starts).any():
-        raise cells.error(
-            end, int((ends < starts).argmax()), "is before the start", "correct either"
-        )
-    kinds = cells.text(kind).to_pylist() if kind else [None] * len(starts)
-    named = _named_files(cells, which, list(tables), dated=bool(starts.min() > FIRST_DATE))
-    used = np.zeros(len(starts), dtype=bool)
-    labelled = {}
-    for file, table in tables.items():
-        moments = np.arange(len(table.rows)) if table.times is None else table.times
-        order = np.argsort(moments, kind="stable")
-        ordered = moments[order]
-        firsts = ordered.searchsorted(starts + hours_gained(starts, table.repeated_hours))
-        lasts = ordered.searchsorted(ends + hours_gained(ends, table.repeated_hours), side="right")
-        labels = np.full(len(moments), "normal", dtype=object)
-        for period in np.flatnonzero(firsts < lasts):
-            if file in named[period]:
-                labels[order[firsts[period] : lasts[period]]] = kinds[period] or "anomaly"
-                used[period] = True
-        notes = [note for note in table.notes if note.topic is not Topic.LABELS]
-        notes.append(Note(f"labels from {path.name}", Topic.LABELS))
-        labelled[file] = replace(table, labels=labels, notes=tuple(notes))
-    if not used.all():
-        problem = "starts a period that holds no row of the data"
-        raise cells.error(start, int(used.argmin()), problem, "check its spelling and time zone")
-    return labelled
-
-
-def _named_files(
-    cells: Cells, column: str | None, files: list[File], dated: bool
-) -> list[set[File]]:
-    """Return the files that each period is for.
-
-    Rows and seconds count anew in each file, so without a file's name they mean the held-out ones.
-    """
-    unnamed = {file for file in files if dated or file.part != "train"} or set(files)
-    spellings: dict[str, set[File]] = {}
-    for file in files:
-        for name in (file.name, file.path.name, file.path.stem):
-            spellings.setdefault(name, set()).add(file)
-    named = []
-    givens = cells.text(column).to_pylist() if column else [None] * len(cells.lines)
-    for row, given in enumerate(givens):
-        found = given and find(given, spellings)
-        if column and given and not found:
-            raise cells.error(column, row, "is no data file", suggestion(given, spellings))
-        named.append(spellings[found] if found else unnamed)
-    return named
-
-
 def suspects(unit: Unit) -> list[str]:
     """Where the test has no labels, point out the channels that behave like them."""
     if any(one.labels is not None or one.label for one in unit.test):
@@ -142,7 +53,8 @@ def infer_task(tables: dict[File, Table], settings: Settings) -> Task:
     labelled = {file: table for file, table in tables.items() if table.labels is not None}
     training = [table for file, table in labelled.items() if file.part == "train"]
     seen = set().union(*map(_classes, training)) - {""} - UNLABELLED
-    if settings.normal or len(seen) < 2:
+    is_verdict = seen <= NORMAL | ANOMALOUS | IGNORED and (settings.unit or seen & IGNORED)
+    if settings.normal or len(seen) < 2 or is_verdict:
         return "detection"
     parts = (part for table in labelled.values() for _, part in table.by_group())
     if all(len(_classes(part)) == 1 for part in parts):

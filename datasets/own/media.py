@@ -8,7 +8,7 @@ import numpy as np
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.media import front_end_of, read_media
 from sensorbench.datasets.own.files import File
-from sensorbench.datasets.own.labels import label_by_periods
+from sensorbench.datasets.own.periods import label_by_periods
 from sensorbench.datasets.own.settings import Settings
 from sensorbench.datasets.reading import Layout, Schema, Table
 from sensorbench.datasets.reading.schema import Roles

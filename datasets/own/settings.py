@@ -1,6 +1,7 @@
 """The keys of `dataset.yaml`."""
 
 import re
+from contextlib import suppress
 from dataclasses import fields
 from typing import Annotated, Any, Literal
 
@@ -19,15 +20,19 @@ from sensorbench.datasets.records import Task
 _LAYOUT = {field.name for field in fields(Layout)}
 
 
+def seconds_in(text: str) -> float:
+    """Return the seconds of `5 min` or `60d`. A plain number is seconds."""
+    if re.fullmatch(r"\d*\.?\d+(e-?\d+)?|\d+\.", text):
+        return float(text)
+    with suppress(ValueError):
+        if match := re.fullmatch(r"([\d.]+) ?([a-z]+)", text.lower()):
+            unit = {"d": "D", "w": "W", "week": "W", "weeks": "W"}.get(match[2], match[2])
+            return pd.Timedelta(match[1] + unit).total_seconds()
+    raise ValueError(f"should be seconds or a time such as `5 min`, not {text!r}")
+
+
 def _seconds(value: Any) -> Any:
-    if not isinstance(value, str) or re.fullmatch(r"[\d.]+(e-?\d+)?", value):
-        return value
-    try:
-        if re.fullmatch(r"[\d.]+ ?[a-z]+", value, re.I):
-            return pd.Timedelta(re.sub("d$", "D", value.lower())).total_seconds()
-    except ValueError:
-        pass
-    raise ValueError(f"should be seconds or a time such as `5 min`, not {value!r}")
+    return seconds_in(value) if isinstance(value, str) else value
 
 
 def _as_list(value: Any) -> Any:
@@ -97,6 +102,7 @@ class Settings(Section):
     test_groups: Names = ()
     groups: dict[str, Names] = Field(default_factory=dict)
     periods: str | None = None
+    lead: Annotated[float, BeforeValidator(_seconds), Field(ge=0, allow_inf_nan=False)] = 0
     max_gap: Seconds | None = None
 
     time: str | None = None
@@ -126,6 +132,8 @@ class Settings(Section):
         for one, other in (("split", "test_groups"), ("group", "groups"), ("label", "periods")):
             if getattr(self, one) and getattr(self, other):
                 raise ValueError(f"has both `{one}` and `{other}`; keep one")
+        if self.lead and not self.periods:
+            raise ValueError("has `lead`, which is for `periods`; add those, or remove it")
         for name in self.use:
             if name.casefold() in (other.casefold() for other in (*self.drop, self.label or "")):
                 raise ValueError(f"has {name!r} under `use` and under `drop` or `label`; keep one")

@@ -7,15 +7,16 @@ from itertools import pairwise
 import numpy as np
 
 from sensorbench.datasets.errors import DataError
-from sensorbench.datasets.own.labels import times_beside
+from sensorbench.datasets.own.periods import times_beside
 from sensorbench.datasets.own.settings import Split
 from sensorbench.datasets.reading import Layout, Table
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.inference.time_format import read_times
+from sensorbench.datasets.reading.labels import IGNORED, meaning
 from sensorbench.datasets.reading.names import find, suggestion
 from sensorbench.datasets.reading.notes import RowError
 from sensorbench.datasets.reading.times import past_gap
-from sensorbench.datasets.records import Recording
+from sensorbench.datasets.records import Recording, periods
 
 Parts = dict[str, list[Recording]]
 
@@ -32,6 +33,19 @@ def cut_at_gaps(recording: Recording, max_gap: float) -> list[Recording]:
         replace(recording.cut(start, stop), name=f"{recording.name}#{number}")
         for number, (start, stop) in enumerate(pairwise([0, *breaks, len(recording)]), 1)
     ]
+
+
+def unbroken(recording: Recording, max_gap: float | None) -> list[Recording]:
+    """Return the stretches between a recording's ignored periods, and its gaps past `max_gap`."""
+    is_kept, pieces = np.ones(len(recording), bool), [recording]
+    for fault in recording.faults:
+        is_kept[fault.start : fault.stop] &= meaning(fault.kind) not in IGNORED
+    if not is_kept.all():
+        pieces = [
+            replace(recording.cut(start, stop), name=f"{recording.name}@{start}")
+            for start, stop in periods(is_kept).tolist()
+        ]
+    return [part for piece in pieces for part in cut_at_gaps(piece, max_gap)] if max_gap else pieces
 
 
 def split_in_time(

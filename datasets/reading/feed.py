@@ -104,6 +104,11 @@ class Feed:
         tables = [table, *rest] if table else rest
         return self._batch(Table.joined(tables) if tables else None, notes, unknown)
 
+    def forget(self, machine: str | None) -> None:
+        """Take a machine's next readings, or all, as its first, after a clock was set back."""
+        for parser in self._parsers.values():
+            parser.forget(machine)
+
     def save(self) -> bytes:
         """Return what later batches depend on, such as the values that a long table holds."""
         arrays = {

@@ -42,7 +42,7 @@ def read_table(path: Path | str, layout: Layout | Schema = Layout()) -> Table:  
     ([0.0, 0.25], {'flow': [1.5, nan], 'pump': ['on', 'off']})
     """
     if isinstance(layout, Layout):
-        return read_tables([Path(path)], [], layout)[0]
+        return parse_tables(open_tables([Path(path)], layout), 1, layout)[0]
     cells = open_table(Path(path), layout)
     return parse_cells(cells, locate(layout, cells))
 
@@ -57,15 +57,27 @@ def open_table(path: Path, how: Layout | Schema) -> Cells:
     return _arranged(open_cells(path, replace(layout, unit=machine), decimal), layout)
 
 
-def read_tables(training: Sequence[Path], others: Sequence[Path], layout: Layout) -> list[Table]:
-    """Read a dataset's files by one schema, which has the channels of the training files."""
-    sources = [open_cells(training[0], layout)]
+def open_tables(paths: Sequence[Path], layout: Layout) -> list[Cells]:
+    """Return the cells of a dataset's files. The first shows what the others leave open."""
+    sources = [open_cells(paths[0], layout)]
     alike = replace(layout, transpose=sources[0].transposed or layout.transpose)
-    sources += [open_cells(path, alike, sources[0].decimal) for path in (*training[1:], *others)]
-    sources = [_arranged(cells, layout) for cells in sources]
-    schemas = infer_schemas(sources[: len(training)], sources[len(training) :], layout)
-    # Each file's cells are let go as soon as it has rows.
-    return [parse_cells(sources.pop(0), schema) for schema in schemas]
+    sources += [open_cells(path, alike, sources[0].decimal) for path in paths[1:]]
+    return [_arranged(cells, layout) for cells in sources]
+
+
+def parse_tables(
+    sources: list[Cells], training: int, layout: Layout, is_fleet: bool = False
+) -> list[Table]:
+    """Read files by one schema, which has the channels of the first so many, that are `training`.
+
+    The list is emptied, so that each file's cells are let go as soon as it has rows.
+    """
+    schemas = infer_schemas(sources[:training], sources[training:], layout)
+    if is_fleet:
+        channels = schemas[0].with_optional_channels().channels
+        schemas = [replace(schema, channels=channels) for schema in schemas]
+    sources.reverse()
+    return [parse_cells(sources.pop(), schema) for schema in schemas]
 
 
 def read_cells(path: Path | str) -> pd.DataFrame:

@@ -60,6 +60,19 @@ class Holder:
         self.state[series[1:][np.diff(series[1:], append=-1) != 0]] = after
         return block
 
+    def times(self, group: int) -> NDArray[np.float64]:
+        """Return the distinct times of a group's latest readings."""
+        times = self._series_of(group)[:, _TIMES]
+        return np.unique(times[np.isfinite(times)])
+
+    def forget(self, group: int, time: float) -> None:
+        """Make gaps of a group's sensors that have been read since this time."""
+        series = self._series_of(group)
+        series[(series[:, _TIMES] > time).any(axis=1)] = np.nan
+
+    def _series_of(self, group: int) -> NDArray[np.float64]:
+        return self.state[group * self._sensors : (group + 1) * self._sensors]
+
     def _follow(
         self, series: NDArray[np.intp], times: NDArray[np.float64], values: NDArray[np.float64]
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -19,6 +19,8 @@ NORMAL = frozenset(
 # No sensor reports these, so they give a label column away whatever its name.
 TELLING = frozenset(("attack", "anomaly", "anomalous", "abnormal", "outlier", "malicious"))
 ANOMALOUS = TELLING | {"1", "true", "yes", "fault", "faulty", "failure", "bad", "nok", "alarm"}
+IGNORED = frozenset(("ignore", "ignored"))
+"""For detection, rows with these labels are neither learned from nor measured."""
 UNLABELLED = frozenset(("-999", "-9999"))
 """Where only the anomalies are marked, some datasets write these in place of empty cells."""
 

@@ -11,8 +11,15 @@ import numpy as np
 import pyarrow as pa
 
 from sensorbench.datasets.reading.cells import Cells
-from sensorbench.datasets.reading.names import find
+from sensorbench.datasets.reading.names import find, require
 from sensorbench.datasets.reading.times import as_written
+
+MACHINE_KINDS = (
+    *("machine", "asset", "unit", "equipment", "device", "robot", "vehicle", "turbine", "host"),
+    *("server", "pump", "motor", "engine", "compressor", "generator", "inverter", "chiller", "fan"),
+    *("boiler", "truck", "drone", "station", "plant", "maschine", "anlage"),
+)
+"""What columns, files and folders are called after, where they are those of a fleet's machines."""
 
 
 def machine_key(name: str) -> str:
@@ -31,6 +38,18 @@ def with_column(cells: Cells, name: str, column: Any) -> Cells:
     if name not in cells.names:
         return replace(cells, table=cells.table.append_column(name, column))
     return replace(cells, table=cells.table.set_column(cells.names.index(name), name, column))
+
+
+def spelt_alike(sources: Sequence[Cells], column: str) -> list[Cells]:
+    """Return the files with each machine's name as it is first written."""
+    first: dict[str, str] = {}
+    alike = []
+    for cells in sources:
+        own = require(cells.source, column, cells.names)
+        coded = names_in(cells, own)
+        names = [first.setdefault(machine_key(one), one) for one in coded.dictionary.to_pylist()]
+        alike.append(with_column(cells, own, pa.array(names, pa.string()).take(coded.indices)))
+    return alike
 
 
 class Machines:

@@ -101,6 +101,10 @@ class Parser:
         rest = self._widener and self._widener.finish()
         return self._table(*rest) if rest else None
 
+    def forget(self, machine: str | None) -> None:
+        if self._widener:
+            self._widener.forget(machine)
+
     def take_notes(self) -> list[Note]:
         """Return what there is to say since this was last called."""
         notes, self._notes = self._notes, []

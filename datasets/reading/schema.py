@@ -144,6 +144,10 @@ class Schema:
         layout = self.layout.for_model(channels, recording_columns)
         return replace(self, layout=layout, channels=own)
 
+    def with_optional_channels(self) -> "Schema":
+        """Return the schema of a fleet's training files, each of which may lack some sensors."""
+        return replace(self, channels=tuple(replace(one, optional=True) for one in self.channels))
+
     def with_sent_extras(self, columns: Collection[str]) -> "Schema":
         """Read those `extras` as channels that the sender has worked out, and gives as columns."""
         sent = (Channel(name, name == "day_of_week") for name in self.extras if name in columns)

@@ -20,6 +20,8 @@ from sensorbench.datasets.reading.notes import Note, Topic
 from sensorbench.datasets.reading.schema import Reason, Schema
 
 Rows = tuple[Marks, tuple[NDArray[np.float64], dict[str, Any]]]
+WILD_TIMES, WILD_SECONDS = 3, 3600.0
+"""So few times, at least so far ahead of the readings that come after them, were wrong."""
 
 
 class Widener:
@@ -47,13 +49,19 @@ class Widener:
         """Return the complete rows, and add to the notes."""
         marks = self._readings(cells, marks, values, notes)
         marks = replace(marks, runs=self._numbered(marks))
+        if self._is_live:
+            self._drop_wild_times(marks)
         is_late = marks.times < self._written[marks.runs]
-        if late := int(is_late.sum()):
+        for run in np.unique(marks.runs[is_late]):
+            rows = np.flatnonzero(is_late & (marks.runs == run))
             text = (
-                f"{counted(late, 'reading')} from row {marks.lines[is_late][0]} on came after "
+                f"{counted(len(rows), 'reading')} from row {marks.lines[rows[0]]} on came after "
                 "later ones, and made no row; send a long table in time order, or give it as a file"
             )
-            notes.append(Note(text, Topic.ORDER, rows=late))
+            whose = marks.groups if marks.machines is None else marks.machines
+            notes.append(
+                Note(text, Topic.ORDER, "" if whose is None else whose[rows[0]], len(rows))
+            )
         others: list[Marks] = []
         if self._waiting:
             is_due = np.isin(self._waiting.runs, marks.runs)
@@ -72,6 +80,12 @@ class Widener:
         return (
             self._rows(waiting.take(np.argsort(waiting.runs, kind="stable"))) if waiting else None
         )
+
+    def forget(self, machine: str | None) -> None:
+        """Begin a machine anew, or all groups, as when a clock has been set back."""
+        for name, number in self._numbers.items():
+            if machine is None or name == machine or name.startswith(f"{machine}/"):
+                self._go_back(number, -np.inf)
 
     def state(self) -> State:
         """Return all that later batches depend on."""
@@ -121,6 +135,30 @@ class Widener:
             ends = np.ceil(np.round(marks.times / layout.step, 6)) * layout.step
             marks = replace(marks, times=ends, local=marks.local + (ends - marks.times))
         return marks
+
+    def _drop_wild_times(self, marks: Marks) -> None:
+        """A few readings dated far ahead must not make all that follow them late."""
+        latest, waiting = self._written.copy(), self._waiting
+        if waiting:
+            np.maximum.at(latest, waiting.runs, waiting.times)
+        is_far_behind = marks.times < latest[marks.runs] - WILD_SECONDS
+        for run in np.unique(marks.runs[is_far_behind]):
+            moment = marks.times[is_far_behind & (marks.runs == run)].max()
+            known = np.union1d(self._holder.times(run), latest[run])
+            before, ahead = known[known <= moment], known[known > moment]
+            step = moment - before[-1] if len(before) else 0
+            is_known = len(before) and not step and before[-1] < self._written[run]
+            is_far = ahead[0] - moment > max(WILD_SECONDS, 100 * step)
+            if len(ahead) <= WILD_TIMES and is_far and not is_known:
+                self._go_back(run, before[-1] if len(before) else -np.inf)
+
+    def _go_back(self, run: int, time: float) -> None:
+        """Forget a group's readings from after this time."""
+        self._written[run] = min(self._written[run], time)
+        self._holder.forget(run, time)
+        if waiting := self._waiting:
+            is_kept = (waiting.runs != run) | (waiting.times <= time)
+            self._waiting = waiting.take(np.flatnonzero(is_kept))
 
     def _numbered(self, marks: Marks) -> NDArray[np.intp]:
         """Return the number of each reading's group, and make room for the new groups."""

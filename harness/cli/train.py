@@ -27,6 +27,12 @@ def command(
     model: Annotated[str, Argument(metavar="MODEL", help="A detector: see `models list`.")],
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Tables of normal running.")],
     name: Annotated[str, Option("--name", metavar="NAME", help="The registered model's name.")],
+    unit: Annotated[
+        str | None, Option(metavar="NAME", help="Add or retrain this machine, and keep the rest.")
+    ] = None,
+    last: Annotated[
+        str | None, Option(metavar="TIME", help="Only the newest rows, such as those of 60d.")
+    ] = None,
     trials: Annotated[
         int | None, Option(metavar="N", help="20, or 4 for a network. 0 fits the defaults.")
     ] = None,
@@ -77,6 +83,8 @@ def command(
             memory_limit=memory_limit,
             fresh=fresh,
             settings=read_settings_file(settings),
+            unit=unit,
+            last=last,
             experiment=experiment,
             progress=Lines(),
         )

@@ -62,6 +62,8 @@ class Manifest:
     """Of the sensorbench that stored it."""
     false_alarms: str | None = None
     """A budget of false incidents, which stands in place of the rate."""
+    libraries: list[str] = field(default_factory=list)
+    """Those that its units need beside the usual ones. A fleet's may be of several models."""
 
     @property
     def asked(self) -> float | str | None:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sensorbench.datasets.own.files import machine_in_name
+from sensorbench.datasets.own.fleets import machine_in_name
 from sensorbench.datasets.own.settings import Settings
 from sensorbench.datasets.reading.batches import Batch
 from sensorbench.datasets.reading.feed import Feed
@@ -44,5 +44,5 @@ def unit_in_path(manifest: Manifest, path: Path) -> str | None:
     if not manifest.is_fleet:
         return None
     machines, path = manifest.machines(), path.absolute()
-    names = (machine_in_name(path.name), path.parent.name, path.parent.parent.name)
+    names = (path.stem, machine_in_name(path.name), path.parent.name, path.parent.parent.name)
     return next(filter(None, map(machines.find, names)), None)

@@ -64,7 +64,7 @@ def write_model(
     (folder / "code").mkdir()
     shutil.copyfile(loader.__file__, folder / "code" / f"{LOADER_MODULE}.py")
     (folder / loader.SOURCE_ARCHIVE).write_bytes(_source_archive())
-    libraries = {*first_unit.requirements, *_users_libraries(folder / DATA / USER_CODE, manifest)}
+    libraries = {*manifest.libraries, *_users_libraries(folder / DATA / USER_CODE, manifest)}
     _write_environment(folder, libraries)
 
     metadata = {

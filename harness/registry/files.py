@@ -69,6 +69,7 @@ def unpack(store: Store, entry: Stored, folder: Path, asked: Asked | None) -> tu
         answer_columns(first, units[0]),
         versions()["sensorbench"],
         asked if isinstance(asked, str) else None,
+        sorted({library for model in fitted for library in model.requirements}),
     )
     named = zip(units, fitted, strict=True)
     notes = training_notes({unit.name: each for unit, each in named if isinstance(each, Detector)})

@@ -33,10 +33,9 @@ from sensorbench.harness.registry.lookup import (
     require_model,
     require_version,
 )
-from sensorbench.harness.registry.origin import benchmarked_source
+from sensorbench.harness.registry.origin import BENCHMARK, benchmarked_source
 from sensorbench.harness.registry.outside import adopted_versions
 from sensorbench.harness.registry.registering import (
-    BENCHMARK,
     Registered,
     identity_of,
     register,
@@ -205,6 +204,7 @@ def _unmeasured(bundle: Bundle, fitted: dict[str, Detector], result: Result) -> 
         ),
         metrics=kept | expected_rates(models),
         units=units,
+        unit_metrics={},
         training_notes=training_notes(fitted),
         all_params=all_params(models[0]),
     )
@@ -226,7 +226,12 @@ def _measured(outcome: Outcome, fitted: dict[str, Detector], dataset: Dataset) -
     evaluation = evaluate(list(fitted.values()), dataset)
     evidence, further = gather(dataset, evaluation)
     metrics = outcome.result.metrics | evaluation.metrics | further
-    result = replace(outcome.result, metrics=metrics, injected=evaluation.injected)
+    result = replace(
+        outcome.result,
+        metrics=metrics,
+        unit_metrics=evaluation.unit_metrics,
+        injected=evaluation.injected,
+    )
     return Outcome(result, outcome.files | plot_files(evidence), evidence)
 
 

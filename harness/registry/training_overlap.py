@@ -8,6 +8,7 @@ from mlflow.entities.model_registry import ModelVersion
 
 from sensorbench.datasets import Recording
 from sensorbench.datasets.overlap import run_hashes
+from sensorbench.datasets.own.fleets import by_machine
 from sensorbench.harness.tracking.store import Store
 
 SKETCH_FILE = "seen.json"
@@ -26,11 +27,12 @@ def has_sketch(store: Store, run: Run) -> bool:
 
 
 def was_trained_on(store: Store, version: ModelVersion, recordings: Iterable[Recording]) -> bool:
-    """Tell whether `train` fitted the version on most of these readings."""
+    """Tell whether `train` fitted the version on most of these readings, or of one machine's."""
     run = store.client.get_run(str(version.run_id))
     if not has_sketch(store, run):
         return False
     trained = set(json.loads(store.read_file(run, SKETCH_FILE)))
     largest = max(trained) if len(trained) == KEPT_HASHES else 2**64
-    sample = {each for each in run_hashes(recordings) if each <= largest}
-    return len(sample & trained) > len(sample) / 2
+    machines = by_machine(list(recordings)).values()
+    samples = ({each for each in run_hashes(own) if each <= largest} for own in machines)
+    return any(len(sample & trained) > len(sample) / 2 for sample in samples)

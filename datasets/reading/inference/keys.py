@@ -1,6 +1,6 @@
 """The columns that say whose reading a row holds: a sensor's, a machine's or a run's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -176,6 +176,10 @@ def names_id(name: str) -> bool:
     return ends_in_id or plain(name) in _JOINED_IDS or names_machine(name)
 
 
+def are_states(words: Iterable[str | None]) -> bool:
+    return {word.lower() for word in words if word} <= _STATES
+
+
 def names_sensor(name: str) -> bool:
     return tokens(name)[-1:] in (("name",), ("tag",), ("id",)) or plain(name) in _SENSORS
 
@@ -197,7 +201,7 @@ def _may_be_key(cells: Cells, name: str, most_at_once: int) -> bool:
         return False
     if is_text(values):
         are_readings = np.isfinite(parse_numbers(values, cells.decimal)[0]).mean() > 0.5
-        return not are_readings and not set(pc.utf8_lower(distinct).to_pylist()) <= _STATES
+        return not are_readings and not are_states(distinct.to_pylist())
     is_whole = bool((np.nan_to_num(numbers_in(cells, name)) % 1 == 0).all())
     return is_whole and len(distinct) <= 1.25 * most_at_once and plain(name) not in TIME_QUALIFIERS
 

@@ -105,12 +105,18 @@ def infer_time_format(
 
 
 def read_times(
-    cells: Cells, time: str, layout: Layout, date: str | None = None, like: TimeFormat | None = None
+    cells: Cells,
+    time: str,
+    layout: Layout,
+    date: str | None = None,
+    like: TimeFormat | None = None,
+    later: Any = 0.0,
 ) -> NDArray[np.float64]:
     """Return any one column of times as seconds, each cell on its own.
 
     Plain numbers are seconds unless the layout or the column's name says otherwise. Dates that
-    leave their order or zone open are read `like` those of the data that they belong to.
+    leave their order or zone open are read `like` those of the data that they belong to. They
+    are moved on by `later` seconds of their own clock.
     """
     if date and not matches(cells.text(time)[:1], r"\d\d?:\d.*").any():
         date = None
@@ -119,7 +125,7 @@ def read_times(
     stamps = parse_times(time_cells(cells, time, date), form, cells.decimal)
     if np.isnan(stamps.seconds).any():
         raise not_a_time(cells, time, date, int(np.isnan(stamps.seconds).argmax()))
-    return Clock(form, layout).in_utc(stamps)
+    return Clock(form, layout).in_utc(stamps._replace(seconds=stamps.seconds + later))
 
 
 def rough_times(
