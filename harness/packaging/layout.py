@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
-from sensorbench.datasets import Recording, Task
 from sensorbench.datasets.own.settings import Settings
-from sensorbench.datasets.own.splits import cut_at_gaps
-from sensorbench.datasets.reading import Layout, Schema, Table
+from sensorbench.datasets.reading import Layout, Schema
 from sensorbench.datasets.reading.schema import Channel, Roles
 from sensorbench.harness.packaging.bundle import Manifest, StoredUnit
 
@@ -49,10 +47,3 @@ def request_schema(manifest: Manifest, units: Sequence[StoredUnit]) -> Schema:
     channels = tuple(Channel(name, name in words, optional=name not in shared) for name in names)
     usual = tuple(("group", column) for column in manifest.recording_columns)
     return Schema(Layout(use=names, usual=usual, verbatim=True), Roles(), channels)
-
-
-def stretches(name: str, table: Table, task: Task | None = None) -> list[Recording]:
-    """Return one group's rows as recordings, cut at gaps. With a `task` they have labels."""
-    whole = table.recording(name, task) if task else Recording(name, table.rows, table.times)
-    gap = table.schema.layout.max_gap
-    return cut_at_gaps(whole, gap) if gap and whole.times is not None else [whole]

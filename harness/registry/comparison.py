@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from sensorbench.datasets.reading.names import listed
 from sensorbench.harness.metrics.fitness import Fitness, Measured, judge
 from sensorbench.harness.metrics.leads import LARGE_LEAD
 from sensorbench.harness.records import RANKING_METRIC
@@ -39,6 +40,8 @@ class Comparison:
     baseline: Score
     recorded: float | None = None
     """The champion's quality when it was benchmarked, if that can be set beside today's."""
+    dropped: tuple[str, ...] = ()
+    """The machines of the champion's fleet that the candidate has no model for."""
 
     @property
     def metric(self) -> str:
@@ -79,6 +82,8 @@ class Comparison:
             usual = max(own.asked_rate, self.champion.false_alarm_rate if self.champion else 0)
             if rate > ALARM_SLACK * own.asked_rate and own.alarms_exceed(usual):
                 yield f"it has too many false alarms ({rate:.2%}, against {usual:.2%})"
+        if self.dropped:
+            yield f"it has no model for {listed(self.dropped)}, which the champion serves"
         if self.champion:
             yield from self._behind(self.champion)
 

@@ -15,17 +15,21 @@ from sensorbench.adapters.catalog import BASELINES, create
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.errors import ModelError, blaming
 from sensorbench.adapters.model import Model
-from sensorbench.datasets import DataError, Dataset, Task, Unit, load
-from sensorbench.datasets.reading import read_table
+from sensorbench.datasets import DataError, Dataset, Unit, load
 from sensorbench.datasets.reading.formats import is_table
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.evaluation.diagnostics import bare_evidence
 from sensorbench.harness.evaluation.scoring import evaluate
 from sensorbench.harness.metrics.fitness import Measured
 from sensorbench.harness.packaging.bundle import Manifest
-from sensorbench.harness.packaging.layout import layout_for, stretches
 from sensorbench.harness.records import RANKING_METRIC
 from sensorbench.harness.registry.comparison import Comparison, Score
+from sensorbench.harness.registry.gate_data import (
+    common_machines,
+    dropped_machines,
+    table_as_dataset,
+    unit_names,
+)
 from sensorbench.harness.registry.lookup import find_run
 from sensorbench.harness.registry.origin import BENCHMARK, benchmarked_source
 from sensorbench.harness.registry.training_overlap import was_trained_on
@@ -59,6 +63,9 @@ def compare(
     task = candidate.manifest.task
     if dataset.task != task:
         raise UsageError(f"{dataset.name} is data for {dataset.task}, and the model is for {task}")
+    held = champion.manifest if champion else None
+    dataset, is_shared = common_machines(dataset, candidate.manifest, held)
+    champion = champion if is_shared else None
     tests = [recording for unit in dataset.units for recording in unit.test]
     for version in versions if data is None else ():
         if BENCHMARK in version.tags:
@@ -91,6 +98,7 @@ def compare(
         score(champion) if champion else None,
         _score(blind, chance, dataset),
         _recorded(store, champion, injected) if champion else None,
+        dropped_machines(candidate.manifest, held),
     )
 
 
@@ -136,12 +144,11 @@ def _unlabelled(unit: Unit) -> Unit:
 
 
 def _per_unit(loaded: Loaded, dataset: Dataset) -> list[Model]:
-    names = [unit.name for unit in dataset.units]
-    if len(loaded.fitted) == 1:
-        return [*loaded.fitted.values()] * len(names)
-    if missing := [name for name in names if name not in loaded.fitted]:
-        raise ModelError(f"{loaded.name} has several units, and none is named {missing[0]!r}")
-    return [loaded.fitted[name] for name in names]
+    names = unit_names(loaded.manifest, dataset)
+    if None in names:
+        missing = dataset.units[names.index(None)].name
+        raise ModelError(f"{loaded.name} has several units, and none is named {missing!r}")
+    return [loaded.fitted[name] for name in names if name]
 
 
 def _dataset(
@@ -167,13 +174,5 @@ def _dataset(
     path = Path(data).expanduser()
     # A table is judged whole, unless a benchmark has split it and trained on a part.
     if path.is_file() and is_table(path) and str(path.resolve()) not in dict(origins):
-        layout = layout_for(manifest, manifest.units)
-        task = cast(Task, manifest.task)
-        parts = read_table(path, layout).by_group()
-        recordings = tuple(
-            each for group, part in parts for each in stretches(group or path.name, part, task)
-        )
-        if task != "detection" and recordings[0].labels is None and recordings[0].label is None:
-            raise UsageError(f"{path} has no labels to measure against")
-        return Dataset(path.name, task, (Unit(path.stem, recordings, recordings),))
+        return table_as_dataset(manifest, path)
     return load(data, data_dir)

@@ -11,6 +11,7 @@ from mlflow.exceptions import MlflowException
 from sensorbench.adapters.catalog import BASELINES
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.registry.card import SOURCE_RUN
+from sensorbench.harness.registry.keeping import FLEET
 from sensorbench.harness.registry.lookup import find_versions
 from sensorbench.harness.registry.origin import BENCHMARK
 from sensorbench.harness.tracking import internals
@@ -98,6 +99,7 @@ def _newest(runs: Sequence[Run], benchmarks: Sequence[Run], keep: int) -> set[st
     latest = benchmarks[0].info.start_time if benchmarks else 0
     stopped = [run for run in _of_kind(runs, "benchmark") if run.info.start_time > latest]
     others = [*_of_kind(runs, "train")[:keep], *_of_kind(runs, RECALIBRATION)[:keep]]
+    others += _of_kind(runs, FLEET)[:keep]
     heads = {run.info.run_id for run in (*benchmarks, *stopped, *others)}
     return heads | {run.info.run_id for run in runs if run.data.tags.get(PARENT) in heads}
 

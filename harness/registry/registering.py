@@ -28,7 +28,6 @@ from sensorbench.harness.registry.lookup import (
     registry_name,
     versions_of,
 )
-from sensorbench.harness.registry.origin import BENCHMARK as BENCHMARK
 from sensorbench.harness.registry.origin import origin_tags
 from sensorbench.harness.registry.outside import adopted_versions
 from sensorbench.harness.registry.run_fitness import fitness_of

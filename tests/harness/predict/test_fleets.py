@@ -149,6 +149,10 @@ def test_one_machine_is_added_or_retrained_and_the_gate_judges_the_fleet(store):
     assert thresholds(store, "pumps", 3) == before | news
     assert aliases(store, "pumps") == {"champion": 1, "challenger": 3}
 
+    later = pd.concat(pump(number, "2026-05-01", 400)[300:] for number in (1, 2, 3, 4))
+    later.assign(label=0).to_csv("later.csv", index=False)
+    assert "3 of 4 machines" in run("promote", "pumps", "--data", "later.csv").out
+    assert aliases(store, "pumps")["champion"] == 1  # P2 is not where its new model expects it.
     assert run("recalibrate", "pumps", "--version", 2, "--false-alarm-rate", 0.001).status == 0
     assert list(thresholds(store, "pumps", 4)) == ["P1", "P2", "P3", "P4"]
 
