@@ -13,6 +13,7 @@ from sensorbench.harness.predict.inputs import Part
 
 if TYPE_CHECKING:
     from sensorbench.adapters.model import Model
+    from sensorbench.harness.predict.pictures import Album
 
 Answer = tuple[dict[str, str], pd.DataFrame]
 """The columns that name a recording, and some of its rows' answers or of its events."""
@@ -24,6 +25,8 @@ class Events:
 
     min_rows: int
     hold_rows: int
+    album: "Album | None" = None
+    """Receives a picture of each incident."""
 
 
 class Recordings:
@@ -63,7 +66,9 @@ class _Recording:
     def __init__(self, model: "Model", names: dict[str, str], events: Events | None) -> None:
         self._stream, self._names, self._seen = model.stream(), names, 0
         self._reports: deque[pd.DataFrame] = deque()
-        self._events = None
+        self._events = self._pictures = None
+        if events and events.album:
+            self._pictures = events.album.follow(model, ", ".join(names.values()))
         if events and model.task == "detection":
             self._events = alarm_events(self._handed_over(), events.min_rows, events.hold_rows)
         elif events:
@@ -78,10 +83,14 @@ class _Recording:
         report.index = pd.RangeIndex(first, self._seen) if part.times is None else part.times
         if self._events is None:
             return self._names, report
+        if self._pictures:
+            self._pictures.add(part.rows, report)
         self._reports.append(report)
         return self._names, next(self._events)
 
     def close(self) -> Iterator[Answer]:
+        if self._pictures:
+            self._pictures.close()
         yield from ((self._names, table) for table in self._events or ())
 
     def _handed_over(self) -> Iterator[pd.DataFrame]:

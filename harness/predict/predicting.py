@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import chain, groupby, islice
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -128,7 +128,8 @@ class _Writer:
 def _safe(cells: list[Any]) -> list[Any]:
     # Text that starts with a letter or a digit is no formula, and that is quick to see.
     is_text = cells and isinstance(cells[0], str)
-    if not is_text or "".join({"a", *map(itemgetter(slice(1)), cells)}).isalnum():
+    words = set(cells) if is_text else set()
+    if all(word.isprintable() and (word[:1] or "a").isalnum() for word in words):
         return cells
     return list(spreadsheet_safe(pd.DataFrame({"cell": cells}))["cell"])
 
