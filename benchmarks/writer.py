@@ -33,8 +33,8 @@ def main() -> None:
             for _ in range(REPEATS):
                 for count in range(len(job.trials)):
                     spool.keep_trials(keys, job.trials[: count + 1])
-                spool.keep_outcome(keys, outcome, Provenance(None, ""))
-                write_result(store, parent, keys, outcome)
+                spool.keep_outcome(keys, outcome)
+                write_result(store, parent, keys, outcome, Provenance(None, ""))
                 spool.forget(keys)
             seconds = (time.perf_counter() - began) / REPEATS
             store.client.set_terminated(parent.info.run_id)
