@@ -3,8 +3,8 @@
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
+from sensorbench.adapters.entries import CHRONOS, Entry
 from sensorbench.adapters.entries import ENTRIES as ENTRIES
-from sensorbench.adapters.entries import Entry
 from sensorbench.adapters.errors import ModelError, suggest
 
 if TYPE_CHECKING:
@@ -21,14 +21,19 @@ BASELINES = {
 
 def tasks_of(name: str) -> tuple[str, ...]:
     """Return the tasks that a model serves, or refuse the name."""
-    if ":" in name:
+    if is_chronos(name):
+        from sensorbench.adapters.bridges.chronos import require_extra
+
+        require_extra()
+        tasks = {"detection"}
+    elif ":" in name:
         from sensorbench.adapters.bridges import task_of
 
         tasks = {task_of(name)}
     else:
         tasks = {task for task in ENTRIES if _find(task, name)}
     if not tasks:
-        known = (entry.name for entries in ENTRIES.values() for entry in entries)
+        known = (entry.name for entries in ENTRIES.values() for entry in (*entries, CHRONOS))
         raise ModelError(f"Unknown model {name!r}. {suggest(name, known)}")
     if "classification" in tasks:
         tasks.add("labelling")
@@ -41,6 +46,9 @@ def create(task: str, name: str, /, **parameters: Any) -> "Model":
     if task not in tasks:
         raise ModelError(f"Model {name!r} is for {' and '.join(tasks)}, not for {task}.")
     entry = _find(task, name)
+    if is_chronos(name):
+        entry, source = CHRONOS, name.partition(":")[2].strip()
+        parameters = ({"source": source} if source else {}) | parameters
     if entry:
         model: Model = pkgutil.resolve_name(f"sensorbench.adapters.{entry.place}")()
     elif task == "labelling" and "classification" in tasks:
@@ -57,6 +65,11 @@ def create(task: str, name: str, /, **parameters: Any) -> "Model":
             raise ModelError(f"{name} has no parameter {parameter!r}. {suggest(parameter, known)}")
     model.set_params(**{known[parameter]: value for parameter, value in parameters.items()})
     return model
+
+
+def is_chronos(name: str) -> bool:
+    """Tell whether this is `chronos`, or `chronos:` with a model's name or folder."""
+    return name.partition(":")[0].strip().lower() == CHRONOS.name
 
 
 def _find(task: str, name: str) -> Entry | None:

@@ -101,5 +101,7 @@ LABELLERS = (
     ),
     Entry("lrcn", "networks.labellers:Lrcn", "Convolutions, then LSTMs across windows"),
 )
+CHRONOS = Entry("chronos", "bridges.chronos:Chronos", "Error of a pretrained model's forecast")
+"""It needs an extra and a download, so it is in no list that is run as a whole."""
 
 ENTRIES = {"detection": DETECTORS, "classification": CLASSIFIERS, "labelling": LABELLERS}

@@ -9,6 +9,7 @@ _PLACES = {
     "channel-watch": "alarms.channel_watch.ChannelWatch",
     "pace": "alarms.follower.Pace",
     "peaks": "alarms.peaks.Peaks",
+    "chronos": "bridges.chronos.Chronos",
     "detector-bridge": "bridges.detector.DetectorBridge",
     "ecod": "bridges.ecod.Ecod",
     "function-bridge": "bridges.function.FunctionBridge",

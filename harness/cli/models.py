@@ -30,6 +30,7 @@ def list_models() -> None:
     console.print(table, soft_wrap=False)
     console.print(f"\n{RESULTS}")
     console.print("Any classifier also labels. Others: pyod:<Class>, sktime:<Class>, module:Class.")
+    console.print("Pretrained, with the chronos extra: chronos, or chronos:<name or folder>.")
 
 
 def method_rows() -> list[tuple[str, ...]]:

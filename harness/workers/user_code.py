@@ -21,7 +21,7 @@ def user_sources(model_name: str) -> dict[str, bytes]:
     installed libraries' modules are left out, so other models have none.
     """
     module = model_name.partition(":")[0].strip()
-    if ":" not in model_name or module.lower() in ("pyod", "sktime"):
+    if ":" not in model_name or module.lower() in ("chronos", "pyod", "sktime"):
         return {}
     find_model(model_name)  # importing it may extend `sys.path`
     sources: dict[str, bytes] = {}
