@@ -31,7 +31,7 @@ def bridge(name: str, seed: int = 0) -> Model:
         )
     if not inspect.isclass(found):
         return clone(wrap(found))  # type: ignore[no-any-return]
-    with blaming(f"{name} cannot be built with its default arguments"):
+    with blaming(f"{name} cannot be built with its default arguments, so pass an instance"):
         # A network may draw its first weights as it is built, and a plain class is built only once.
         taken = {} if hasattr(found, "get_params") else inspect.signature(found).parameters
         seeds = {name: seed for name in SEED_PARAMETERS if name in taken}
@@ -69,6 +69,11 @@ def wrap(estimator: Any) -> Model:
     elif hasattr(estimator, "fit"):
         if hasattr(estimator, "novelty"):  # Without it, scikit-learn's LOF scores no new rows.
             estimator = clone(estimator).set_params(novelty=True)
+        if "pyod" in libraries(estimator) and _needs_labels(estimator):
+            raise ModelError(
+                f"{type(estimator).__name__} learns from labelled faults, and detectors here are "
+                "given normal rows only."
+            )
         if wrapper := _kind(estimator):
             return wrapper(estimator=estimator)
     elif is_function(estimator):

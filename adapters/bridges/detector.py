@@ -20,6 +20,8 @@ SIGN_ROWS = 24
 """So many normal rows are compared with as many wild ones, to see which way the scores go."""
 CLEAR_FALL = -0.5
 """Scores are turned if a wild row scores below a normal one in three pairs of four."""
+SCALE_ROWS = 100
+"""On so many training rows, a fold's scores are compared with those of the whole fit."""
 LIBRARY_PROBE = 256
 """Rows. PyOD's and scikit-learn's models fail, or give one score, on a series that is too short."""
 RANKS_ITS_BATCH = ("pyod.models.ecod", "pyod.models.copod")
@@ -109,6 +111,23 @@ class DetectorBridge(Wrapper, RowDetector):
         model = super()._fold_model()
         model.sign_ = getattr(self, "sign_", 1.0)
         return model
+
+    def _on_own_scale(self, runs: list[Floats], fold: Self, training: Windows) -> list[Floats]:
+        """Move and stretch the scores of a fold that scores its training rows on another scale.
+
+        `QMCD` does, whose scores follow the number of rows. Its threshold would mean nothing.
+        """
+        if not training.width or self.reach_.is_series or self.one_by_one_:
+            return runs
+        sample = training.sample(SCALE_ROWS, self.random_state)
+        own, other = (np.percentile(each.raw_scores(sample), [25, 50, 75]) for each in (self, fold))
+        spread, others_spread = np.ptp(own), np.ptp(other)
+        if min(spread, others_spread) <= 0:
+            return runs
+        ratio = spread / others_spread
+        if abs(own[1] - other[1]) < spread / 2 and 2 / 3 < ratio < 3 / 2:
+            return runs
+        return [own[1] + ratio * (run - other[1]) for run in runs]
 
     def _ask(self, rows: Floats) -> Floats:
         with blaming(f"{self._name} could not score"):

@@ -23,7 +23,7 @@ def find_model(name: str) -> Any:
     """Return what `library:Class` or `package.module:name` names."""
     module_name, _, class_name = (part.strip() for part in name.partition(":"))
     if (library := module_name.lower()) in _LIBRARIES:
-        places = _definitions(library)
+        places = definitions(library)
         spelling = {known.lower(): known for known in places}.get(class_name.lower())
         if spelling is None:
             raise ModelError(
@@ -56,7 +56,7 @@ def is_function(model: object) -> bool:
 
 
 @cache
-def _definitions(library: str) -> dict[str, str]:
+def definitions(library: str) -> dict[str, str]:
     """Return each class's module. Reading the sources spares importing all of them, and torch."""
     folders, pattern = _LIBRARIES[library]
     spec = importlib.util.find_spec(library)

@@ -61,8 +61,13 @@ def higher_is_anomalous(subject: Subject) -> None:
     if subject.model.notices_surprises:  # Chance, the one detector that does not, has no sign.
         rows = subject.test[0]
         noise = np.random.default_rng(0).normal(size=rows.shape)
+        # An offline model may judge a row by the rest of its recording, which must stay normal.
+        wild = slice(subject.reach, len(rows))
+        if subject.model.offline:
+            wild = slice(len(rows) * 7 // 8, len(rows))
+            noise[: wild.start] = 0
         faulty = subject.ask(subject.model, [rows + 10 * rows.std().to_numpy() * noise])
-        before, after = (np.median(s[subject.reach : len(rows)]) for s in (subject.answers, faulty))
+        before, after = (np.median(scores[wild]) for scores in (subject.answers, faulty))
         reason = f"Wild readings score {after:.4g} and normal ones {before:.4g}. Turn the sign."
         require(after > before, reason)
 
@@ -98,7 +103,7 @@ def moved_constant(subject: Subject) -> None:
 
 def explains(subject: Subject) -> None:
     """It gives each channel a part in each score, and names a channel for each alarm."""
-    rows = subject.test[0][: subject.reach + 10].copy()
+    rows = subject.test[0][: None if subject.model.offline else subject.reach + 10].copy()
     rows.loc[subject.reach :, "level"] += 40
     parts, report = subject.model.explain(rows), subject.model.report(rows)
     require(list(parts) == CHANNELS and len(parts) == len(rows), "explain is not rows by channels.")

@@ -27,7 +27,7 @@ class Subject:
     def __init__(self, template: Model) -> None:
         self.template, self.task = template, template.task
         self._generator = np.random.default_rng(0)
-        self.reach = getattr(template, "window", 1) + getattr(template, "smoothing", 0)
+        self.reach = _longest_window(template) + getattr(template, "smoothing", 0)
         """About how many rows bear on one answer."""
         self.labels: list[Any] = []
         if self.task == "classification":
@@ -89,6 +89,13 @@ class Subject:
 
 
 Property: TypeAlias = Callable[[Subject], None]
+
+
+def _longest_window(model: Model) -> int:
+    """Return the model's window, or a longer one of the detector that it wraps."""
+    wrapped = model.get_params().items() if model.task == "detection" else ()
+    windows = [value for path, value in wrapped if "__window" in path and isinstance(value, int)]
+    return int(max([getattr(model, "window", 1), *windows]))
 
 
 def with_words(rows: pd.DataFrame) -> pd.DataFrame:

@@ -96,6 +96,8 @@ class Detector(Alarming):
     max_fit_rows: ClassVar[int | None] = None
     """A model that cannot scale is fitted on a sample of this many windows, at least 10,000."""
     calibration_folds: ClassVar[int] = 5
+    explains_itself: ClassVar[bool] = False
+    """True spares a model with its own explanation the matrix, columns squared, of the default."""
     notices_surprises: ClassVar[bool] = True
     """Whether a moved constant, a new word, an infinity or a silent sensor raises an alarm."""
     reach_ = Reach()
@@ -364,7 +366,7 @@ class Detector(Alarming):
             runs = self._held_out_scores(windows, counts)
             if not runs:
                 raise self._too_few(training.stretches)
-            if windows.width:
+            if windows.width and (self.reach_.is_series or not self.explains_itself):
                 self.repair_ = Repair.fit(self.vectors(windows.sample(10_000, self.random_state)))
         else:
             runs = [self.raw_scores(windows.sample(64, self.random_state))]
@@ -432,7 +434,11 @@ class Detector(Alarming):
                 model = self._fold_model()
                 model._learn(training)
                 parts = folds.stretches(held_out, CALIBRATION_ROWS // self.calibration_folds)
-                runs += [model.raw_scores(part) for part in parts]
+                runs += self._on_own_scale([model.raw_scores(p) for p in parts], model, training)
+        return runs
+
+    def _on_own_scale(self, runs: list[Floats], fold: Self, training: Windows) -> list[Floats]:
+        """Return a fold's held-out scores as this model would give them. Ours need no change."""
         return runs
 
     def _fold_model(self) -> Self:

@@ -38,6 +38,7 @@ class LstmDetector(Network, Detector):
     """
 
     calibration_folds: ClassVar[int] = 3
+    explains_itself: ClassVar[bool] = True
     effort: ClassVar[float] = 7
     judged_rows: ClassVar[slice]
     """The rows of a window whose error counts."""

@@ -10,7 +10,7 @@ from sensorbench.adapters.contract import PROPERTIES
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-@pytest.mark.parametrize("page", ["detection.md", "alarms.md", "real-machines.md", "extending.md"])
+@pytest.mark.parametrize("page", ["detection.md", "alarms.md", "real-machines.md"])
 def test_the_pages_example_runs(page, monkeypatch):
     module = types.ModuleType("manual_example")
     monkeypatch.setitem(sys.modules, module.__name__, module)

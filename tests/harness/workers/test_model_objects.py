@@ -1,11 +1,6 @@
 """Classes, instances and functions as models, also from a notebook."""
 
-import linecache
-import sys
-import textwrap
 from functools import partial
-from itertools import count
-from types import ModuleType
 
 import numpy as np
 import pytest
@@ -17,11 +12,11 @@ from sensorbench.harness.evaluation.storing import store_units
 from sensorbench.harness.workers.model_objects import as_entries
 from sensorbench.harness.workers.user_code import user_sources
 from tests.harness.helpers import make_job, plant_rows
+from tests.harness.notebook import cell as cell
 from tests.harness.troubled import Moody
 
 ROWS = plant_rows(100, 0).to_numpy()
 ROWS = ROWS - ROWS.mean(axis=0)  # as the pipeline hands them on
-CELLS = count()
 DEFINITIONS = """
     import numpy as np
     import scipy.spatial.distance
@@ -64,22 +59,6 @@ DEFINITIONS = """
             return scale * size(rows)
         return scaled
 """
-
-
-@pytest.fixture
-def cell(monkeypatch):
-    """Runs code as IPython does, and returns the notebook."""
-    notebook = ModuleType("__main__")
-    monkeypatch.setitem(sys.modules, "__main__", notebook)
-
-    def run(code, keep_source=True):
-        code, name = textwrap.dedent(code), f"<cell-{next(CELLS)}>"
-        if keep_source:
-            monkeypatch.setitem(linecache.cache, name, (0, None, code.splitlines(True), name))
-        exec(compile(code, name, "exec"), vars(notebook))
-        return notebook
-
-    return run
 
 
 def name_of(model):
