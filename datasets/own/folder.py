@@ -28,6 +28,7 @@ from sensorbench.datasets.own.tables import (
 )
 from sensorbench.datasets.reading import Table, read_ts
 from sensorbench.datasets.reading.names import counted, listed
+from sensorbench.datasets.reading.notes import SecondsOrMilliseconds
 from sensorbench.datasets.reading.settings import read_settings
 from sensorbench.datasets.records import Dataset, Recording, Task, Unit
 
@@ -143,7 +144,16 @@ def _tables(root: Path, files: list[File], settings: Settings) -> tuple[dict[Fil
         tables = _labelled(root, read_files(files, settings, may_guess), settings)
         return tables, settings.task or labels.infer_task(tables, settings)
 
-    tables, task = read(may_guess=settings.task in (None, "detection"))
+    try:
+        tables, task = read(may_guess=settings.task in (None, "detection"))
+    except SecondsOrMilliseconds:
+        # Classes go by rows, so the unit of their times matters only to these settings.
+        if settings.max_gap or settings.step or settings.extra or settings.periods:
+            raise
+        tables, task = _tables(root, files, settings.model_copy(update={"time_unit": "s"}))
+        if task == "detection":
+            raise
+        return tables, task
     if not is_fleet(tables) or settings.unit:
         return tables, task
     machines: dict[str, set[str]] = defaultdict(set)

@@ -196,7 +196,7 @@ def _named_machines(
     group, files = first.schema.roles.group[:1], _column(cells, _FILES)
     columns = [find(name, cells.names) for name in group]
     if first.machines is not None or any(map(is_machine_column, group)):
-        columns += filter(is_machine_column, cells.names)
+        columns += [name for name in cells.names if is_machine_column(name)]
     column = next((name for name in columns if name and name != files), None)
     if column is None or _owners(first) is None:
         return {None: list(range(len(cells)))}
@@ -219,9 +219,8 @@ def _labels(file: File, table: Table, periods: _Periods, used: NDArray[np.bool_]
     """Return a table's labels, and note which periods were `used`."""
     count, owners = len(table.rows), _owners(table)
     labels = np.full(count, "normal", dtype=object)
-    edges = (
-        [] if table.groups is None else np.flatnonzero(table.groups[1:] != table.groups[:-1]) + 1
-    )
+    groups = labels if table.groups is None else table.groups
+    edges = np.flatnonzero(groups[1:] != groups[:-1]) + 1
     for first, stop in pairwise([0, *edges, count]):
         named = [] if owners is None else periods.of_machine.get(owners[first], [])
         own = np.array(sorted([*periods.of_machine.get(None, []), *named]), np.intp)

@@ -12,7 +12,7 @@ from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading import Layout
 from sensorbench.datasets.reading.names import find, suggestion
 from sensorbench.datasets.reading.settings import ANY_CASE, Section
-from sensorbench.datasets.reading.times import SPREADSHEET
+from sensorbench.datasets.reading.times import EPOCHS, SPREADSHEET
 from sensorbench.datasets.reading.units import SECONDS_IN
 from sensorbench.datasets.reading.zones import zone_named
 from sensorbench.datasets.records import Task
@@ -50,9 +50,11 @@ def _pattern(pattern: str) -> str:
 
 
 def _time_unit(unit: str) -> str:
-    if found := find(unit, [*SECONDS_IN, SPREADSHEET]):
+    if found := find(unit, [*SECONDS_IN, SPREADSHEET, *EPOCHS]):
         return found
-    raise ValueError(f"should be ns, us, ms, s, min, h, d or {SPREADSHEET}, not {unit!r}")
+    raise ValueError(
+        f"should be ns, us, ms, s, min, h, d, {', '.join(EPOCHS)} or {SPREADSHEET}, not {unit!r}"
+    )
 
 
 def _encoding(name: str) -> str:

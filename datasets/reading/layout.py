@@ -45,7 +45,8 @@ class Layout:
     time_format : str, optional
         A `strptime` pattern, such as `%y.%m.%d %H:%M`.
     time_unit : str, optional
-        What plain numbers count: `ns`, `us`, `ms`, `s`, `min`, `h`, `d` or `spreadsheet`.
+        What plain numbers count: `ns`, `us`, `ms`, `s`, `min`, `h`, `d`; or the dates of
+        `spreadsheet`, `dotnet`, `filetime`, `labview` or `ntp`.
     timezone : str, optional
         The zone of the local clock, such as `Europe/Rome`.
     encoding : str, optional

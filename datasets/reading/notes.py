@@ -64,3 +64,7 @@ class RowError(DataError):
 
 class AmbiguousTimes(RowError):
     """A file's times can be read in more than one way. Another file may show which one holds."""
+
+
+class SecondsOrMilliseconds(AmbiguousTimes):
+    """Plain counts fit both. Where no result depends on that, either will do."""

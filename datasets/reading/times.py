@@ -1,7 +1,7 @@
 """How a column of times is written, and its cells as seconds."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,29 @@ SPREADSHEET = "spreadsheet"
 _SPREADSHEET_1970 = 25_569
 
 
+class Epoch(NamedTuple):
+    """A way of counting dates from another start than 1970."""
+
+    title: str
+    per_second: float
+    before_1970: float
+    """Seconds."""
+    is_utc: bool
+
+    def seconds(self, counts: Any) -> Any:
+        """Return counts as seconds since 1970, to the 0.1 ms that a float holds of any ticks."""
+        return np.round(counts / self.per_second - self.before_1970, 4)
+
+
+EPOCHS = {
+    "dotnet": Epoch(".NET ticks", 1e7, 62_135_596_800, False),
+    "filetime": Epoch("Windows file times", 1e7, 11_644_473_600, True),
+    "labview": Epoch("LabVIEW's seconds since 1904", 1, 2_082_844_800, True),
+    "ntp": Epoch("NTP's seconds since 1900", 1, 2_208_988_800, True),
+}
+"""By their names as a `time_unit`."""
+
+
 @dataclass(frozen=True)
 class TimeFormat:
     """All that is needed to read any cell of a time column."""
@@ -44,8 +67,12 @@ class TimeFormat:
     """Whether the times are moments of the calendar, and do not count from a start of their own."""
     zone: str | None = None
     """The zone that the header names, for the cells that have none."""
+    digits: int = 0
+    """4 or 6, where times of day are numbers such as 605 for 06:05, or 60500."""
 
     def __str__(self) -> str:
+        if self.kind == "numbers" and self.unit in EPOCHS:
+            return EPOCHS[self.unit].title
         if self.kind == "numbers":
             return "spreadsheet dates" if self.unit == SPREADSHEET else f"numbers in {self.unit}"
         details = (self.kind, self.pattern, self.order, self.zone and f"zone {self.zone}")
@@ -76,6 +103,9 @@ def parse_times(column: Any, form: TimeFormat, decimal: str | None = None) -> St
     if form.kind == "numbers":
         return _counted(parse_numbers(column, decimal, form.unit)[0], form.unit)
     text = as_written(column)
+    if form.digits:
+        text = pc.replace_substring_regex(text, r"(^| )(\d+)$", r"\100000\2")
+        text = pc.replace_substring_regex(text, rf"(^| )0*(\d{{{form.digits}}})$", r"\1\2")
     if form.pattern:
         return _by_pattern(text, form.pattern)
     if form.kind == "times of day":
@@ -118,6 +148,8 @@ def _counted(counts: NDArray[np.float64], unit: str) -> Stamps:
     if unit == SPREADSHEET:
         seconds = np.round((counts - _SPREADSHEET_1970) * DAY, 3)
         return Stamps(seconds, np.full(len(counts), np.nan))
+    if epoch := EPOCHS.get(unit):
+        return Stamps(epoch.seconds(counts), np.full(len(counts), 0.0 if epoch.is_utc else np.nan))
     scale = SECONDS_IN[unit]
     return Stamps(
         counts * scale if scale >= 1 else counts / round(1 / scale), np.zeros(len(counts))

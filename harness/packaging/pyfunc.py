@@ -88,6 +88,8 @@ class ServedModel:
             answers: pd.DataFrame = model.report(parts)
         else:
             answers = model.stream(params.get("first_row", 0)).report(parts[0])
+        if _lacks_a_reading(model, parts[0]):
+            answers["ready"] = 0
         return answers if list(answers) == self._columns else answers[self._columns]
 
     def _rows(self, rows: pd.DataFrame, batch: Batch, params: dict[str, Any]) -> pd.DataFrame:
@@ -114,6 +116,19 @@ class ServedModel:
         firsts = table.lines[[piece.start for piece in batch.pieces]]
         names = {name: rows[name].to_numpy()[firsts] for name in table.schema.roles.group}
         return pd.DataFrame(names | {"label": labels.tolist()})
+
+
+def _lacks_a_reading(model: Model, rows: pd.DataFrame) -> bool:
+    """Tell whether these few rows leave a sensor unjudged, which earlier rows would not.
+
+    A counter's rate takes two readings. A sensor with none may have a short gap, or be dead.
+    """
+    if len(rows) > model.context_rows or not len(rows):
+        return False
+    conditioning = getattr(model, "conditioning_", None)
+    if len(rows) == 1 and conditioning and conditioning.counters is not None:
+        return True
+    return bool(np.isnan(model.encoder_.channels.read(rows)).all(axis=0).any())
 
 
 def load_pyfunc(data_path: str) -> ServedModel:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.columns import is_text, matches
+from sensorbench.datasets.reading.inference.clock_digits import clock_digits
 from sensorbench.datasets.reading.inference.time_format import FIRST_DATE
 from sensorbench.datasets.reading.joining import calendar_columns
 from sensorbench.datasets.reading.names import (
@@ -104,10 +105,14 @@ def choose_date(cells: Cells, time: str, clocks: Sequence[str]) -> str | None:
 
 
 def _is_clock_in_digits(cells: Cells, name: str) -> bool:
-    """Tell times of day such as `0605` and `060500` from a count, which would pass through 60."""
+    """Tell times of day such as `605` and `060500` from a count, which would pass through 60."""
     text = cells.text(name)
     widths = (r"[012]\d[0-5]\d", r"[012]\d[0-5]\d[0-5]\d(\.\d+)?")
-    return not time_unit_in(name) and any(matches(text, width).all() for width in widths)
+    is_padded = any(matches(text, width).all() for width in widths)
+    if time_unit_in(name) or is_padded:
+        return not time_unit_in(name)
+    counts = numbers_in(cells, name)
+    return bool(np.isfinite(counts).all() and clock_digits(counts, has_date=True))
 
 
 def names_quantity(name: str) -> bool:

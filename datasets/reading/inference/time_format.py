@@ -13,9 +13,10 @@ from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.clock import Clock
 from sensorbench.datasets.reading.columns import matches, spread_sample
+from sensorbench.datasets.reading.inference.clock_digits import clock_digits
 from sensorbench.datasets.reading.layout import Layout
-from sensorbench.datasets.reading.names import plain, time_unit_in, tokens
-from sensorbench.datasets.reading.notes import AmbiguousTimes
+from sensorbench.datasets.reading.names import names_time, plain, time_unit_in, tokens
+from sensorbench.datasets.reading.notes import AmbiguousTimes, SecondsOrMilliseconds
 from sensorbench.datasets.reading.numbers import Spellings, parse_numbers
 from sensorbench.datasets.reading.stamps import (
     DAY,
@@ -27,6 +28,7 @@ from sensorbench.datasets.reading.stamps import (
     parse_dates,
 )
 from sensorbench.datasets.reading.times import (
+    EPOCHS,
     SPREADSHEET,
     TimeFormat,
     as_written,
@@ -47,6 +49,7 @@ _LOGGING_STEPS = np.array(
 """The intervals, in seconds, that people set a logger to."""
 _LONGEST_PLAIN_STEP = 950
 """Steps from about 1000 up are more often milliseconds or microseconds than seconds."""
+_YEAR_2000, _YEAR_2060 = 946_684_800, 2_840_140_800
 _DAY_NUMBERS = ((725_000, 770_000), (2_446_000, 2_490_000))
 """MATLAB's date numbers and Julian days, from about 1985 to 2105."""
 
@@ -55,6 +58,32 @@ def infer_time_format(
     cells: Cells, time: str, date: str | None, layout: Layout, known: TimeFormat | None = None
 ) -> TimeFormat:
     """Follow the layout, then the `known` format of other files, then what the cells show."""
+    digits = _clock_digits(cells, time, date, layout, known)
+    if digits and not date:
+        return TimeFormat("times of day", dated=False, digits=digits)
+    return replace(_time_format(cells, time, date, layout, known), digits=digits)
+
+
+def _clock_digits(
+    cells: Cells, time: str, date: str | None, layout: Layout, known: TimeFormat | None
+) -> int:
+    """Return the width of times of day that are plain numbers, or 0 if the times are others."""
+    is_said = layout.time_unit or layout.time_format or time_unit_in(time)
+    if is_said or (known and known.kind == "numbers") or (layout.verbatim and not date):
+        return 0
+    head = cells.table[time][:_SAMPLE]
+    if not names_time(time) or not str(as_written(head[:1])[0]).isdigit():
+        return 0
+    counts = parse_numbers(head, cells.decimal)[0]
+    counts = counts[np.isfinite(counts)]
+    if known and known.digits and counts.max() < 10**known.digits:
+        return known.digits
+    return clock_digits(counts, has_date=bool(date))
+
+
+def _time_format(
+    cells: Cells, time: str, date: str | None, layout: Layout, known: TimeFormat | None
+) -> TimeFormat:
     zone = None if layout.verbatim else zone_in_name(time) or zone_in_name(date or "")
     zone = zone or (known and known.zone) or None
     column = time_cells(cells, time, date)
@@ -180,12 +209,49 @@ def _of_numbers(
     if not unit and known and known.kind == "numbers":
         unit = known.unit if not known.dated or _are_dates(counts, known.unit) else None
     is_uptime = "stamp" in plain(name) and counts.min() > 0
+    is_settled = (
+        layout.verbatim or layout.time_unit or (known and known.unit == unit and known.dated)
+    )
+    is_guessed = not unit and not layout.verbatim
     unit = unit or _evident_unit(counts, is_uptime, layout.verbatim)
-    if unit is None:
+    if not is_settled:
+        unit = _other_epoch(counts, unit, words) or unit
+    if unit is None or (is_guessed and unit == "s" and _may_be_milliseconds(counts)):
         problem = "may count seconds, milliseconds or another unit"
         remedy = f"set `time_unit` to s, ms, us, ns, min, h, d or {SPREADSHEET}"
-        raise cells.error(name, len(cells) - 1, problem, remedy, AmbiguousTimes)
+        kind = SecondsOrMilliseconds if unit else AmbiguousTimes
+        raise cells.error(name, len(cells) - 1, problem, remedy, kind)
     return TimeFormat("numbers", unit=unit, dated=_are_dates(counts, unit))
+
+
+def _other_epoch(
+    counts: NDArray[np.float64], unit: str | None, words: tuple[str, ...]
+) -> str | None:
+    """Tell dates of this century that count from another start than 1970.
+
+    From 1970, .NET's ticks would be nanoseconds in 1990, and LabVIEW's seconds those of 2066 on.
+    """
+    in_seconds = "ntp" if "ntp" in words else "labview"
+    for name in ("dotnet", "filetime", *([in_seconds] if unit == "s" else [])):
+        if _YEAR_2000 < EPOCHS[name].seconds(np.median(counts)) < _YEAR_2060:
+            return name
+    return None
+
+
+def _may_be_milliseconds(counts: NDArray[np.float64]) -> bool:
+    """Tell whole steps that people seldom set in seconds, and the counts of a device's uptime.
+
+    A count of seconds such as 0, 10, 20 is exact. One of milliseconds wobbles, or starts anywhere.
+    """
+    steps = np.diff(np.unique(counts))
+    if len(steps) < 10 or (counts % 1).any() or _are_dates(counts, "s"):
+        return False
+    low, step, high = np.percentile(steps, [25, 50, 75])
+    is_slow_logging = step in (6, 12, 15, 30, 90) or (step >= 59 and _is_logging_step(step))
+    if step <= 5 or is_slow_logging or high - low > max(2, 0.2 * step):
+        return False
+    is_exact = np.mean(steps % step == 0) > 0.95 and counts.min() % step <= 1
+    return not (step in (10, 20, 100) and is_exact)
 
 
 def _evident_unit(counts: NDArray[np.float64], is_uptime: bool, verbatim: bool) -> str | None:
@@ -228,7 +294,9 @@ def _is_logging_step(seconds: float, only: tuple[int, ...] = ()) -> bool:
 def _are_dates(counts: NDArray[np.float64], unit: str) -> bool:
     if unit == SPREADSHEET:
         return _are_spreadsheet_days(counts)
-    return bool(FIRST_DATE < np.median(counts) * SECONDS_IN[unit] < LAST_DATE)
+    middle = np.median(counts)
+    seconds = EPOCHS[unit].seconds(middle) if unit in EPOCHS else middle * SECONDS_IN[unit]
+    return bool(FIRST_DATE < seconds < LAST_DATE)
 
 
 def _are_spreadsheet_days(counts: NDArray[np.float64]) -> bool:

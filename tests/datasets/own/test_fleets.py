@@ -190,7 +190,7 @@ def test_ignored_rows_neither_train_nor_count(saved):
         [10, 11],
     ]
     assert anomalous(dataset)["P01"] == ["30 09"] and not second.test[0].labels.any()
-    with pytest.raises(DataError, match="row 2, column 'asset': 'P2' is no machine.*mean 'P02'"):
+    with pytest.raises(DataError, match=r"row 2, column 'asset': 'P2' is no machine.*mean 'P02'"):
         saved({"work.csv": "asset,date\nP2,2026-03-28"}, "periods: work.csv")
 
 

@@ -183,6 +183,16 @@ def test_an_answer_without_its_context_is_not_ready(store):
     assert list(served.predict(rows[:9], params={"first_row": 2}).ready) == [0] * 6 + [1] * 3
 
 
+def test_a_lone_row_cannot_judge_a_gap_or_a_counter(store, served):
+    rows = TODAY[TODAY.asset == "P1"][:3].assign(heat=[100, None, None])
+    assert [served.predict(rows[first:]).ready.iloc[-1] for first in (0, 1)] == [1, 0]
+    metered = plant_rows(300, 0).assign(kwh=np.random.default_rng(0).uniform(1, 2, 300).cumsum())
+    metered.to_csv("metered.csv", index=False)
+    train("metered.csv", name="meter")
+    meter = load_pyfunc(store, "meter", 1)
+    assert [meter.predict(metered[first:]).ready.iloc[-1] for first in (-2, -1)] == [1, 0]
+
+
 def test_a_model_of_a_known_dataset_takes_the_times_of_a_request(store):
     dataset = load("kairos-sim", rows=500, test_rows=500)
     add_version(store, "robot", "z-score", dataset, window=3)
