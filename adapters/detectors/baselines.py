@@ -14,6 +14,8 @@ from sensorbench.adapters.space import Space
 class ZScore(RowDetector):
     """The sum of squared z-scores."""
 
+    explains_itself: ClassVar[bool] = True
+
     def fit_rows(self, rows: Floats) -> None:
         self.mean_ = rows.mean(axis=0)
         self.weights_ = 1 / variances(rows)
@@ -35,6 +37,7 @@ class ZScore(RowDetector):
 class Random(Detector):
     """Chance: a seeded draw for each row, whatever the row holds."""
 
+    explains_itself: ClassVar[bool] = True
     notices_surprises: ClassVar[bool] = False
 
     def fit_windows(self, windows: Windows) -> None:

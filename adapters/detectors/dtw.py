@@ -30,6 +30,7 @@ class DtwDetector(Detector):
         How far the path may stray from the diagonal, as a share of the window. 1 is no band.
     """
 
+    explains_itself: ClassVar[bool] = True
     holds_training_rows: ClassVar[bool] = True
     max_fit_rows: ClassVar[int | None] = _MOST_WINDOWS
     calibration_folds: ClassVar[int] = 20

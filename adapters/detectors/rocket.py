@@ -1,7 +1,7 @@
 """The distance from the trailing window's ROCKET features to those of normal windows."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -28,11 +28,26 @@ class Normal:
 
     kernels: Kernels
     gain: Singles
-    library: Library
+    library: Library = field(compare=False)
+    source: tuple[Singles, Ints, int] | None = None
+    """The rows, ends and length of the normal windows. The library follows from them."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Save the windows or their features, whichever are smaller: mostly the windows, by far."""
+        is_smaller = self.source is not None and self.source[0].size < self.library.columns.size
+        left_out = "library" if is_smaller else "source"
+        return {name: value for name, value in vars(self).items() if name != left_out}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "library" not in state:
+            features = window_features(*state["source"], state["kernels"])
+            state = state | {"library": _library(features, state["gain"])}
+        vars(self).update(state)
 
     def features(self, windows: Windows) -> Singles:
         """Return (window, feature), scaled as in the library."""
-        return _features(windows, self.kernels) * self.gain
+        rows, ends = covered(windows.rows, windows.ends, windows.length)
+        return window_features(rows, ends, windows.length, self.kernels) * self.gain
 
 
 class RocketDetector(Detector):
@@ -47,6 +62,7 @@ class RocketDetector(Detector):
         The score is the mean distance to this many of the nearest normal windows.
     """
 
+    explains_itself: ClassVar[bool] = True
     holds_training_rows: ClassVar[bool] = True
     max_fit_rows: ClassVar[int | None] = 10_000
     calibration_folds: ClassVar[int] = 20
@@ -93,21 +109,21 @@ class RocketDetector(Detector):
         return distances.mean(axis=1), neighbours[:, 0]
 
 
-def _features(windows: Windows, kernels: Kernels) -> Singles:
-    rows, ends = covered(windows.rows, windows.ends, windows.length)
-    return window_features(rows, ends, windows.length, kernels)
-
-
 @shared
 def _learn_normal(windows: Windows, n_kernels: int, seed: int) -> Normal:
     kernels = draw_rocket(n_kernels, windows.length, windows.width, seed, trailing=True)
-    features = _features(windows, kernels)
+    source = *covered(windows.rows, windows.ends, windows.length), int(windows.length)
+    features = window_features(*source, kernels)
     deviations = features.std(axis=0, dtype=float)
     # A feature that hardly moves in training must not drown the others when it does.
     for kind in deviations.reshape(2, -1):
         np.maximum(kind, 0.25 * kind.mean() or 1.0, out=kind)
     gain = (1 / np.maximum(deviations, 1e-6)).astype(np.float32)
-    return Normal(kernels, gain, collect(features * gain, np.arange(len(features)), 1))
+    return Normal(kernels, gain, _library(features, gain), source)
+
+
+def _library(features: Singles, gain: Singles) -> Library:
+    return collect(features * gain, np.arange(len(features)), 1)
 
 
 @shared

@@ -12,6 +12,7 @@ from sensorbench.adapters.detectors.rows import distinct
 from sensorbench.adapters.kernels.classical.neighbours import Neighbours
 from sensorbench.adapters.kernels.compiling import kernel
 from sensorbench.adapters.pipeline.regression import residual_projection, usual_ridge
+from sensorbench.adapters.pipeline.wide import READING_BITS, compact
 from sensorbench.adapters.pipeline.windows import Windows
 
 NEIGHBOURS = 3
@@ -106,7 +107,8 @@ class State(Expectation):
         trust = np.array(bearing) / np.sqrt(1 + dynamics.drift)
         points = distinct(_points(windows.rows, windows.ends, edges, trust))[0]
         kept = np.linspace(0, len(points) - 1, min(most, len(points))).astype(int)
-        return cls(edges, trust, Neighbours.among(points[kept]), min(NEIGHBOURS, len(kept)))
+        index = Neighbours.among(compact(points[kept], READING_BITS))
+        return cls(edges, trust, index, min(NEIGHBOURS, len(kept)))
 
     def residuals(self, rows: Floats, places: Ints) -> Floats:
         points = _points(rows, places, self.edges, self.trust)

@@ -7,6 +7,7 @@ import numpy as np
 from sensorbench.adapters.arrays import Floats
 from sensorbench.adapters.kernels.compiling import kernel
 from sensorbench.adapters.pipeline.regression import residual_projection
+from sensorbench.adapters.pipeline.wide import compact
 
 LIMIT = 3.0
 """A column that is further from its regression than this, in deviations, is drawn back to it."""
@@ -26,7 +27,7 @@ class Isolator:
     @classmethod
     def fit(cls, rows: Floats, ridge: Floats | float) -> "Isolator":
         """Learn from normal (time, column) rows."""
-        mean, projection = rows.mean(axis=0), residual_projection(rows, ridge)
+        mean, projection = rows.mean(axis=0), compact(residual_projection(rows, ridge))
         usual = np.sqrt(((rows - mean) @ projection).var(axis=0) + ridge)
         spread = np.sqrt(rows.var(axis=0) + ridge)
         return cls(mean, np.ascontiguousarray(projection), LIMIT * usual, 1 / (2 * LIMIT * spread))

@@ -35,7 +35,8 @@ class EllipticEnvelope(ClassicalDetector):
             raise ModelError(
                 f"support_fraction must be from 0.5 to 1, not {self.support_fraction}."
             )
-        self.gaussian_ = _robust_gaussian(rows, self.support_fraction, self.growth(rows))
+        gaussian = _robust_gaussian(rows, self.support_fraction, self.growth(rows))
+        self.gaussian_ = gaussian.compacted()
 
     def score_rows(self, rows: Floats) -> Floats:
         scores: Floats = self.gaussian_.squared_distances(rows)[0]

@@ -9,6 +9,7 @@ from sensorbench.adapters.detectors.classical.base import ClassicalDetector
 from sensorbench.adapters.detectors.rows import distinct
 from sensorbench.adapters.kernels.classical.neighbours import Neighbours
 from sensorbench.adapters.kernels.compiling import kernel
+from sensorbench.adapters.pipeline.wide import READING_BITS, compact
 from sensorbench.adapters.sharing import in_trial_cache, shared
 from sensorbench.adapters.space import Choice, Space
 
@@ -58,7 +59,7 @@ class Lof(ClassicalDetector):
 
 @shared
 def _index(rows: Floats) -> Neighbours:
-    return Neighbours.among(distinct(rows)[0])
+    return Neighbours.among(compact(distinct(rows)[0], READING_BITS))
 
 
 _search = shared(Neighbours.search)

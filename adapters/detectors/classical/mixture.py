@@ -1,12 +1,13 @@
 """Gaussian mixtures with full covariances, fitted by expectation-maximisation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
 from sensorbench.adapters.arrays import Floats
 from sensorbench.adapters.detectors.rows import distinct, leeway, variances
+from sensorbench.adapters.pipeline.wide import compact
 from sensorbench.adapters.sharing import shared
 
 MAX_STEPS = 25
@@ -38,6 +39,10 @@ class Mixture:
             whiteners[index] = dtrtri(np.linalg.cholesky(covariance), lower=True)[0].T
         log_heights = np.log(whiteners.diagonal(0, 1, 2) / np.sqrt(2 * np.pi)).sum(axis=1)
         return cls(means, whiteners, np.log(sizes / sizes.sum()) + log_heights)
+
+    def compacted(self) -> "Mixture":
+        """Return the mixture as a model keeps it."""
+        return replace(self, whiteners=compact(self.whiteners))
 
     def squared_distances(self, rows: Floats) -> Floats:
         """Return the (component, row) squared Mahalanobis distances."""
@@ -96,7 +101,7 @@ def fit_mixture(rows: Floats, components: int, ridge: Ridge, seed: int) -> Mixtu
         if likelihood - before < TOLERANCE * np.sqrt(rows.shape[1]):
             break
         before = likelihood
-    return mixture
+    return mixture.compacted()
 
 
 def _clusters(rows: Floats, counts: Floats, most: int, seed: int) -> Floats:

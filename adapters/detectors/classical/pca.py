@@ -10,6 +10,7 @@ from sensorbench.adapters.arrays import Floats
 from sensorbench.adapters.detectors.classical.base import ClassicalDetector
 from sensorbench.adapters.detectors.rows import leeway
 from sensorbench.adapters.errors import ModelError
+from sensorbench.adapters.pipeline.wide import READING_BITS, compact
 from sensorbench.adapters.sharing import shared
 from sensorbench.adapters.space import Choice, Space
 
@@ -44,8 +45,7 @@ class Decomposition:
         axes, spread = self.axes[:, kept:], self.variances[kept:]
         floor = 0.1 * spread.mean() + 1e-9 * self.variances[0] or 1.0
         projector = axes * (floor / (spread + floor)) @ axes.T
-        matrix: Floats = projector / np.sqrt(np.maximum(projector.diagonal(), 1e-9))
-        return matrix
+        return compact(projector / np.sqrt(np.maximum(projector.diagonal(), 1e-9)))
 
 
 @shared
@@ -70,6 +70,7 @@ class RuledDetector(ClassicalDetector):
         *ClassicalDetector.threshold_parameters,
         "threshold",
     )
+    explains_itself: ClassVar[bool] = True
 
     threshold: str = "calibrated"
 
@@ -113,7 +114,8 @@ class ResidualDetector(RuledDetector):
         else:
             kept = found.count(self.n_components)
         # With every axis kept there would be no residual to judge.
-        self.loadings_ = found.axes[:, : min(kept, width - 1, count - 2)].T.copy()
+        loadings = found.axes[:, : min(kept, width - 1, count - 2)].T.copy()
+        self.loadings_ = compact(loadings, READING_BITS)
         self.mean_ = found.mean
         self.blame_ = found.blame(len(self.loadings_))
 

@@ -9,6 +9,7 @@ from sensorbench.adapters.arrays import Floats
 from sensorbench.adapters.detectors.classical.mixture import Ridge, fit_mixture
 from sensorbench.adapters.detectors.classical.pca import RuledDetector, decompose
 from sensorbench.adapters.pipeline.scaling import Scaler
+from sensorbench.adapters.pipeline.wide import compact
 from sensorbench.adapters.pipeline.windows import Windows
 from sensorbench.adapters.space import Choice, Space
 
@@ -42,7 +43,7 @@ class PcaGaussian(RuledDetector):
         self.require_count("n_clusters")
         found = decompose(rows)
         kept = rows.shape[1] if self.n_components is None else found.count(self.n_components)
-        self.mean_, self.loadings_ = found.mean, found.axes[:, : max(kept, 1)].T.copy()
+        self.mean_, self.loadings_ = found.mean, compact(found.axes[:, : max(kept, 1)].T.copy())
         coordinates = (rows - self.mean_) @ self.loadings_.T
         ridge = Ridge.fit(rows, 1e-3, self.growth(rows)).along(self.loadings_)
         self.mixture_ = fit_mixture(coordinates, self.n_clusters, ridge, self.random_state)

@@ -1,7 +1,7 @@
 """Exact nearest neighbours: float32 products find the candidates, and float64 ranks them."""
 
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +33,12 @@ class Neighbours:
         if points.shape[1] == 1:
             points = np.sort(points, axis=0)
         return cls(points, as_panels(-2 * points, np.vecdot(points, points), 1e38))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"points": self.points}  # The panels follow from them.
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(vars(self.among(state["points"])))
 
     def search(self, rows: Floats, count: int) -> tuple[Floats, Ints]:
         """Return the (row, rank) distances and places of the nearest points, nearest first."""
