@@ -66,6 +66,9 @@ def across_cores(work: Callable[[int, int], object], size: int, piece: int) -> N
     (see `use_cores`), and so are the results. Unlike numba's `parallel=True`, this is
     safe from several Python threads at once and after a fork, and adds no time to compiling.
     """
+    if 0 < size <= piece:  # as for a streamed row
+        work(0, size)
+        return
     starts = range(0, size, piece)
     remaining = iter(starts)
 

@@ -1,14 +1,15 @@
 """Each column's distance to the nearest of its known shapes, with a memory of the new ones."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from sensorbench.adapters.arrays import Floats, Ints
-from sensorbench.adapters.kernels.compiling import across_cores, kernel
+from sensorbench.adapters.kernels.compiling import across_cores, kernel, subroutine
 from sensorbench.adapters.kernels.lanes import (
     LANES,
+    Lanes,
     Singles,
     every,
     lesser,
@@ -20,6 +21,7 @@ from sensorbench.adapters.kernels.lanes import (
 
 FAR = 1e30
 _NEXT, _RIPE, _LAST = range(3)
+Four: TypeAlias = tuple[Lanes, Lanes, Lanes, Lanes]
 
 
 class Remembering(NamedTuple):
@@ -76,9 +78,9 @@ def gaps(
 ) -> tuple[Singles, Singles]:
     """Return (time, column) distances to the prototypes, and to those and the remembered shapes.
 
-    Of each (time, column, feature) shape, as many features count as the prototypes have.
+    Of each (time, column, feature) shape, as many features count as the prototypes have: 4 or 8.
     """
-    trained, known = np.empty((2, len(prototypes), len(shapes)), np.float32)
+    trained, known = squares = np.empty((2, len(prototypes), len(shapes)), np.float32)
     state = memory.shapes, memory.unripe, memory.seen_at, memory.counts, memory.usual_gap
 
     def work(start: int, stop: int) -> None:
@@ -86,6 +88,8 @@ def gaps(
 
     across_cores(work, len(prototypes), 2**14 // len(shapes) + 1)
     memory.rows += len(shapes)
+    squares /= prototypes.shape[1]
+    np.sqrt(squares, out=squares)
     return trained.T, known.T
 
 
@@ -127,34 +131,66 @@ def _gaps(
 ) -> None:
     features, slots = remembered.shape[1:]
     for column in range(start, stop):
+        kept, ripe, last = counts[column, _NEXT], counts[column, _RIPE], counts[column, _LAST]
+        free, ripening, usual = kept % slots, ripe % slots, usual_gap[column]
+        is_stale, distance, nearest = True, 0.0, (np.float32(0), np.float32(0))
         for row in range(len(shapes)):
-            now, kept, ripe = first_row + row, counts[column, _NEXT], counts[column, _RIPE]
-            if ripe < kept and seen_at[column, ripe % slots] + how.delay <= now:
-                unripe[column, ripe % slots] = 0
-                counts[column, _RIPE] += 1
-            to_trained = to_known = to_any = every(FAR)
-            for first in range(0, prototypes.shape[2], LANES):
-                squares = every(0)
+            now = first_row + row
+            if ripe < kept and seen_at[column, ripening] + how.delay <= now:
+                unripe[column, ripening], is_stale = 0, True
+                ripe, ripening = ripe + 1, ripening + 1 if ripening + 1 < slots else 0
+            # Many columns stand still for long, and their distances then stay as they are.
+            if is_stale or _has_moved(shapes, row, column, features):
+                head, tail = _four(shapes, row, column, 0), _four(shapes, row, column, features - 4)
+                to_trained = to_known = to_any = every(FAR)
+                for first in range(0, prototypes.shape[2], LANES):
+                    to_trained = lesser(to_trained, _squares(prototypes, column, first, head, tail))
+                for first in range(0, min(kept, slots), LANES):
+                    squares = _squares(remembered, column, first, head, tail)
+                    to_any = lesser(to_any, squares)
+                    to_known = lesser(to_known, squares + load(unripe, (column, first)))
+                nearest = smallest(to_trained), smallest(lesser(to_trained, to_known))
+                distance, is_stale = np.sqrt(smallest(lesser(to_trained, to_any)) / features), False
+            trained[column, row], known[column, row] = nearest
+            if now - last >= how.stride and distance > how.novelty * usual:
                 for feature in range(features):
-                    gap = load(prototypes, (column, feature, first))
-                    gap = gap - spread(shapes, (row, column, feature))
-                    squares = multiply_add(gap, gap, squares)
-                to_trained = lesser(to_trained, squares)
-            for first in range(0, min(kept, slots), LANES):
-                squares = every(0)
-                for feature in range(features):
-                    gap = load(remembered, (column, feature, first))
-                    gap = gap - spread(shapes, (row, column, feature))
-                    squares = multiply_add(gap, gap, squares)
-                to_any = lesser(to_any, squares)
-                to_known = lesser(to_known, squares + load(unripe, (column, first)))
-            trained[column, row] = np.sqrt(smallest(to_trained) / features)
-            known[column, row] = np.sqrt(smallest(lesser(to_trained, to_known)) / features)
-            distance = np.sqrt(smallest(lesser(to_trained, to_any)) / features)
-            is_due = now - counts[column, _LAST] >= how.stride
-            if is_due and distance > how.novelty * usual_gap[column]:
-                for feature in range(features):
-                    remembered[column, feature, kept % slots] = shapes[row, column, feature]
-                unripe[column, kept % slots], seen_at[column, kept % slots] = FAR, now
-                counts[column, _NEXT], counts[column, _LAST] = kept + 1, now
-            usual_gap[column] += (distance - usual_gap[column]) / min(now + 1, 500)
+                    remembered[column, feature, free] = shapes[row, column, feature]
+                unripe[column, free], seen_at[column, free] = FAR, now
+                kept, last, free = kept + 1, now, free + 1 if free + 1 < slots else 0
+                is_stale = True
+            usual += (distance - usual) / min(now + 1, 500)
+        counts[column, _NEXT], counts[column, _RIPE], counts[column, _LAST] = kept, ripe, last
+        usual_gap[column] = usual
+
+
+@subroutine(forceinline=True)
+def _has_moved(shapes: Singles, row: int, column: int, features: int) -> bool:
+    for feature in range(features):
+        if shapes[row, column, feature] != shapes[row - 1, column, feature]:
+            return True
+    return False
+
+
+@subroutine(forceinline=True)
+def _four(shapes: Singles, row: int, column: int, first: int) -> Four:
+    """Return four features of a shape, each in every lane."""
+    return (
+        spread(shapes, (row, column, first)),
+        spread(shapes, (row, column, first + 1)),
+        spread(shapes, (row, column, first + 2)),
+        spread(shapes, (row, column, first + 3)),
+    )
+
+
+@subroutine(forceinline=True)
+def _squares(others: Singles, column: int, first: int, head: Four, tail: Four) -> Lanes:
+    """Return a shape's squared distances to sixteen others. With 4 features, `tail` is unused."""
+    squares = every(0)
+    for feature in range(4):
+        gap = load(others, (column, feature, first)) - head[feature]
+        squares = multiply_add(gap, gap, squares)
+    if others.shape[1] > 4:
+        for feature in range(4):
+            gap = load(others, (column, 4 + feature, first)) - tail[feature]
+            squares = multiply_add(gap, gap, squares)
+    return squares

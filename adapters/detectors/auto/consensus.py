@@ -113,7 +113,7 @@ class Consensus(Detector):
                 smoothed(by_channel(run, self.owners_, channels), min(self.smoothing, len(run)))
                 for run in each
             ]
-            for each in zip(*runs, strict=True)
+            for each in zip(*(run.swapaxes(0, 1) for run in runs), strict=True)
         )
         pooled = np.concatenate(adapting)
         self.usual_evidence_ = np.quantile(pooled[:: len(pooled) // 3000 + 1], 0.95, axis=0)

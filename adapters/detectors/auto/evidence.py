@@ -1,11 +1,14 @@
 """From residuals to each column's evidence, on scales that held-out normal rows set."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sensorbench.adapters.arrays import Floats
+from sensorbench.adapters.arrays import Floats, Ints
 from sensorbench.adapters.kernels.compiling import kernel
 from sensorbench.adapters.kernels.lanes import Singles
 
@@ -58,43 +61,45 @@ class Voting:
     """What a recording has taught never takes the evidence below this share of a fixed model's.
     More ranks a long fault higher, and less ranks a brief one above the changes before it."""
 
-    def deviations(self, residuals: Mapping[str, Singles], means: Singles) -> Singles:
+    def deviations(self, residuals: Mapping[str, NDArray[Any]], means: Singles) -> Singles:
         """Return (vote, time, column) sizes. Moves the (vote, column) running `means` on."""
-        shape = next(iter(residuals.values())).shape
-        deviations = np.empty((len(self.votes), *shape), np.float32)
-        for at, vote in enumerate(self.votes):
-            residual, rate = residuals[vote.residual], np.float32(self.rates[at])
-            _running_mean(residual, vote.side, self.centres[at], rate, means[at], deviations[at])
+        deviations = np.array([residuals[vote.residual] for vote in self.votes], np.float32)
+        _running_means(deviations, self._sides, self.centres, self.rates, means)
         return deviations
 
-    def evidence(
-        self, deviations: Singles, rounding: Mapping[str, Floats] | None = None
-    ) -> tuple[Floats, Floats]:
-        """Return the (time, column) evidence of an adapting model, and that of a fixed one.
+    def evidence(self, deviations: Singles, rounding: Mapping[str, Floats] | None = None) -> Floats:
+        """Return (time, 2, column): the evidence of an adapting model, and that of a fixed one.
 
         `rounding` has each residual's error from readings that are coarser than in training.
         `deviations` is overwritten.
         """
-        for each, vote, scale in zip(deviations, self.votes, self.scales, strict=True):
-            if rounding is None:
-                each /= scale
-            elif vote.side < 0:  # A rounded reading stands still, and is not stuck.
-                each *= (rounding[vote.residual] == 0) / scale
-            else:
+        if rounding is None:
+            deviations /= self.scales[:, None]
+        else:
+            for each, vote, scale in zip(deviations, self.votes, self.scales, strict=True):
                 error = rounding[vote.residual]
-                each /= np.hypot(scale, np.sqrt(error / 2) if vote.side else error)
+                if vote.side < 0:  # A rounded reading stands still, and is not stuck.
+                    each *= (error == 0) / scale
+                else:
+                    each /= np.hypot(scale, np.sqrt(error / 2) if vote.side else error)
         deviations += 1  # numpy's `log` is vectorised on more processors than its `log1p`.
         voices = np.log(deviations, out=deviations)
-        alone = np.zeros(voices.shape[1:], np.float32)
-        for voice, vote, share in zip(voices, self.votes, self.alone, strict=True):
-            if vote.alone:
-                np.maximum(alone, share * voice, out=alone)
-        weights = np.array([vote.weights for vote in self.votes], np.float32).T
-        adapting, fixed, quick = np.tensordot(weights / weights.sum(1, keepdims=True), voices, 1)
-        # A fixed model has no follower to end its alarm while the long means drain.
-        fixed = np.minimum(fixed, quick)
-        adapting = np.maximum(adapting, self.retained * fixed)
-        return np.maximum(adapting, alone, dtype=float), np.maximum(fixed, alone, dtype=float)
+        evidence = np.empty((voices.shape[1], 2, voices.shape[2]))
+        _tally(voices, self._shares, self.alone, self.retained, evidence)
+        return evidence
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def _sides(self) -> Ints:
+        return np.array([vote.side for vote in self.votes])
+
+    @cached_property
+    def _shares(self) -> Singles:
+        """(vote, 3): each of `Vote.weights`, as a share of its sum over the votes."""
+        weights = np.array([vote.weights for vote in self.votes], np.float32)
+        return np.asarray(weights / weights.sum(axis=0))
 
 
 def usual_roots(votes: Sequence[Vote], residuals: Mapping[str, Singles]) -> Singles:
@@ -120,18 +125,48 @@ def usual_sizes(deviations: Singles, floors: Floats) -> Floats:
 
 
 @kernel(fastmath={"nnan", "nsz"})
-def _running_mean(
-    residuals: Singles, side: int, centre: Singles, rate: np.float32, mean: Singles, sizes: Singles
+def _running_means(
+    residuals: Singles, sides: Ints, centres: Singles, rates: Floats, means: Singles
 ) -> None:
-    sign, nothing = np.float32(side), np.float32(0)
-    for row in range(len(residuals)):
-        values, out = residuals[row], sizes[row]
-        if side:
-            for column in range(len(mean)):
-                value = np.sqrt(abs(values[column])) - centre[column]
-                mean[column] += rate * (value - mean[column])
-                out[column] = max(sign * mean[column], nothing)
-        else:
-            for column in range(len(mean)):
-                mean[column] += rate * (values[column] - mean[column])
-                out[column] = abs(mean[column])
+    """Replace (vote, time, column) residuals by the sizes of their running means."""
+    nothing = np.float32(0)
+    for vote in range(len(residuals)):
+        sign, rate = np.float32(sides[vote]), np.float32(rates[vote])
+        centre, mean = centres[vote], means[vote]
+        for row in range(residuals.shape[1]):
+            values = residuals[vote, row]
+            if sign:
+                for column in range(len(mean)):
+                    value = np.sqrt(abs(values[column])) - centre[column]
+                    mean[column] += rate * (value - mean[column])
+                    values[column] = max(sign * mean[column], nothing)
+            else:
+                for column in range(len(mean)):
+                    mean[column] += rate * (values[column] - mean[column])
+                    values[column] = abs(mean[column])
+
+
+@kernel(fastmath={"nnan", "nsz"})
+def _tally(
+    voices: Singles, shares: Singles, alone: Singles, retained: float, evidence: Floats
+) -> None:
+    width = voices.shape[2]
+    sums = np.empty((4, width), np.float32)
+    adapting, fixed, quick, loudest = sums[0], sums[1], sums[2], sums[3]
+    for row in range(voices.shape[1]):
+        for column in range(width):
+            adapting[column] = fixed[column] = quick[column] = loudest[column] = 0
+        for vote in range(len(voices)):
+            voice, share = voices[vote, row], alone[vote]
+            to_adapting, to_fixed, to_quick = shares[vote, 0], shares[vote, 1], shares[vote, 2]
+            for column in range(width):
+                adapting[column] += to_adapting * voice[column]
+                fixed[column] += to_fixed * voice[column]
+                quick[column] += to_quick * voice[column]
+                loudest[column] = max(loudest[column], share[column] * voice[column])
+        for column in range(width):
+            # A fixed model has no follower to end its alarm while the long means drain.
+            lower = min(fixed[column], quick[column])
+            kept = max(adapting[column], np.float32(retained) * lower)
+            evidence[row, 0, column] = max(kept, loudest[column])
+            evidence[row, 1, column] = max(lower, loudest[column])

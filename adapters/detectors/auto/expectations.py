@@ -9,10 +9,9 @@ import numpy as np
 from sensorbench.adapters.arrays import Floats, Ints
 from sensorbench.adapters.detectors.auto.dynamics import ChannelDynamics
 from sensorbench.adapters.detectors.rows import distinct
-from sensorbench.adapters.kernels.classical.neighbours import Neighbours
+from sensorbench.adapters.kernels.classical.neighbours import Neighbours, Points
 from sensorbench.adapters.kernels.compiling import kernel
 from sensorbench.adapters.pipeline.regression import residual_projection, usual_ridge
-from sensorbench.adapters.pipeline.wide import READING_BITS, compact
 from sensorbench.adapters.pipeline.windows import Windows
 
 NEIGHBOURS = 3
@@ -107,14 +106,13 @@ class State(Expectation):
         trust = np.array(bearing) / np.sqrt(1 + dynamics.drift)
         points = distinct(_points(windows.rows, windows.ends, edges, trust))[0]
         kept = np.linspace(0, len(points) - 1, min(most, len(points))).astype(int)
-        index = Neighbours.among(compact(points[kept], READING_BITS))
+        index = Neighbours.among(points[kept].astype(np.float32))  # They are most of a model.
         return cls(edges, trust, index, min(NEIGHBOURS, len(kept)))
 
     def residuals(self, rows: Floats, places: Ints) -> Floats:
         points = _points(rows, places, self.edges, self.trust)
         _, nearest = self.index.search(points, self.n_neighbors)
-        for rank in nearest.T:
-            points -= self.index.points[rank] / nearest.shape[1]
+        _subtract_mean(points, self.index.points, nearest)
         gaps: Floats = self._per_column(points) / self.trust[0]
         return gaps
 
@@ -153,6 +151,16 @@ def forecast_errors(rows: Floats, places: Ints, weights: Floats) -> Floats:
             for column in range(len(error)):
                 error[column] -= factors[column] * row[column]
     return errors
+
+
+@kernel
+def _subtract_mean(points: Floats, others: Points, nearest: Ints) -> None:
+    count = nearest.shape[1]
+    for index in range(len(points)):
+        for rank in range(count):
+            point, other = points[index], others[nearest[index, rank]]
+            for column in range(len(point)):
+                point[column] -= other[column] / count
 
 
 @kernel

@@ -72,7 +72,7 @@ class Recipe:
 
 def fit_recipe(
     stretches: Sequence[Floats], votes: tuple[Vote, ...], window: int, seed: int
-) -> tuple[Recipe, list[tuple[Floats, Floats]]]:
+) -> tuple[Recipe, list[Floats]]:
     """Return the recipe, and for each run of held-out rows what `Voting.evidence` returns."""
     windows = Windows.over(stretches, USUAL_WINDOW)
     dynamics = ChannelDynamics.fit(windows.rows, windows.sample(FITTED_ROWS, seed))
@@ -110,9 +110,8 @@ def fit_recipe(
     voting = replace(voting, scales=scales.astype(np.float32), alone=alone.astype(np.float32))
 
     cuts = np.cumsum([len(run["step"]) for run in runs])[:-1]
-    adapting, fixed = (np.split(each, cuts) for each in voting.evidence(deviations))
     recipe = Recipe(dynamics.weights, spans, References.fit(normal, dynamics, needed), voting)
-    return recipe, list(zip(adapting, fixed, strict=True))
+    return recipe, np.split(voting.evidence(deviations), cuts)
 
 
 def _span(vote: Vote, window: int) -> float:
@@ -148,7 +147,8 @@ def _held_out_residuals(
         references = References.fit(normal.take(sample), dynamics, needed)
         for run in folds.stretches(held_out, len(held_out)):
             signals = normal.take(slice(run.ends[0], run.ends[-1] + 1))
-            yield references.residuals(signals, references.empty_memories())
+            found = references.residuals(signals, references.empty_memories())
+            yield {name: np.ascontiguousarray(each, np.float32) for name, each in found.items()}
 
 
 def _floors(rows: Floats, votes: Sequence[Vote], window: int) -> Floats:

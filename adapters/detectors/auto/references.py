@@ -86,7 +86,7 @@ class References:
                 errors[name] = np.sqrt(np.square(steps / 2) @ np.square(fit.projection))
         return errors
 
-    def residuals(self, signals: Signals, memories: list[ShapeMemory]) -> dict[str, Singles]:
+    def residuals(self, signals: Signals, memories: list[ShapeMemory]) -> dict[str, NDArray[Any]]:
         """Return (time, column) residuals by name. The memories take in the new shapes."""
         rows, means, places = signals.rows, signals.course, np.arange(len(signals.rows))
         found: dict[str, NDArray[Any]] = {
@@ -96,7 +96,7 @@ class References:
             "level": rows,
             "trend": _trend(means[:, :, course.MEAN_32], means[:, :, course.SLOW_MEAN]),
         }
-        faults = np.zeros_like(rows)
+        faults = np.zeros(rows.shape)
         if self.relation:
             found["relation"], faults = self.relation.split(rows)
         if self.state:
@@ -105,9 +105,9 @@ class References:
             found["innovation"] = self.innovation.split(signals.errors)[0]
         for (name, (prototypes, how)), memory in zip(self.shapes.items(), memories, strict=True):
             found[name], found[f"new {name}"] = shapes.gaps(means, prototypes, how, memory)
-        return {name: np.ascontiguousarray(each, np.float32) for name, each in found.items()}
+        return found
 
 
 def _trend(recent: Singles, slow: Singles) -> Singles:
     """Return how far the recent mean lies beyond both the slow mean and that of training, at 0."""
-    return recent - np.clip(recent, np.minimum(slow, 0), np.maximum(slow, 0))
+    return recent - np.minimum(np.maximum(recent, np.minimum(slow, 0)), np.maximum(slow, 0))

@@ -62,7 +62,11 @@ class VoteScoring:
 
     def score(self, stretch: Stretch) -> Scored:
         detector, state = self._detector, self.state
-        rows = stretch.rows if stretch.moves is None else np.hstack([stretch.rows, stretch.moves])
+        rows = (
+            stretch.rows
+            if stretch.moves is None
+            else np.concatenate([stretch.rows, stretch.moves], 1)
+        )
         if stretch.restarts:
             state.signals = SignalState.start(rows.shape[1])
             state.means[:], state.earlier[:] = 0, 0
@@ -70,9 +74,7 @@ class VoteScoring:
         both = np.empty((len(rows), 2, rows.shape[1]))
         for start in range(0, len(rows), size := PIECE_CELLS // rows.shape[1] + 1):
             piece = slice(start, start + size)
-            both[piece, 0], both[piece, 1] = self._evidence(
-                rows[piece], None if rounding is None else rounding[piece]
-            )
+            both[piece] = self._evidence(rows[piece], None if rounding is None else rounding[piece])
         if stretch.harmless is not None and detector.conditioning_.one_sided:
             columns = detector.conditioning_.one_sided.columns
             both[:, :, columns] *= (stretch.harmless == 0)[:, None]
@@ -92,7 +94,7 @@ class VoteScoring:
         evidence = Evidence(own, fixed / detector.fixed_ratio_, detector.usual_evidence_)
         return Scored(scores, parts, parts, lambda wanted: parts(wanted, True), evidence)
 
-    def _evidence(self, rows: Floats, rounding: Floats | None) -> tuple[Floats, Floats]:
+    def _evidence(self, rows: Floats, rounding: Floats | None) -> Floats:
         recipe, state = self._detector.recipe_, self.state
         signals = state.signals.advance(rows, recipe.weights, recipe.spans)
         residuals = recipe.references.residuals(signals, state.memories)
@@ -103,7 +105,7 @@ class VoteScoring:
         """Return the (time, column) rounding steps, if any reading is coarser than in training."""
         detector = self._detector
         steps = detector.rounding_.steps(stretch.readings, self.state.rounding)
-        if not steps.any():
+        if not np.count_nonzero(steps):
             return None
         steps = steps[:, detector.owners_]
         steps[:, : stretch.rows.shape[1]] /= detector.scaler_.spread
@@ -121,7 +123,7 @@ def by_channel(evidence: Floats, owners: Ints, channels: int) -> Floats:
     """Join the columns on the last axis into their channels."""
     joined = np.zeros((*evidence.shape[:-1], channels))
     joined[..., owners] = evidence
-    for channel in np.flatnonzero(np.bincount(owners) > 1):
+    for channel in (np.bincount(owners) > 1).nonzero()[0]:
         joined[..., channel] = four_norm(evidence[..., owners == channel])
     return joined
 

@@ -17,22 +17,23 @@ from sensorbench.adapters.kernels.compiling import across_cores, kernel, subrout
 from sensorbench.adapters.kernels.lanes import LANES, Singles
 
 Places: TypeAlias = NDArray[np.uint32]
+Points: TypeAlias = NDArray[np.floating[Any]]
 
 
 @dataclass(frozen=True)
 class Neighbours:
     """Points among which to search."""
 
-    points: Floats
+    points: Points
     panels: Singles = field(compare=False)
     """A row's product with these is its squared distance, less its own squared length."""
 
     @classmethod
-    def among(cls, points: Floats) -> "Neighbours":
+    def among(cls, points: Points) -> "Neighbours":
         """Prepare (point, column) points. They may be kept in another order."""
         if points.shape[1] == 1:
             points = np.sort(points, axis=0)
-        return cls(points, as_panels(-2 * points, np.vecdot(points, points), 1e38))
+        return cls(points, as_panels(-2 * points, np.vecdot(points, points, dtype=float), 1e38))
 
     def __getstate__(self) -> dict[str, Any]:
         return {"points": self.points}  # The panels follow from them.
@@ -56,7 +57,7 @@ class Neighbours:
 
 
 @kernel
-def _search_line(rows: Floats, points: Floats, distances: Floats, places: Ints) -> None:
+def _search_line(rows: Floats, points: Points, distances: Floats, places: Ints) -> None:
     """Walk outwards from each row's place among the sorted points of a single column."""
     line = points.ravel()
     for row in range(len(rows)):
@@ -71,7 +72,7 @@ def _search_line(rows: Floats, points: Floats, distances: Floats, places: Ints) 
 
 
 @kernel
-def _search(rows: Floats, points: Floats, panels: Singles, distances: Floats, places: Ints) -> None:
+def _search(rows: Floats, points: Points, panels: Singles, distances: Floats, places: Ints) -> None:
     buffer, products = workspace(len(rows), panels)
     count = distances.shape[1]
     # Point p belongs to group p % groups. Only the groups whose best is near enough are opened.
@@ -147,7 +148,7 @@ def _collect(rough: Singles, lows: Singles, limit: float, opened: Places, found:
 
 @subroutine(fastmath={"reassoc", "contract"})
 def _rank(
-    row: Floats, points: Floats, near: Places, squares: Floats, best: Floats, places: Ints
+    row: Floats, points: Points, near: Places, squares: Floats, best: Floats, places: Ints
 ) -> None:
     """Keep the nearest of the candidates. Ties go by their order, which no rounding changes."""
     for index in range(len(near)):
