@@ -1,4 +1,4 @@
-"""Print Markdown tables of our times beside the fastest peer's."""
+"""Print Markdown tables of our times beside the fastest peer's, or the first release's."""
 
 import argparse
 import importlib
@@ -39,8 +39,9 @@ def print_row(name: str, bench: Bench) -> None:
     ratios = []
     for line in row.compare(bench):
         ranked = sorted(line.peers, key=line.peers.get)
-        fastest, *others = (f"{peer} {duration(line.peers[peer])}" for peer in ranked)
-        cells = duration(line.ours), fastest, f"{line.ratio:.2f}x", ", ".join(others), line.note
+        shown = size if line.is_size else duration
+        fastest, *others = (f"{peer} {shown(line.peers[peer])}" for peer in ranked)
+        cells = shown(line.ours), fastest, f"{line.ratio:.2f}x", ", ".join(others), line.note
         print(f"| {line.shape} | {' | '.join(cells)} |", flush=True)
         ratios.append(line.ratio)
     summary = f"Geometric mean {geometric_mean(ratios):.2f}x, lowest {min(ratios):.2f}x."
@@ -49,6 +50,10 @@ def print_row(name: str, bench: Bench) -> None:
 
 def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
+
+
+def size(count: float) -> str:
+    return f"{count / 1e6:,.1f} MB"
 
 
 if __name__ == "__main__":

@@ -31,6 +31,8 @@ class Comparison:
     peers: Mapping[str, float]
     """Seconds, by the peer's name."""
     note: str = ""
+    is_size: bool = False
+    """Whether the figures are bytes, in place of seconds."""
 
     @property
     def ratio(self) -> float:

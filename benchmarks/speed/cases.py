@@ -1,4 +1,4 @@
-"""Seeded classification problems of any shape."""
+"""Seeded problems of any shape."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -41,3 +41,12 @@ def gestures(train: int, test: int, channels: int, length: int) -> Problem:
         phases += random.normal(0, 0.8, phases.shape)
         cases += np.sin(2 * np.pi * cycles * clock + phases) / np.sqrt(cycles)
     return Problem(cases[:train], classes[:train], cases[train:], classes[train:])
+
+
+def plant(rows: int, channels: int, seed: int) -> NDArray[np.float64]:
+    """Return (time, channel) readings that follow six slow causes. Some are coarse or constant."""
+    design, random = np.random.default_rng(channels), np.random.default_rng(seed)
+    causes = np.sin(np.arange(rows)[:, None] / design.uniform(5, 200, 6) + random.uniform(0, 6, 6))
+    readings = causes @ design.normal(size=(6, channels)) + random.normal(0, 0.3, (rows, channels))
+    readings[:, 8::10], readings[:, 9::10] = readings[:, 8::10].round(), 0
+    return readings
