@@ -1,6 +1,6 @@
 """What every classifier shares: reading cases and labels, and naming its answers."""
 
-from dataclasses import replace
+import statistics
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -82,22 +82,24 @@ class Classifier(Model):
         cases = _unboxed(cases)
         if _is_table(cases) and (isinstance(cases, np.ndarray) or len(cases) == labels.size):
             cases = np.asarray(cases)[:, None, :]
-        recordings = as_recordings(cases)
+        is_plain = _is_plain(cases)
+        recordings = cases.swapaxes(1, 2) if is_plain else as_recordings(cases)
         if labels.shape != (len(recordings),) or pd.isna(labels).any():
             raise ModelError(
                 f"Give one label for each case: there are {len(recordings)} cases and "
                 f"{np.count_nonzero(~pd.isna(labels))} labels."
             )
-        encoder = _fit_encoder(cases, recordings)
+        encoder = _plain_encoder(cases) if is_plain else Encoder.fit(recordings, keep_constant=True)
         self.__dict__.pop("encoder_", None)  # If this fit fails, no mix of two fits may answer.
-        self.case_length_ = int(np.median([len(rows) for rows in recordings]))
+        lengths = cases.shape[2:] if is_plain else map(len, recordings)
+        self.case_length_ = int(statistics.median(lengths))
         self.classes_, classes = np.unique(labels.tolist(), return_inverse=True)
         self.front_end_ = None
         if self.front_end is not None:
             self.require_one_of("front_end", *FRONT_ENDS)
             numbers = [encoder.channels.read(rows) for rows in recordings]
             self.front_end_ = FRONT_ENDS[self.front_end].fit(encoder.channels, numbers)
-        self.fit_cases(_encode(encoder, self.front_end_, cases), classes)
+        self.fit_cases(_encode(encoder, self.front_end_, cases, is_plain), classes)
         self.encoder_ = encoder
         return self
 
@@ -117,7 +119,7 @@ class Classifier(Model):
         cases = _unboxed(cases)
         if self._has_case_per_row(cases):
             cases = np.asarray(cases)[:, None, :]
-        encoded = _encode(self.encoder_, self.front_end_, cases)
+        encoded = _encode(self.encoder_, self.front_end_, cases, _is_plain(cases))
         labels: NDArray[Any] = self.classes_[self.predict_cases(encoded) if len(encoded) else []]
         return labels
 
@@ -167,16 +169,17 @@ def _is_table(cases: Any) -> bool:
     return getattr(cases, "ndim", 0) == 2
 
 
-def _fit_encoder(cases: Any, recordings: list[Rows]) -> Encoder:
-    if not _is_plain(cases):
-        return Encoder.fit(recordings, keep_constant=True)
-    # Plain numbers have no words or gaps to learn, so their means and a rough spread will do.
-    encoder = Encoder.fit([cases.mean(axis=(0, 2), dtype=float)[None]], keep_constant=True)
-    return replace(encoder, spread=cases[:: len(cases) // 16 + 1].std(axis=(0, 2), dtype=float))
+def _plain_encoder(cases: NDArray[Any]) -> Encoder:
+    """Plain numbers have no words or gaps to learn, so their means and a rough spread will do."""
+    typical = np.einsum("ijk->j", cases, dtype=float) * (cases.shape[1] / cases.size)
+    sample = cases[:: len(cases) // 4 + 1] - typical[:, None]
+    spread = np.sqrt(np.einsum("ijk,ijk->j", sample, sample) * (cases.shape[1] / sample.size))
+    return Encoder.plain(typical, spread)
 
 
-def _encode(encoder: Encoder, front_end: FrontEnd | None, cases: Any) -> Cases:
-    if front_end is None and _is_ready(encoder, cases):
+def _encode(encoder: Encoder, front_end: FrontEnd | None, cases: Any, is_plain: bool) -> Cases:
+    names, words = encoder.channels.names, encoder.channels.words
+    if is_plain and front_end is None and cases.shape[1] == len(names) and not words:
         return np.ascontiguousarray(cases, np.float64)
     recordings: list[Rows] = as_recordings(cases)
     for number, rows in enumerate(recordings):
@@ -191,18 +194,12 @@ def _encode(encoder: Encoder, front_end: FrontEnd | None, cases: Any) -> Cases:
     return np.stack(encoded) if len({case.shape for case in encoded}) == 1 else encoded
 
 
-def _is_ready(encoder: Encoder, cases: Any) -> bool:
-    """Tell whether the cases are an array that encoding would leave as it is."""
-    channels = encoder.channels
-    return _is_plain(cases) and cases.shape[1] == len(channels.names) and not channels.words
-
-
 def _is_plain(cases: Any) -> bool:
     """Tell whether the cases are one array of finite numbers."""
     return bool(
-        isinstance(cases, np.ndarray)
+        type(cases) is np.ndarray
         and cases.ndim == 3
         and cases.size
         and cases.dtype.kind in "iuf"
-        and -LARGEST <= float(cases.min()) <= float(cases.max()) <= LARGEST
+        and (cases.dtype.kind != "f" or float(np.vdot(cases, cases)) <= LARGEST**2)
     )

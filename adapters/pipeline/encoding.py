@@ -50,6 +50,26 @@ class Encoder:
         return cls.of(channels, [channels.read(rows) for rows in recordings], keep_constant)
 
     @classmethod
+    def plain(cls, typical: Floats, spread: Floats) -> "Encoder":
+        """Return the encoder of unnamed channels that held finite numbers, and keep every one."""
+        width = len(typical)
+        channels = Channels(tuple(map(str, range(width))), named=False, words={})
+        never, endless = np.zeros(width, np.bool_), np.full(width, np.inf)
+        patience, codes = np.full(width, MIN_PATIENCE), np.full(width, np.nan)
+        return cls(
+            channels,
+            typical,
+            spread,
+            patience,
+            never,
+            never,
+            -endless,
+            endless,
+            np.arange(width),
+            codes,
+        )
+
+    @classmethod
     def of(
         cls, channels: Channels, parts: Sequence[Floats], keep_constant: bool = False
     ) -> "Encoder":
