@@ -40,7 +40,8 @@ class Normal:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "library" not in state:
-            features = window_features(*state["source"], state["kernels"])
+            rows, ends, length = state["source"]
+            features = window_features(rows, ends, length, state["kernels"])
             state = state | {"library": _library(features, state["gain"])}
         vars(self).update(state)
 

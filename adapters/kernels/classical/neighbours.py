@@ -17,7 +17,8 @@ from sensorbench.adapters.kernels.compiling import across_cores, kernel, subrout
 from sensorbench.adapters.kernels.lanes import LANES, Singles
 
 Places: TypeAlias = NDArray[np.uint32]
-Points: TypeAlias = NDArray[np.floating[Any]]
+Points: TypeAlias = NDArray[Any]
+"""Of float64, or of float32 to save memory."""
 
 
 @dataclass(frozen=True)
