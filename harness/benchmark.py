@@ -189,6 +189,8 @@ def benchmark(
             record = BenchmarkRecord.of(plan, run_ids, command, request)
             write_record(store, parent, record)
             board = Leaderboard(run_id, record, entries, (), read_evidence(store, entries), store)
+            if original:
+                progress.note(original.compared_with(entries))
             if register and settings.protocol:
                 progress.note(NOT_REGISTERED)
             elif register:
@@ -208,7 +210,7 @@ def _original(run_id: str, stack: ExitStack, progress: Progress) -> "Original":
 
     with existing_store() as store:
         original = Original.find(store, run_id)
-        if code := changed_code(store, original.record.run_ids):
+        if code := changed_code(store, original.runs):
             stack.enter_context(importing(code))
             progress.note(f"Taken from the record, as they were then: {', '.join(code)}.")
     return original

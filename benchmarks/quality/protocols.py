@@ -6,7 +6,9 @@ import pandas as pd
 from benchmarks.quality.common import fit_units, make_job, measure, print_table, verdict
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.known.sources import resolve_data_dir
-from sensorbench.harness.metrics import vus_pr
+from sensorbench.harness.evaluation.scoring import evaluate
+from sensorbench.harness.suites.protocols import whole_series
+from sensorbench.harness.suites.published import read_published, series_key
 
 FIXED = {"adapt": False}
 SKAB_F1 = 0.819
@@ -33,7 +35,7 @@ def _skab(settings):
 
 def _tennessee_eastman(settings):
     """Russell, Chiang and Braatz (2000) set each threshold for 1% on the normal test run."""
-    table = _published(settings, "tep-published-pca.csv", "`fault`, `T2` and `Q`")
+    table = pd.read_csv(_file(settings, "tep-published-pca.csv", "`fault`, `T2` and `Q`"))
     table, dataset = table.set_index("fault"), settings.dataset("tep")
     (model,) = fit_units(make_job(dataset, "auto", seed=0), FIXED)
     runs = {int(run.name.removeprefix("test_d")): run for run in dataset.units[0].test}
@@ -57,37 +59,29 @@ def _tennessee_eastman(settings):
 
 def _tsb_ad(settings):
     """Train on each series' first rows, and score all of it, with the series' own buffer."""
-    table = _published(settings, "tsb-ad-m-published.csv", "`file`, `buffer` and one per method")
-    table = table.set_index(table.file.str.removesuffix(".csv"))
-    dataset, areas = settings.dataset("tsb-ad-m"), {}
+    path = _file(settings, "tsb-ad-m-published.csv", "`file`, `buffer` and one per method")
+    dataset = whole_series(settings.dataset("tsb-ad-m"))
     fitted = fit_units(make_job(dataset, "auto", seed=0), calibrate=False)
-    for model, unit in zip(fitted, dataset.units, strict=True):
-        rows = pd.concat([unit.train[0].rows, unit.test[0].rows], ignore_index=True)
-        # The loader keeps the labels of the training rows from the harness.
-        path = next(_folder(settings).glob(f"tsb-ad-m/**/{unit.name}.csv*"))
-        labels = pd.read_csv(path, usecols=["Label"]).Label
-        buffer = int(table.buffer[unit.name])
-        areas[unit.name] = vus_pr(labels, model.decision_function(rows), buffer)
-
-    theirs = table.loc[list(areas)].drop(columns="buffer").select_dtypes("number")
-    best, ours = theirs.mean(skipna=False).idxmax(), np.mean(list(areas.values()))
+    evaluation = evaluate(fitted, dataset, calibrated=False, protocol="tsb-ad")
+    areas = pd.DataFrame(evaluation.unit_metrics).loc["vus_pr"]
+    theirs = pd.DataFrame(read_published(path).methods).loc[areas.index.map(series_key)]
+    best, ours = theirs.mean(skipna=False).idxmax(), areas.mean()
     print_table(
         f"TSB-AD's {len(areas)} multivariate series: VUS-PR",
         ["Series", f"{best}, the best published on average", "`auto`"],
         [
-            *([name, f"{theirs[best][name]:.3f}", f"{area:.3f}"] for name, area in areas.items()),
+            *(
+                [name, f"{theirs[best][series_key(name)]:.3f}", f"{area:.3f}"]
+                for name, area in areas.items()
+            ),
             ["**Mean**", f"{theirs[best].mean():.3f}", f"{ours:.3f}"],
         ],
     )
     print(f"Reaches the target of {TSB_AD_TARGET}: {verdict(ours >= TSB_AD_TARGET)}\n")
 
 
-def _folder(settings):
-    return resolve_data_dir(settings.data_dir) / "field"
-
-
-def _published(settings, name, columns):
-    path = _folder(settings) / name
+def _file(settings, name, columns):
+    path = resolve_data_dir(settings.data_dir) / "field" / name
     if not path.is_file():
         raise DataError(f"{path} is missing. It holds the published figures: {columns}.")
-    return pd.read_csv(path)
+    return path

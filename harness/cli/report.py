@@ -33,9 +33,11 @@ def command(
     from sensorbench.harness.report.publishing import PAGE
     from sensorbench.harness.report.rebuilding import LATEX, SCORES, write_report
 
-    write_report(
+    board = write_report(
         runs, experiment=experiment, out=out, published=published, latex=latex, scores=scores
     )
+    if not board.entries:
+        print(*board.notes)
     out = out.expanduser().absolute()
     print(f"Report: {out / PAGE}")
     if latex:

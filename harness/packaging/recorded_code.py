@@ -4,6 +4,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+from mlflow.entities import Run
+
 from sensorbench.adapters.errors import ModelError
 from sensorbench.harness.errors import StoreError
 from sensorbench.harness.packaging.bundle import USER_CODE
@@ -14,11 +16,10 @@ from sensorbench.harness.tracking.store import Store, staged
 from sensorbench.harness.workers.user_code import user_sources
 
 
-def changed_code(store: Store, run_ids: Sequence[str]) -> dict[str, bytes]:
+def changed_code(store: Store, runs: Sequence[Run]) -> dict[str, bytes]:
     """Return the runs' own files of each model whose code is now gone or different."""
-    runs = {run.data.params["model"]: run for run in map(store.client.get_run, run_ids)}
     changed: dict[str, bytes] = {}
-    for run in runs.values():
+    for run in {run.data.params["model"]: run for run in runs}.values():
         if ":" not in (name := read_result(store, run).result.model_name):
             continue
         with store.fetched(run.info.artifact_uri) as folder:

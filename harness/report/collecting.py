@@ -17,6 +17,10 @@ from sensorbench.harness.tracking.results import Stored, read_result, result_run
 from sensorbench.harness.tracking.store import Store
 
 
+class ResultsDeleted(UsageError):
+    """The store holds none of the benchmarks' results any more."""
+
+
 def read_leaderboard(store: Store, parents: Sequence[Run]) -> Leaderboard:
     """Join complete benchmarks, given newest first: each model's newest result on the same data.
 
@@ -32,7 +36,7 @@ def read_leaderboard(store: Store, parents: Sequence[Run]) -> Leaderboard:
         key = tuple(run.data.params[name] for name in ("dataset", "dataset_digest", "model"))
         newest.setdefault(key, {}).setdefault(run.data.params["seed"], run)
     if not newest:
-        raise UsageError("The benchmark's runs were deleted. Restore them, or run it again.")
+        raise ResultsDeleted("The benchmark's runs were deleted. Restore them, or run it again.")
 
     datasets: dict[tuple[str, str], DatasetRecord] = {}
     for dataset in (dataset for record in records for dataset in record.datasets):

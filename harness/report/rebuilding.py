@@ -4,18 +4,22 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from mlflow.entities import Run
+
 from sensorbench.harness.errors import UsageError
-from sensorbench.harness.report.collecting import read_leaderboard
+from sensorbench.harness.report.collecting import ResultsDeleted, read_leaderboard
 from sensorbench.harness.report.file_names import file_stems
 from sensorbench.harness.report.latex import latex_files
 from sensorbench.harness.report.leaderboard import Leaderboard
 from sensorbench.harness.report.publishing import report_files, write_folder
 from sensorbench.harness.suites.published import read_published
+from sensorbench.harness.tracking.benchmarks import read_record
 from sensorbench.harness.tracking.history import choose_benchmarks
 from sensorbench.harness.tracking.scores import scores_content
 from sensorbench.harness.tracking.store import Store, existing_store
 
 LATEX, SCORES = "latex", "scores"
+AS_STORED = "The benchmark's runs were deleted, so these are the files that it wrote at the time."
 
 
 def write_report(
@@ -44,6 +48,12 @@ def write_report(
     scores : bool, default=False
         Also write every run's raw scores as a Parquet file, into `scores/`.
 
+    Returns
+    -------
+    Leaderboard
+        If all of one benchmark's results were deleted, it has no entries, and a note says that
+        the files are those that the benchmark stored.
+
     Examples
     --------
     >>> from sensorbench.harness import benchmark
@@ -54,10 +64,17 @@ def write_report(
     """
     wanted = (runs if isinstance(runs, str) else ",".join(runs)).lower().replace(",", " ").split()
     with existing_store() as store:
-        board = read_leaderboard(store, choose_benchmarks(store, experiment, wanted))
-        if published is not None:
-            board = board.beside(read_published(published))
-        files = report_files(store, board)
+        parents = choose_benchmarks(store, experiment, wanted)
+        try:
+            board = read_leaderboard(store, parents)
+        except ResultsDeleted:
+            if len(parents) > 1 or published or latex or scores:
+                raise
+            board, files = _as_stored(store, parents[0])
+        else:
+            if published is not None:
+                board = board.beside(read_published(published))
+            files = report_files(store, board)
         if latex:
             files |= {f"{LATEX}/{name}": content for name, content in latex_files(board).items()}
         if scores:
@@ -71,6 +88,14 @@ def write_report(
     except OSError as error:
         raise UsageError(f"--out {folder}: {error.strerror}. Name a folder to write in.") from None
     return board
+
+
+def _as_stored(store: Store, parent: Run) -> tuple[Leaderboard, dict[str, bytes]]:
+    run_id = parent.info.run_id
+    names = [file.path for file in store.client.list_artifacts(run_id)]
+    tables = [name for name in names if name.endswith((".html", ".md", ".csv"))]
+    board = Leaderboard(run_id, read_record(store, parent), (), (AS_STORED,))
+    return board, {name: store.read_file(parent, name) for name in tables}
 
 
 def _score_files(store: Store, board: Leaderboard) -> dict[str, bytes]:

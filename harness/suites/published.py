@@ -98,7 +98,8 @@ def _numbers(path: Path, cells: "pd.Series[str]") -> "pd.Series[float]":
     given = cells[cells.notna() & ~cells.astype(str).str.strip().str.casefold().isin(NO_FIGURE)]
     numbers = pd.to_numeric(given, errors="coerce")
     text = given[numbers.isna()]
-    if 2 * len(text) > len(given):
+    is_figure = text.astype(str).str.match(r"\s*\d+([.,]\d|\s*%)")  # such as 0.52 ± 0.03
+    if 2 * len(text) > len(given) and not is_figure.all():
         return numbers[:0]
     if len(text):
         raise UsageError(

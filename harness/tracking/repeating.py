@@ -2,19 +2,23 @@
 
 import json
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from mlflow.entities import Run
 
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.suites import Suite, read_suite
 from sensorbench.harness.suites.planning import Plan
 from sensorbench.harness.tracking.benchmarks import BenchmarkRecord, Request, read_record
+from sensorbench.harness.tracking.contents import QUALITY
 from sensorbench.harness.tracking.history import benchmark_runs, is_complete
+from sensorbench.harness.tracking.results import Stored, result_runs
 from sensorbench.harness.tracking.store import Store
 
+MOST_NAMED = 10
 MAY_CHANGE = ("datasets", "published", "time_limit", "memory_limit")
 """The options that may go with `--repeat`. Data may have moved, and must be the same."""
 
@@ -64,6 +68,8 @@ class Original:
 
     record: BenchmarkRecord
     request: Request
+    runs: tuple[Run, ...]
+    """Those of its results that have not been deleted."""
 
     @classmethod
     def find(cls, store: Store, start: str) -> "Original":
@@ -85,7 +91,9 @@ class Original:
                 "it, or a model had an object among its parameters. Its command was: "
                 f"{record.command} --fresh"
             )
-        return cls(record, record.request)
+        runs = result_runs(store, [found[0].info.experiment_id])
+        own = tuple(run for run in runs if run.info.run_id in record.run_ids)
+        return cls(record, record.request, own)
 
     def suite(self, options: Mapping[str, Any], has_data: bool) -> Suite:
         """Return its suite, refusing the options that would make it another benchmark."""
@@ -112,3 +120,16 @@ class Original:
                 )
         if len(plan.datasets) > len(self.record.datasets):
             raise UsageError("--repeat: give only the datasets that the benchmark ran on.")
+
+    def compared_with(self, entries: Sequence[Stored]) -> str:
+        """Say whether the repeat has come to the same ranking metrics."""
+        now = {(e.result.digest, e.result.model, str(e.result.seed)): e.result for e in entries}
+        differing = []
+        for run in self.runs:
+            params, then = run.data.params, run.data.metrics.get(QUALITY)
+            result = now.get((params["dataset_digest"], params["model"], params["seed"]))
+            if result is None or result.quality != then:
+                differing.append(run.info.run_name)
+        count = len(self.runs) - len(differing)
+        line = f"{count} of the {len(self.runs)} stored results came out exactly the same."
+        return f"{line} Not: {', '.join(differing[:MOST_NAMED])}." if differing else line

@@ -54,6 +54,7 @@ def test_tables_as_people_save_them(tmp_path, text):
         ("file,A\none,0.5\none.csv,0.6\n", "'one' is in column 'file' twice"),
         ("file,A\none,0.5\ntwo,61.2\n", "61.2, in column 'A' of two, is not from 0 to 1"),
         ("file,A\none,0.5\ntwo,0.6\nsix,oops\n", "'oops', in column 'A' of six"),
+        ("file,A,B\none,0.5,0.5 (0.1)\ntwo,0.6,0.6 (0.2)\n", "in column 'B' of one, is not a"),
         ("file,origin\none,x\ntwo,y\n", "has no figures"),
     ],
 )

@@ -36,6 +36,7 @@ def test_an_ablation_is_repeated_from_its_record_with_its_code_as_it_was(store, 
 
     ran = run(*shlex.split(first.record.command)[1:])
     assert ran.status == 0 and "ablated.py" in ran.out, ran.err
+    assert "4 of the 4 stored results came out exactly the same" in ran.out
     again = write_report()
     pd.testing.assert_frame_equal(repeatable(again.to_frame()), repeatable(first.to_frame()))
     assert not set(again.record.run_ids) & set(first.record.run_ids)
@@ -49,13 +50,19 @@ def test_an_ablation_is_repeated_from_its_record_with_its_code_as_it_was(store, 
         benchmark(repeat="nothing")
 
 
-def test_data_from_python_has_to_be_handed_over_again(store):
-    first, _ = run_benchmark(plant(), "random", register=False)
+def test_without_its_runs_a_benchmark_is_reported_and_repeated_on_the_same_data(store):
+    first, _ = run_benchmark(plant(), "random", register=False, out="then")
+    for run_id in first.record.run_ids:
+        store.client.delete_run(run_id)
+    ran = run("report")
+    assert ran.status == 0 and "runs were deleted" in ran.out
+    assert Path("results/leaderboard.csv").read_text() == Path("then/leaderboard.csv").read_text()
+    assert run("report", "--latex").status == 2
+
     with pytest.raises(UsageError, match="plant was handed over in Python"):
         benchmark(repeat=first.run_id)
-    assert repeatable(benchmark(plant(), repeat=first.run_id).to_frame()).equals(
-        repeatable(first.to_frame())
-    )
+    again = benchmark(plant(), repeat=first.run_id)
+    assert repeatable(again.to_frame()).equals(repeatable(first.to_frame()))
 
 
 def test_the_record_keeps_the_seeds_the_protocol_and_the_published_figures(paper):
