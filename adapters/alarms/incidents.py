@@ -89,8 +89,12 @@ class IncidentLog:
         incident, self.open = self.open, None
         return [incident] if incident and incident.causes.total() >= self._min_rows else []
 
+    def closing_row(self, incident: Incident) -> int:
+        """Return the row that ends the incident, unless it or one before it is an alarm."""
+        return incident.last_row + self._hold_rows + 1
+
     def _ended_before(self, row: int) -> list[Incident]:
-        has_ended = self.open and row - self.open.last_row - 1 > self._hold_rows
+        has_ended = self.open and row > self.closing_row(self.open)
         return self.finish() if has_ended else []
 
 

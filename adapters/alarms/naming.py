@@ -64,7 +64,9 @@ class Namer:
                 known.append(is_first | ((parts >= self._named_share * top) & (top > 0)))
             blamed = np.concatenate(known)[np.cumsum(naming)] & followed.standing[:, None]
             changed = changed | blamed
-        state.cause, state.blamed, state.changed = int(causes[-1]), blamed[-1], changed[-1]
+        # Copies, as a view would keep the whole stretch in memory.
+        state.blamed, state.changed = blamed[-1].copy(), changed[-1].copy()
+        state.cause = int(causes[-1])
         return self._names[causes], self._lists(changed)
 
     def _lists(self, changed: Flags) -> Names:

@@ -119,6 +119,11 @@ class Alarming(Model):
         threshold = self.threshold_ if hasattr(self, "kept_threshold_") else self.find_threshold()
         self.kept_threshold_: tuple[list[Any], float] = self._threshold_settings(), threshold
 
+    def drop_held_out_scores(self) -> None:
+        """Free their memory, where a thousand models are held. The threshold can then not move."""
+        self.keep_threshold()
+        self.calibration_ = self.adapting_calibration_ = Calibration(np.empty(0), 0)
+
     def require_calibrated(self) -> None:
         """Refuse to give alarms or explanations after a fit that was only for scoring."""
         self.require_fitted()
