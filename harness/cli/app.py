@@ -23,6 +23,7 @@ from sensorbench.harness.cli import (
     traffic,
     train,
     ui,
+    watch,
 )
 from sensorbench.harness.errors import ClusterError, StoreError, UsageError
 from sensorbench.harness.text import one_line
@@ -39,6 +40,7 @@ app.command("report")(report.command)
 app.command("ui")(ui.command)
 app.command("train")(train.command)
 app.command("predict")(predict.command)
+app.command("watch")(watch.command)
 app.command()(registry.promote)
 app.command()(registry.rollback)
 app.command()(registry.history)

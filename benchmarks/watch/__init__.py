@@ -1,0 +1,1 @@
+"""Measuring `sensorbench watch`: kills, a large fleet, and single requests."""

@@ -1,0 +1,112 @@
+"""`sensorbench watch`."""
+
+import logging
+import os
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from sensorbench.harness.errors import UsageError
+
+
+def command(
+    name: Annotated[
+        str, Argument(metavar="NAME", help="A registered detector, whose champion is followed.")
+    ],
+    http: Annotated[
+        int | None,
+        Option(
+            metavar="PORT",
+            min=0,
+            max=65535,
+            help="Take POST /rows, and serve the page. 8750 if there is no other source.",
+        ),
+    ] = None,
+    mqtt: Annotated[
+        list[str] | None,
+        Option(
+            metavar="URL", envvar="SENSORBENCH_MQTT", help="mqtt://host/topic. May be repeated."
+        ),
+    ] = None,
+    follow: Annotated[
+        Path | None, Option(metavar="FILE", help="A growing file of CSV or JSON lines.")
+    ] = None,
+    notify: Annotated[
+        list[str] | None,
+        Option(
+            metavar="URL",
+            envvar="SENSORBENCH_NOTIFY",
+            help="A webhook, or any address of Apprise. May be repeated.",
+        ),
+    ] = None,
+    state: Annotated[
+        Path | None, Option(metavar="DIR", help="For incidents and recent rows: watch-NAME.")
+    ] = None,
+    unit: Annotated[
+        str | None, Option(metavar="NAME", help="In a fleet: the machine of rows that name none.")
+    ] = None,
+    keep: Annotated[str, Option(metavar="SIZE", help="The room for recent rows.")] = "1GB",
+    silence: Annotated[
+        str | None,
+        Option(metavar="TIME", help="Tell of a machine with no row for this long, such as 2h."),
+    ] = None,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Where to listen. Beyond loopback it needs a token.")
+    ] = "127.0.0.1",
+    token_file: Annotated[
+        Path | None, Option(metavar="FILE", help="Holds the token, in place of SENSORBENCH_TOKEN.")
+    ] = None,
+) -> None:
+    """Follow live rows, and tell people of incidents."""
+    from pydantic import ByteSize, Field
+
+    from sensorbench.datasets.own.settings import Seconds
+    from sensorbench.harness.watch.options import DEFAULT_PORT, TOKEN_VARIABLE, Options
+
+    size = Annotated[ByteSize, Field(ge=10**5)]
+    options = Options(
+        name,
+        state=state,
+        unit=unit,
+        port=DEFAULT_PORT if http is None and not mqtt and not follow else http,
+        host=host,
+        token=_token_in(token_file) if token_file else os.environ.get(TOKEN_VARIABLE) or None,
+        mqtt=tuple(mqtt or ()),
+        follow=follow,
+        notify=tuple(notify or ()),
+        silence_seconds=_parsed(Seconds | None, silence, "--silence", "a time such as 2h"),
+        kept_bytes=int(_parsed(size, keep, "--keep", "a size such as 5GB, of at least 100kB")),
+    )
+    from sensorbench.harness.watch.service import watching
+    from sensorbench.harness.watch.troubles import log
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    # A request would otherwise wait 5 ms at each turn for the thread that scores.
+    sys.setswitchinterval(0.0005)
+    with watching(options), suppress(KeyboardInterrupt):
+        while True:
+            time.sleep(60)
+
+
+def _parsed(kind: Any, text: str | None, option: str, wanted: str) -> Any:
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        return TypeAdapter(kind).validate_python(text)
+    except ValidationError:
+        raise UsageError(f"{option} needs {wanted}, not {text!r}.") from None
+
+
+def _token_in(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig", "replace").strip()
+    except OSError as error:
+        raise UsageError(f"--token-file {path}: {error.strerror}.") from None

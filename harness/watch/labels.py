@@ -1,0 +1,59 @@
+"""Which rows the next model may learn as normal.
+
+"False" on an incident says that nothing needed mending. It does not say that such readings should
+pass unnoticed from now on, and a model that learns them is blind to the real fault that looks the
+same. So only accepting a standing change makes unusual rows normal.
+"""
+
+import sqlite3
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sensorbench.harness.watch.blocks import SEVERITY, Block
+
+NORMAL, FAULT, IGNORE = "normal", "fault", "ignore"
+LEAD_ROWS = 30
+"""Rows before an incident or a change are left out too, as it may have built up in them."""
+SLIGHT_SEVERITY, SLIGHT_ROWS = 1.5, 30
+"""A brief incident that barely passed the threshold is the tail of normal running, unless it is
+marked true. Without those, each retraining would lower the threshold further."""
+ACCEPTED_GROWTH = 2.0
+"""An accepted change covers rows up to this many times as severe as it was when accepted."""
+
+
+def row_labels(
+    block: Block, incidents: Sequence[sqlite3.Row], changes: Sequence[sqlite3.Row]
+) -> NDArray[Any]:
+    labels = np.full(len(block), NORMAL, object)
+
+    def rows(period: sqlite3.Row, lead: int = 0) -> slice:
+        first, stop = period["first_row"] - lead, period["last_row"] + 1
+        return slice(max(first - block.first, 0), max(stop - block.first, 0))
+
+    for change in changes:
+        if (limit := change["accepted_up_to"]) is None:
+            labels[rows(change, LEAD_ROWS)] = IGNORE
+        else:
+            labels[rows(change)][block.answers[rows(change), SEVERITY] > limit] = IGNORE
+    for incident in incidents:
+        if incident["mark"] == "true" or not _is_slight(incident):
+            labels[rows(incident, LEAD_ROWS)] = IGNORE
+    for incident in incidents:
+        if incident["mark"] == "true":
+            labels[rows(incident)] = FAULT
+    return labels
+
+
+def accepted_severity(latest: Block | None) -> float:
+    """Return up to where a change is accepted, given its latest rows."""
+    severities = latest.answers[:, SEVERITY] if latest else np.empty(0)
+    known = severities[np.isfinite(severities)]
+    return max(SLIGHT_SEVERITY, ACCEPTED_GROWTH * float(np.median(known)) if len(known) else 0)
+
+
+def _is_slight(incident: sqlite3.Row) -> bool:
+    is_brief = incident["last_row"] - incident["first_row"] < SLIGHT_ROWS
+    return bool(is_brief and incident["severity"] < SLIGHT_SEVERITY)

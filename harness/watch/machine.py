@@ -1,0 +1,257 @@
+"""One machine: its stream, its incidents and its standing changes."""
+
+import sqlite3
+import time
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sensorbench.adapters.alarms.incidents import Incident, IncidentLog
+from sensorbench.adapters.detectors.base import Detector
+from sensorbench.adapters.detectors.stream import Stream
+from sensorbench.datasets.reading.times import past_gap
+from sensorbench.harness.watch import notices
+from sensorbench.harness.watch.blocks import Block
+from sensorbench.harness.watch.changes import ChangeLog, named_in
+from sensorbench.harness.watch.ledger import Ledger
+from sensorbench.harness.watch.order import Clock, new_rows
+from sensorbench.harness.watch.recent import Owner, Recent
+from sensorbench.harness.watch.troubles import described
+from sensorbench.harness.watch.versions import Version
+
+WARMING_ROWS = 300
+"""A new version's stream first reads so many kept rows, to go on where the old one stopped."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """What all machines share."""
+
+    name: str
+    version: Version
+    ledger: Ledger
+    recent: Recent
+
+    @property
+    def model(self) -> str:
+        number = self.version.number
+        return f"{self.name}, version {number}" if number.isdecimal() else self.name
+
+
+@dataclass
+class Status:
+    """What the ledger holds of a machine, beside its logs."""
+
+    unit: str
+    latest: list[float] = field(default_factory=list)
+    """The times of its last few rows."""
+    last_label: str | int | None = None
+    heard: float = field(default_factory=time.time)
+    """When its last new row came, by the watch's clock."""
+    longest_step: float = 0.0
+    """In training. Anything longer is a gap."""
+    recording_start: int = 0
+    stored_rows: int = 0
+    """Rows from this number on are still in the ledger."""
+    severity: float | None = None
+    is_ready: bool = False
+    is_silent: bool = False
+    sends_late_rows: bool = False
+    refusal: str = ""
+    counts: dict[str, int] = field(default_factory=dict)
+
+
+class Machine:
+    def __init__(self, name: str, saved: dict[str, Any]) -> None:
+        self.name, self.status = name, Status(**saved["status"])
+        self._incidents = IncidentLog(saved=saved.get("incidents"))
+        self._changes = ChangeLog(saved.get("changes", ()))
+        self._stream: Stream | None = None
+        self._digest = ""
+        self._detector: Detector
+        self._columns: pd.Index[str]
+        self._scale = 0.0, 1.0
+        self.stored_at = time.monotonic()
+
+    @property
+    def rows(self) -> int:
+        return self._incidents.rows
+
+    def save(self, ledger: Ledger) -> None:
+        logs = {"incidents": self._incidents.save(), "changes": self._changes.save()}
+        ledger.set_machine(self.name, {"status": vars(self.status), **logs})
+
+    def owner(self, version: Version) -> Owner:
+        return Owner(self.name, version.units[self.status.unit], version.manifest.unit_column)
+
+    def kept(self, context: Context, first: int, stop: int | None = None) -> Block | None:
+        """Return its rows with these numbers, as far as they are kept."""
+        if self.status.unit not in context.version.units:
+            return None
+        return context.recent.rows(
+            self.owner(context.version), first, min(stop or self.rows, self.rows)
+        )
+
+    def take(self, block: Block, context: Context) -> Counter[str]:
+        """Score the new rows, write what they show to the ledger, and count them by their fate."""
+        status, version = self.status, context.version
+        previous = status.latest[-1] if status.latest else np.nan
+        block, counts = new_rows(
+            replace(block, first=self.rows),
+            status.latest,
+            self._clock(version),
+            lambda count: self.kept(context, self.rows - count),
+        )
+        status.sends_late_rows = bool(counts["late"]) and not len(block)
+        if len(block):
+            status.heard, status.last_label = time.time(), block.labels()[-1]
+            starts: list[int] = []
+            if longest := version.layout.max_gap:
+                gaps = past_gap(np.diff(block.seconds, prepend=previous), longest)
+                starts = (block.first + np.flatnonzero(gaps)).tolist()
+            for first, stop in pairwise(sorted({block.first, *starts, block.stop})):
+                if first in starts:
+                    self.end_recording(context)
+                is_scored = self._score(block.between(first, stop), context)
+                counts["scored" if is_scored else "refused"] += stop - first
+        status.counts = dict(counts + Counter(status.counts))
+        return counts
+
+    def count_late(self, readings: int, are_all: bool) -> None:
+        self.status.counts["late"] = self.status.counts.get("late", 0) + readings
+        self.status.sends_late_rows |= are_all
+
+    def end_recording(self, context: Context) -> None:
+        """Close what is open. The next row begins a new stream."""
+        for change in self._changes.finish():
+            context.ledger.set_change(self.name, change, is_open=False)
+        for incident in self._incidents.finish():
+            self._record(incident, None, context, standing=[])
+        self.status.recording_start, self._stream = self.rows, None
+
+    def store(self, context: Context, most_bytes: int) -> None:
+        """Move its rows from the ledger to files, and save its stream."""
+        self.stored_at, ledger = time.monotonic(), context.ledger
+        first_kept = context.recent.store(self.owner(context.version), self.rows, most_bytes)
+        self.status.stored_rows = self.rows
+        with ledger.transaction():
+            if self._stream:
+                ledger.set_stream(self.name, self._digest, self.rows, self._stream.save())
+            ledger.remove_blocks(self.name, first_kept)
+            self.save(ledger)
+
+    def _clock(self, version: Version) -> Clock:
+        schema = version.schema
+        is_dated = bool(schema and schema.time and schema.time.dated)
+        return Clock(self.status.longest_step, is_dated, bool(schema and schema.coarse_clock))
+
+    def _score(self, block: Block, context: Context) -> bool:
+        ledger, status, labels = context.ledger, self.status, block.labels()
+        try:
+            stream = self._ready_stream(context)
+            answers, causes, changed = stream.named_answers(block.frame(self._columns))
+        except sqlite3.Error:
+            raise
+        except Exception as error:  # A user's model may raise anything, and must stop no other.
+            self._refuse(block, described(error), context)
+            return False
+        typical, span = self._scale
+        severities = (answers.scores - typical) / span
+        found = np.column_stack([answers.scores, severities, answers.alarms, answers.changed])
+        block = replace(block, answers=found)
+        ledger.add_block(self.name, block)
+        status.severity, status.is_ready = float(severities[-1]), bool(answers.ready[-1])
+        status.refusal = ""
+
+        for incident in self._incidents.follow(labels, answers.scores, answers.alarms, causes):
+            ends_at = max(self._incidents.closing_row(incident) - block.first, 0)
+            self._record(incident, block, context, named_in(changed[ends_at], block.channels))
+        if (current := self._incidents.open) and current.last_row >= block.first:
+            self._record(current, block, context, standing=None)
+
+        if self._changes.open or answers.changed.any():
+            for change in self._changes.follow(block.first, labels, changed, block.channels):
+                ledger.set_change(self.name, change, is_open=False)
+            for change in self._changes.open.values():
+                ledger.set_change(self.name, change, is_open=True)
+            if lasting := self._changes.newly_lasting():
+                ledger.tell(notices.lasting(context.model, self.name, lasting))
+        return True
+
+    def _record(
+        self, incident: Incident, block: Block | None, context: Context, standing: list[str] | None
+    ) -> None:
+        """`standing` is None while the incident is open, and then what has stayed changed."""
+        ledger, model = context.ledger, context.model
+        own_rows = block and block.between(incident.first_row, incident.last_row + 1)
+        number, is_new = ledger.set_incident(
+            self.name, incident, standing is None, own_rows, context.version.number
+        )
+        if is_new:
+            ledger.tell(notices.opened(model, self.name, number, incident))
+        if standing is not None:
+            ledger.tell(notices.closed(model, self.name, number, incident, standing))
+
+    def _refuse(self, block: Block, reason: str, context: Context) -> None:
+        """Keep the rows, as training on them may be the remedy. The next ones are tried afresh."""
+        if not self.status.refusal:
+            context.ledger.tell(notices.refused(context.model, self.name, reason))
+        self.status.refusal, self.status.is_ready, self._stream = reason, False, None
+        context.ledger.add_block(self.name, block)
+        self._incidents.rows += len(block)
+
+    def _ready_stream(self, context: Context) -> Stream:
+        """Return the stream of the present version, as it stands after the last row."""
+        version, unit = context.version, self.status.unit
+        digest = version.digest(unit)
+        if self._stream and digest == self._digest:
+            return self._stream
+        self._detector = detector = version.detector(unit)
+        self._digest, self._columns = digest, pd.Index(version.units[unit].channels)
+        typical, sampling = detector.typical_score_, detector.conditioning_.sampling
+        self._scale = typical, max(detector.threshold_ - typical, 1e-9)
+        self.status.longest_step = sampling.longest_step if sampling else 0.0
+        self._stream = self._restored(context)
+        if self._stream is None:
+            is_new = self.rows == self.status.recording_start
+            self._stream = detector.stream() if is_new else self._warmed(context)
+            saved = None if is_new else self._stream.save()
+            context.ledger.set_stream(self.name, digest, self.rows, saved)
+        return self._stream
+
+    def _restored(self, context: Context) -> Stream | None:
+        found = context.ledger.stream(self.name, self._digest)
+        if found is None or found[0] < self.status.recording_start or self.status.refusal:
+            return None
+        row, saved = found
+        since = self.kept(context, row)
+        if row < self.rows and (since is None or since.first > row):
+            return None
+        stream = self._detector.stream(saved)
+        if since:
+            stream.named_answers(since.frame())
+        return stream
+
+    def _warmed(self, context: Context) -> Stream:
+        """Return a new stream that has read the last rows, so that nothing known is news to it."""
+        detector, stream = self._detector, self._detector.stream()
+        kept = self.kept(context, max(self.rows - WARMING_ROWS, self.status.recording_start))
+        if not kept or pd.isna(kept.values).all(axis=0).any():  # as with a channel that is new
+            return stream
+        _, _, changed = stream.named_answers(kept.frame())
+        known = {
+            *self._changes.open,
+            *(self._incidents.open.causes if self._incidents.open else ()),
+        }
+        if set(named_in(changed[-1], kept.channels)) <= known:
+            return stream
+        # It has found what nobody was told of. That must become an incident, and so be news.
+        stream = detector.stream()
+        needed = kept.between(self.rows - (detector.window + detector.smoothing - 2), self.rows)
+        if len(needed):
+            stream.named_answers(needed.frame())
+        return stream

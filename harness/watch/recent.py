@@ -1,0 +1,164 @@
+"""The kept rows: a dataset that `train`, `promote` and `benchmark` read as it lies.
+
+```
+dataset.yaml
+train/<machine>/<number of the first row>.parquet
+test/<machine>/newest.parquet
+```
+
+A machine's newest rows are its test rows, so that a version trained here is judged on rows that it
+has not seen. Rows that have not reached a file yet are in the ledger.
+"""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import yaml
+
+from sensorbench.adapters.detectors.base import Detector
+from sensorbench.harness.packaging.bundle import StoredUnit
+from sensorbench.harness.watch import row_files
+from sensorbench.harness.watch.blocks import Block
+from sensorbench.harness.watch.labels import LEAD_ROWS, row_labels
+from sensorbench.harness.watch.ledger import Ledger
+from sensorbench.harness.watch.versions import Version
+
+TEST_ROWS, FILE_ROWS = 2_000, 10_000
+"""At most. The newest training file is written again whenever it grows, so it should be small."""
+FEWEST_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Owner:
+    """Whose rows they are."""
+
+    machine: str
+    unit: StoredUnit
+    column: str | None
+    """The one that names the unit, in a fleet."""
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return tuple(self.unit.channels)
+
+    @property
+    def folder(self) -> str:
+        """A name may hold anything, and may differ from another only in letter case."""
+        digest = hashlib.sha256(self.machine.encode(errors="replace")).hexdigest()[:8]
+        return f"{re.sub('[^A-Za-z0-9]+', '', self.machine)[:40]}x{digest}"
+
+
+class Recent:
+    def __init__(self, folder: Path, ledger: Ledger) -> None:
+        self._folder, self._ledger = folder, ledger
+
+    def describe(self, name: str, version: Version, detector: Detector) -> None:
+        """Write how to read the files, and how a model trained on them is to read the live feed."""
+        manifest, layout = version.manifest, version.layout
+        is_uniform = len({tuple(unit.channels) for unit in manifest.units}) == 1
+        settings = {
+            "name": name,
+            "task": "detection",
+            "train": "train",
+            "test": "test",
+            "unit": manifest.unit_column,
+            "time": row_files.TIME if version.has_times else None,
+            "time_unit": "s" if version.has_times else None,
+            "label": row_files.LABEL,
+            "use": manifest.channels if is_uniform else None,
+            "drop": [*row_files.OWN_COLUMNS, *([] if version.has_times else [row_files.TIME])],
+            "words": list(dict.fromkeys(word for unit in manifest.units for word in unit.words)),
+            "max_gap": layout.max_gap,
+            "running": detector.running,
+            "direction": dict(detector.direction or {}),
+        }
+        text = yaml.safe_dump(
+            {key: each for key, each in settings.items() if each}, sort_keys=False
+        )
+        note = "# Written by `sensorbench watch`, anew at each start and promotion.\n"
+        row_files.replace_file(self._folder / "dataset.yaml", (note + text).encode())
+        row_files.replace_file(
+            self._folder / ".reading.json", json.dumps(manifest.reading).encode()
+        )
+
+    def rows(self, owner: Owner, first: int, stop: int) -> Block | None:
+        """Return the last unbroken stretch of these rows that is still kept, if there is one."""
+        first = max(first, 0)
+        blocks = self._ledger.blocks(owner.machine, first, stop)
+        wanted = blocks[0].first if blocks else stop
+        files = [(0, self._test_file(owner)), *reversed(self._training_files(owner))]
+        for begins, path in files if wanted > first else ():
+            if begins < wanted and (block := row_files.read_block(path, owner.channels)):
+                if block.stop < wanted:
+                    break
+                blocks.insert(0, block.between(first, wanted))
+                if (wanted := min(wanted, block.first)) <= first:
+                    break
+        blocks = [block.with_channels(owner.channels) for block in blocks if len(block)]
+        return Block.joined(blocks).between(first, stop) if blocks else None
+
+    def store(self, owner: Owner, stop: int, most_bytes: int) -> int:
+        """Copy the machine's rows from the ledger to files. Return the first row that is kept.
+
+        Doing this again after a kill gives the same files.
+        """
+        row_bytes = 8 * (len(owner.channels) + 10)
+        quarter = max(most_bytes // row_bytes // 4, FEWEST_ROWS)
+        test = row_files.read_block(self._test_file(owner), owner.channels)
+        parts = [test] if test else []
+        parts += self._ledger.blocks(owner.machine, test.stop if test else 0, stop)
+        if not parts:
+            return 0
+        rows = Block.joined([part.with_channels(owner.channels) for part in parts])
+        cut = max(stop - min(TEST_ROWS, quarter, max(stop // 4, 1)), rows.first)
+        self._add_training(owner, rows.between(rows.first, cut), min(FILE_ROWS, quarter))
+        self._write(owner, self._test_file(owner), rows.between(cut, stop))
+
+        files = self._training_files(owner)
+        room = most_bytes - self._test_file(owner).stat().st_size
+        excess = sum(path.stat().st_size for _, path in files) - room
+        while excess > 0 and files:
+            _, oldest = files.pop(0)
+            excess -= oldest.stat().st_size
+            oldest.unlink()
+        return files[0][0] if files else cut
+
+    def relabel(self, owner: Owner, first: int, last: int) -> None:
+        """Write the files with these rows again, after an operator has judged them."""
+        files = [*self._training_files(owner), (last + 1, self._test_file(owner))]
+        paths = [
+            path
+            for (begins, path), (ends, _) in pairwise(files)
+            if begins <= last and ends > first - LEAD_ROWS
+        ]
+        for path in (*paths, self._test_file(owner)):
+            if block := row_files.read_block(path, owner.channels):
+                self._write(owner, path, block)
+
+    def _add_training(self, owner: Owner, rows: Block, file_rows: int) -> None:
+        if not len(rows):
+            return
+        files = self._training_files(owner)
+        if files and (newest := row_files.read_block(files[-1][1], owner.channels)):
+            rows = rows.between(newest.stop, rows.stop)
+            if len(newest) < file_rows and len(rows) and rows.first == newest.stop:
+                rows = Block.joined([newest, rows])
+        for first in range(rows.first, rows.stop, file_rows):
+            path = self._folder / "train" / owner.folder / f"{first:012}.parquet"
+            self._write(owner, path, rows.between(first, first + file_rows))
+
+    def _write(self, owner: Owner, path: Path, block: Block) -> None:
+        periods = self._ledger.periods(owner.machine, block.first, block.stop + LEAD_ROWS)
+        names = {owner.column: owner.unit.name} if owner.column else {}
+        row_files.write_block(path, block, row_labels(block, *periods), names, owner.unit.words)
+
+    def _training_files(self, owner: Owner) -> list[tuple[int, Path]]:
+        paths = (self._folder / "train" / owner.folder).glob("*.parquet")
+        return sorted((int(path.stem), path) for path in paths if path.stem.isdecimal())
+
+    def _test_file(self, owner: Owner) -> Path:
+        return self._folder / "test" / owner.folder / "newest.parquet"

@@ -1,0 +1,163 @@
+"""The HTTP interface: rows in, and incidents, health, metrics and the page out."""
+
+import json
+import sqlite3
+from importlib.resources import files
+from typing import Any
+
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import ASGIApp
+
+from sensorbench.harness.report.pictures import assets
+from sensorbench.harness.watch import operating
+from sensorbench.harness.watch.engine import Engine
+from sensorbench.harness.watch.guard import Guard, refusal
+from sensorbench.harness.watch.inbox import MESSAGE_BYTES, Inbox, Message
+from sensorbench.harness.watch.troubles import described
+from sensorbench.harness.watch.views import Views
+
+MOST_RECORDS = 100_000
+COMMAND_BYTES = 4096
+PATIENCE, GLANCE = 60.0, 0.5
+"""Seconds for which an answer waits for the rows that were acknowledged before its request."""
+_MARKS = {"true": "true", "false": "false", "null": None}
+
+
+class Api:
+    def __init__(self, engine: Engine, inbox: Inbox, views: Views) -> None:
+        self._engine, self._inbox, self._views = engine, inbox, views
+
+    def app(self, token: str | None) -> ASGIApp:
+        routes = [
+            Route("/rows", self.rows, methods=["POST"]),
+            Route("/incidents", self.incidents),
+            Route("/incidents/{id:int}/picture", self.picture),
+            Route("/incidents/{id:int}/mark", self.mark, methods=["POST"]),
+            Route("/changes/{id:int}/accept", self.accept, methods=["POST"]),
+            Route("/machines", self.machines),
+            Route("/machines/restart", self.restart, methods=["POST"]),
+            Route("/periods.csv", self.periods),
+            Route("/health", self.health),
+            Route("/metrics", self.metrics),
+            _file("/", "text/html", _read("page.jinja")),
+            _file("/page.js", "text/javascript", f"{assets.SCRIPT}\n{_read('page.js')}"),
+            _file("/page.css", "text/css", assets.STYLE + _read("page.css")),
+        ]
+        errors = HTTPException, ClientDisconnect, operating.NotFound, OSError, sqlite3.Error
+        return Guard(
+            Starlette(routes=routes, exception_handlers=dict.fromkeys(errors, _failure)), token
+        )
+
+    async def rows(self, request: Request) -> Response:
+        if self._inbox.is_full:
+            reason = "Rows come faster than they are scored. Send these again in a while."
+            return refusal(503, reason, {"retry-after": "5"})
+        body, records = await _body(request, MESSAGE_BYTES)
+        if not isinstance(records, list | dict):
+            raise HTTPException(400, 'Send a list of records, as in [{"time": ..., "flow": 1.5}].')
+        count = len(records) if isinstance(records, list) else 1
+        if count > MOST_RECORDS:
+            raise HTTPException(413, f"Send at most {MOST_RECORDS:,} records in one request.")
+        key = request.headers.get("idempotency-key", "")[:200] or None
+        is_new = self._inbox.add([Message("records", body)], key)
+        answer: dict[str, Any] = {"accepted": count if is_new else 0}
+        if request.query_params.get("wait", "false").lower() not in ("false", "0"):
+            await run_in_threadpool(self._engine.catch_up, PATIENCE)
+            answer |= self._views.health()
+        return _json(answer)
+
+    def incidents(self, request: Request) -> Response:
+        limit = request.query_params.get("limit", "")
+        if limit and not (limit.isdecimal() and len(limit) < 10):
+            raise HTTPException(400, "`limit` must be a whole number, such as 100.")
+        self._engine.catch_up(PATIENCE if not limit else GLANCE)
+        return _json(self._views.incidents(request.query_params.get("unit"), int(limit or -1)))
+
+    def picture(self, request: Request) -> Response:
+        return _json(operating.incident_picture(self._engine, request.path_params["id"]))
+
+    async def mark(self, request: Request) -> Response:
+        given = await _field(request, "mark")
+        spelt = given if isinstance(given, str) else json.dumps(given)
+        if spelt not in _MARKS:
+            raise HTTPException(400, "`mark` must be true, false or null.")
+        verdict: Any = _MARKS[spelt]
+        await run_in_threadpool(operating.mark, self._engine, request.path_params["id"], verdict)
+        return _json({"mark": verdict})
+
+    async def accept(self, request: Request) -> Response:
+        if not isinstance(given := await _field(request, "accepted"), bool):
+            raise HTTPException(400, "`accepted` must be true or false.")
+        await run_in_threadpool(operating.accept, self._engine, request.path_params["id"], given)
+        return _json({"accepted": given})
+
+    def machines(self, request: Request) -> Response:
+        self._engine.catch_up(GLANCE)
+        return _json(self._views.machines())
+
+    async def restart(self, request: Request) -> Response:
+        name = str(await _field(request, "unit"))
+        await run_in_threadpool(operating.restart, self._engine, name)
+        return _json({"unit": name})
+
+    def periods(self, request: Request) -> Response:
+        return Response(self._views.periods(), media_type="text/csv")
+
+    def health(self, request: Request) -> Response:
+        self._engine.catch_up(GLANCE)
+        health = self._views.health()
+        return _json(health, 503 if health["status"] == "failing" else 200)
+
+    def metrics(self, request: Request) -> Response:
+        self._engine.catch_up(GLANCE)
+        return Response(self._views.metrics(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+async def _body(request: Request, most_bytes: int) -> tuple[bytes, Any]:
+    """Return a request's bytes and its JSON. One that is too large is refused before it ends."""
+    too_large = HTTPException(413, f"Send at most {most_bytes:,} bytes in one request.")
+    if int(request.headers.get("content-length", 0)) > most_bytes:
+        raise too_large
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > most_bytes:
+            raise too_large
+    try:
+        return bytes(body), json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise HTTPException(400, f"The body is not JSON: {str(error)[:200]}.") from None
+
+
+async def _field(request: Request, name: str) -> Any:
+    _, content = await _body(request, COMMAND_BYTES)
+    if not isinstance(content, dict) or name not in content:
+        raise HTTPException(400, f"Send an object with the field `{name}`.")
+    return content[name]
+
+
+def _json(content: Any, status: int = 200) -> Response:
+    """Starlette's own would raise for a name that is not valid Unicode."""
+    return Response(json.dumps(content), status, media_type="application/json")
+
+
+def _failure(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return refusal(error.status_code, error.detail)
+    if isinstance(error, operating.NotFound):
+        return refusal(404, str(error))
+    return refusal(503, f"Nothing was stored: {described(error)}", {"retry-after": "5"})
+
+
+def _file(path: str, kind: str, content: str) -> Route:
+    return Route(path, lambda request: Response(content, media_type=kind))
+
+
+def _read(name: str) -> str:
+    return files(__package__).joinpath(name).read_text("utf-8")
