@@ -23,6 +23,7 @@ from sensorbench.harness.tracking.provenance import Provenance
 from sensorbench.harness.tracking.results import write_result
 from sensorbench.harness.tuning.study import tune
 from sensorbench.harness.workers.keys import job_keys
+from sensorbench.harness.workers.supervisor import Supervisor
 from sensorbench.harness.workers.user_code import user_sources
 from tests.harness.helpers import make_job, wait_for
 
@@ -41,7 +42,9 @@ def jobs_in_this_process():
 
         yield map(outcome, jobs)
 
-    with mock.patch.object(runner, "run_locally", run_here):
+    # Otherwise each benchmark would start a worker, to import its libraries for nothing.
+    no_worker = mock.patch.object(Supervisor, "start")
+    with mock.patch.object(runner, "run_locally", run_here), no_worker:
         yield
 
 
