@@ -99,7 +99,8 @@ def benchmark(
     data_dir : str or Path, default=`SENSORBENCH_DATA`, else "data"
         Where the known datasets' files are.
     out : str or Path, optional
-        A folder for `leaderboard.html`, `.md` and `.csv`. The parent run always gets them.
+        A folder for the report. The parent run always gets its page and tables; only this folder
+        gets `charts/` and `incidents.html`, which holds readings.
     experiment : str, default="sensorbench"
         The MLflow experiment.
     name : str, default=""

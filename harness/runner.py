@@ -108,7 +108,7 @@ class JobRunner:
         if outcome.evidence:
             files |= plot_files(outcome.evidence)
         if job.training_only:
-            files[SKETCH_FILE] = sketch(job.dataset.units[0].train)
+            files[SKETCH_FILE] = sketch(each for unit in job.dataset.units for each in unit.train)
         provenance = of_job(job, self._plan, outcome.result)
         result, keys = replace(outcome.result, setup=setup_key(job, sources)), self._keys[job.name]
         outcome = replace(outcome, result=result, files=files | provenance.files)

@@ -1,5 +1,6 @@
 """A leaderboard for a paper: tables, critical-difference diagrams, and a document of them all."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from sensorbench.harness.metrics.ranks import RankTest
@@ -132,12 +133,19 @@ def _by_series(label: str, title: str, found: Comparison) -> Table:
         bold = [text == best and not row.offline for text, row in zip(texts, methods, strict=True)]
         return [Cell(name), *map(Cell, texts, bold)]
 
-    rows = [cells(name, [row.values[n] for row in methods]) for n, name in enumerate(found.series)]
+    names = _short_names(found.series)
+    rows = [cells(name, [row.values[n] for row in methods]) for n, name in enumerate(names)]
     caption = f"{METRICS[found.metric].title} on each series of {title}, as a mean over any seeds."
     if rival:
         caption += f" {rival.name} is the published method with the best mean."
     means = cells("Mean", [row.mean for row in methods])
     return Table(label, caption, ["Series", *map(_method, methods)], [rows, [means]])
+
+
+def _short_names(series: Sequence[str]) -> Sequence[str]:
+    """Drop the row counts that end TSB-AD's names, if the rest tells the series apart."""
+    short = [re.sub(r"_tr_\d+_1st_\d+$", "", name) for name in series]
+    return short if len(set(short)) == len(short) else series
 
 
 def _by_dataset(label: str, board: Leaderboard, group: Standings) -> Table:

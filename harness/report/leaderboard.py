@@ -87,7 +87,7 @@ class Leaderboard:
         """Whether every job ended well."""
         return all(entry.result.status == "ok" for entry in self.entries)
 
-    def by_dataset(self) -> dict[str, list[Any]]:
+    def by_dataset(self) -> dict[str, list[Averaged]]:
         """Return each dataset's models, averaged over seeds: best first, the offline ones last."""
         return {dataset: list(entries) for dataset, entries in self._ranked.items()}
 

@@ -8,9 +8,10 @@ from sensorbench.harness.text import printable_line
 
 MOST_ROWS, MOST_FLOATS = 45, 10
 """A longer table would run off its page, and LaTeX holds back only so many."""
-WIDTH = 78
-"""About how many small letters fit across the text of an article."""
+WIDTH = 84
+"""About how many letters of a footnote fit across the text of an article."""
 
+_STYLE = r"\centering\footnotesize\setlength{\tabcolsep}{4pt}\smallskip"
 _SYMBOLS = {
     **{symbol: f"\\{symbol}" for symbol in "&%$#_{}"},
     # A row may not begin with the first three, and the others would join into ligatures.
@@ -95,7 +96,7 @@ class Table:
             caption = f"\\caption{{{escaped(self.caption)}}}\\label{{tab:{self.label}}}"
             if number:
                 caption = f"\\caption{{Table~\\ref{{tab:{self.label}}}, continued.}}"
-            lines += [r"\begin{table}[tbp]", r"\centering\small", caption]
+            lines += [r"\begin{table}[tbp]", caption, _STYLE]
             lines += [*self._tabular(columns, part), r"\end{table}", ""]
         return "\n".join(lines)
 
@@ -103,7 +104,7 @@ class Table:
         """Yield the places of as many columns as fit, each time with the names' column first."""
         rows = [row for group in self.groups for row in group]
         widths = [
-            3 + max(*map(len, title.split() or [""]), *(len(row[place].text) for row in rows))
+            2 + max(*map(len, title.split() or [""]), *(len(row[place].text) for row in rows))
             for place, title in enumerate(self.header)
         ]
         columns = [0]

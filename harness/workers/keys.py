@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sensorbench import adapters
 from sensorbench.harness.records import Job
+from sensorbench.harness.workers.weights import weights_digest
 
 LIBRARIES = (
     "numpy",
@@ -43,6 +44,7 @@ def job_keys(job: Job, user_sources: dict[str, bytes]) -> JobKeys:
         job.seed,
         code_digest(),
         user_sources,
+        weights_digest(model),
     )
     rest = dataset.name, dataset.reading, model.label, model.trials, job.asked, job.protocol
     return JobKeys(study, fingerprint(study, *rest, job.training_only))
