@@ -80,6 +80,9 @@ def make_plan(suite: Suite, data_dir: str | Path | None, loaded: Sequence[Datase
     _refuse_twins(
         [dataset.name for dataset in datasets], "datasets", "Set `name` in a dataset.yaml."
     )
+    for dataset in datasets:
+        names = [unit.name for unit in dataset.units]
+        _refuse_twins(names, f"series or machines of {dataset.name}", "Rename it.")
     if not datasets:
         raise UsageError(
             " ".join(["No dataset is left to run on. Name one with --datasets.", *notes])

@@ -72,6 +72,13 @@ def test_the_protocol_refuses_other_layouts_and_names(tmp_path):
         Suite().overridden(protocol="nab")
 
 
+def test_a_series_beside_its_gzipped_copy_is_not_counted_twice(tmp_path):
+    for suffix in (".csv", ".csv.gz"):
+        series(0).to_csv(tmp_path / (name_of(0) + suffix), index=False)
+    with pytest.raises(UsageError, match=f"Two series .* are named '{name_of(0)}'"):
+        make_plan(Suite(datasets=[tmp_path], models="lof"), None)
+
+
 def test_the_buffers_are_the_published_ones(data_dir):
     table = pd.read_csv(data_dir / "field/tsb-ad-m-published.csv")
     for name, buffer in zip(table.file, table.buffer, strict=True):
