@@ -1,6 +1,6 @@
 """Kill a watch at random moments while rows come, and compare its incidents with `predict`'s.
 
-    python -m benchmarks.watch.kills [--kills 30] [--source http mqtt file]
+    python -m benchmarks.watch.kills [--kills 10] [--source http mqtt file]
 
 The model is `auto`, and the rows are a long table, so a kill also meets rows that are half there.
 """
@@ -25,6 +25,7 @@ from benchmarks.watch.process import running
 from tests.harness.helpers import free_port, wait_for
 from tests.harness.watch import plant
 
+SOURCES = ["http", "mqtt", "file"]
 Send = Callable[[pd.DataFrame], None]
 
 
@@ -124,8 +125,8 @@ def main() -> None:
     from tests.harness.stores import folder_of
 
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=30, help="for each source")
-    parser.add_argument("--source", nargs="+", choices=["http", "mqtt", "file"], default=["http"])
+    parser.add_argument("--kills", type=int, default=10, help="for each source")
+    parser.add_argument("--source", nargs="+", choices=SOURCES, default=SOURCES)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     chance, count = random.Random(options.seed), 150 * (options.kills + 1)

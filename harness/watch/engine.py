@@ -1,5 +1,6 @@
 """Rounds: all that waits in the inbox is scored, machine by machine, in one transaction."""
 
+import sqlite3
 import threading
 import time
 from collections import Counter
@@ -122,7 +123,9 @@ class Engine:
         try:
             machine.store(self.context, share)
             self._troubles.clear(FILES)
-        except OSError as error:
+        except sqlite3.Error:
+            raise
+        except Exception as error:
             self._troubles.report(FILES, error)
 
     def store_all(self, seconds: float) -> None:
@@ -156,7 +159,7 @@ class Engine:
 
     def _score(self, arrivals: Arrivals) -> None:
         context, heard_again = self.context, []
-        for (name, unit), blocks in arrivals.blocks.items():
+        for (name, unit, run), blocks in arrivals.blocks.items():
             if name not in self.machines:
                 if len(self.machines) >= max(MOST_MACHINES, len(context.version.units)):
                     reason = f"{name[:60]!r} would be more than {MOST_MACHINES:,} machines."
@@ -165,12 +168,12 @@ class Engine:
                 self.machines[name] = Machine(name, {"status": {"unit": unit}})
             machine = self.machines[name]
             rows_before, machine.status.unit = machine.rows, unit
-            arrivals.counts += machine.take(Block.joined(blocks), context)
+            arrivals.counts += machine.take(Block.joined(blocks), run, context)
             if machine.status.is_silent and machine.rows > rows_before:
                 machine.status.is_silent = False
                 heard_again.append(name)
             machine.save(context.ledger)
-        with_rows = {name for name, _ in arrivals.blocks}
+        with_rows = {sender.machine for sender in arrivals.blocks}
         for name in arrivals.late.keys() & self.machines.keys():
             self.machines[name].count_late(arrivals.late[name], name not in with_rows)
             self.machines[name].save(context.ledger)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,12 +23,19 @@ from sensorbench.harness.watch.troubles import described
 RECORDS, LINES = "The records", "The followed file"
 
 
+class Sender(NamedTuple):
+    machine: str
+    unit: str
+    """The one whose model it takes."""
+    run: str | None
+    """What tells its recordings apart, where the model was trained with a `group` column."""
+
+
 @dataclass
 class Arrivals:
     """What some messages held."""
 
-    blocks: dict[tuple[str, str], list[Block]] = field(default_factory=lambda: defaultdict(list))
-    """By the machine's name and the unit whose model it takes."""
+    blocks: dict[Sender, list[Block]] = field(default_factory=lambda: defaultdict(list))
     counts: Counter[str] = field(default_factory=Counter)
     late: Counter[str] = field(default_factory=Counter)
     """By machine: the readings of a long table that came too late for their row."""
@@ -144,5 +151,5 @@ class Intake:
                 [None] * rows if stamps is None else list(stamps[piece.start : piece.stop]),
                 unanswered(rows),
             )
-            arrivals.blocks[machine, piece.unit].append(block)
+            arrivals.blocks[Sender(machine, piece.unit, piece.group)].append(block)
         return None

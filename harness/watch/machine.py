@@ -47,6 +47,7 @@ class Status:
     """What the ledger holds of a machine, beside its logs."""
 
     unit: str
+    run: str | None = None
     latest: list[float] = field(default_factory=list)
     """The times of its last few rows."""
     last_label: str | int | None = None
@@ -96,9 +97,12 @@ class Machine:
             self.owner(context.version), first, min(stop or self.rows, self.rows)
         )
 
-    def take(self, block: Block, context: Context) -> Counter[str]:
+    def take(self, block: Block, run: str | None, context: Context) -> Counter[str]:
         """Score the new rows, write what they show to the ledger, and count them by their fate."""
         status, version = self.status, context.version
+        if run and status.run and run != status.run:
+            self.begin_anew(context)
+        status.run = run or status.run
         previous = status.latest[-1] if status.latest else np.nan
         block, counts = new_rows(
             replace(block, first=self.rows),
@@ -115,7 +119,7 @@ class Machine:
                 starts = (block.first + np.flatnonzero(gaps)).tolist()
             for first, stop in pairwise(sorted({block.first, *starts, block.stop})):
                 if first in starts:
-                    self.end_recording(context)
+                    self._end_recording(context)
                 is_scored = self._score(block.between(first, stop), context)
                 counts["scored" if is_scored else "refused"] += stop - first
         status.counts = dict(counts + Counter(status.counts))
@@ -125,7 +129,12 @@ class Machine:
         self.status.counts["late"] = self.status.counts.get("late", 0) + readings
         self.status.sends_late_rows |= are_all
 
-    def end_recording(self, context: Context) -> None:
+    def begin_anew(self, context: Context) -> None:
+        """Take the next row as a recording's first, whatever its time."""
+        self._end_recording(context)
+        self.status.latest, self.status.sends_late_rows = [], False
+
+    def _end_recording(self, context: Context) -> None:
         """Close what is open. The next row begins a new stream."""
         for change in self._changes.finish():
             context.ledger.set_change(self.name, change, is_open=False)

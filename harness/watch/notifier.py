@@ -42,9 +42,8 @@ class Recipient:
         for library in ("apprise", "urllib3"):  # They log URLs, and the tokens in them.
             logging.getLogger(library).addHandler(logging.NullHandler())
             logging.getLogger(library).propagate = False
-        service = apprise.Apprise.instantiate(url) or apprise.Apprise.instantiate(
-            re.sub(r"(?i)^http(s?)://", r"json\1://", url)
-        )
+        instantiate = apprise.Apprise.instantiate
+        service = instantiate(url) or instantiate(_as_json_service(url))
         if service is None:
             raise UsageError(
                 f"--notify number {place} is no address that Apprise knows. Write one such as "
@@ -88,3 +87,10 @@ class Recipient:
                 continue
             inbox.set_position(self._key, number)
             self.told, wait = number, FIRST_WAIT
+
+
+def _as_json_service(url: str) -> str:
+    """Spell a webhook as Apprise does, which sends only the parameters that begin with `-`."""
+    address, mark, query = url.partition("?")
+    parameters = "&".join(f"-{each}" for each in query.split("&") if each)
+    return re.sub(r"(?i)^http(s?)://", r"json\1://", address) + mark + parameters

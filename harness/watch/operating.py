@@ -49,9 +49,8 @@ def restart(engine: Engine, name: str) -> None:
         raise NotFound(f"There is no machine {name[:60]!r}.")
     with engine.paused() as context, context.ledger.transaction():
         machine = engine.machines[name]
-        machine.end_recording(context)
+        machine.begin_anew(context)
         engine.intake.forget(name)
-        machine.status.latest, machine.status.sends_late_rows = [], False
         machine.save(context.ledger)
 
 

@@ -6,7 +6,7 @@ import shutil
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from pathlib import Path
 import uvicorn
 from filelock import FileLock, Timeout
 
+from sensorbench.adapters.errors import ModelError
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.watch.engine import Engine
 from sensorbench.harness.watch.following import Follower
@@ -31,6 +32,7 @@ from sensorbench.harness.watch.web import Api
 
 OWN_FOLDER = ".watch"
 """Hidden, so that the rest of the state folder reads as a dataset."""
+_WRITTEN = ("dataset.yaml", "train", "test")
 REGISTRY = "registry"
 FIRST_LOOK_SECONDS = 15.0
 """After a restart, rows wait this long for the registry, as the champion may have changed."""
@@ -120,16 +122,15 @@ def _claimed(folder: Path) -> Iterator[None]:
         raise UsageError(f"--state {folder}: {error.strerror}. Name another folder.") from None
 
 
-_WRITTEN = ("dataset.yaml", "train", "test")
-
-
 def _first_version(champion: Champion, ledger: Ledger, folder: Path) -> tuple[Version, bool]:
     """Return the version that last ran here, else the registry's, and whether it is that."""
     copies, last = folder / OWN_FOLDER / "versions", ledger.fact("version")
     if last and (owner := ledger.fact("name")) != champion.name:
         raise UsageError(f"{folder} holds the state of {owner!r}. Name another --state.")
-    if last and (copies / last).is_dir():
-        return Version(copies / last), False
+    if last:
+        with suppress(ModelError):  # A power cut may have damaged the copy.
+            (copy := Version(copies / last)).check(every_unit=False)
+            return copy, False
     version = champion.fetch(copies, None)
     assert version is not None
     ledger.set_fact("name", champion.name)
@@ -151,7 +152,8 @@ def _follow_registry(
     has_looked: threading.Event,
     stopping: threading.Event,
 ) -> None:
-    while not stopping.wait(options.registry_seconds if has_looked.is_set() else 0):
+    wait = options.registry_seconds if has_looked.is_set() else 0
+    while not stopping.wait(wait):
         present = engine.context.version.folder
         try:
             version = champion.fetch(present.parent, present.name)
@@ -161,8 +163,10 @@ def _follow_registry(
                 for other in set(present.parent.iterdir()) - {version.folder}:
                     shutil.rmtree(other)
             troubles.clear(REGISTRY)
+            wait = options.registry_seconds
         except Exception as error:  # Whatever is wrong there, the present version works.
             troubles.report(REGISTRY, f"Going on with {engine.context.model}. {described(error)}")
+            wait = min(2 * wait or options.registry_seconds, 10 * options.registry_seconds)
         has_looked.set()
 
 

@@ -107,7 +107,7 @@ class Webhook(ThreadingHTTPServer):
     def __init__(self):
         self.notices, self.is_down, self.refused = [], False, 0
         super().__init__(("127.0.0.1", 0), _Hook)
-        self.url = f"http://127.0.0.1:{self.server_port}/hook/s3cr3t-path?-key=s3cr3t-key"
+        self.url = f"http://127.0.0.1:{self.server_port}/hook/s3cr3t-path/?Key=s3cr3t%2Fkey&n=1"
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
@@ -130,7 +130,7 @@ class _Hook(BaseHTTPRequestHandler):
         if is_down:
             self.server.refused += 1
         else:
-            self.server.notices.append(json.loads(body))
+            self.server.notices.append(json.loads(body) | {"path": self.path})
         with suppress(ConnectionError):
             self.send_response(500 if is_down else 200)
             self.end_headers()

@@ -72,6 +72,20 @@ def test_a_model_of_one_machine_takes_rows_with_words_and_no_times(site, tmp_pat
     assert pictures[0]["span"] == [70, 79]
 
 
+def test_each_run_of_a_machine_is_a_recording_with_its_own_clock(site, tmp_path):
+    def runs(count, **options):
+        rows = pump_rows(count, pumps=["P1", "P2"], **options)
+        return pd.concat([rows.assign(batch="a"), rows.assign(batch="b")])
+
+    train("batches", runs(300, seed=0), settings="unit: pump\ngroup: batch")
+    rows = runs(53, faults=FAULTS)
+    with watched("batches", tmp_path / "state") as watch:
+        assert watch.send(rows) == {"scored": len(rows)}
+        found = essentials(watch.get("/incidents"))
+    assert len(found) == 4
+    assert found == predicted("batches", rows, tmp_path / "rows.csv")
+
+
 def test_people_are_told_as_an_incident_opens_and_as_it_closes(watch, webhook):
     rows = pump_rows(100, faults=[("P2", "heat", 50, 53, 9)], pumps=["P2"])
     watch.send(rows[:51])
@@ -81,6 +95,7 @@ def test_people_are_told_as_an_incident_opens_and_as_it_closes(watch, webhook):
     opened, closed = (notice["message"].splitlines() for notice in webhook.notices)
     assert opened[:3] == ["Machine: P2", "Start: 2026-03-13 00:50:00", "Sensors: heat"]
     assert "End: 2026-03-13 00:59:00" in closed
+    assert webhook.notices[0]["path"] == "/hook/s3cr3t-path/?Key=s3cr3t%2Fkey&n=1"
 
 
 def test_a_change_that_stands_is_no_all_clear_and_calls_for_retraining(watch, webhook):

@@ -90,6 +90,15 @@ def test_the_gate_judges_on_kept_rows_that_were_not_trained_on(site, tmp_path):
     assert json.loads(ran.out)["outcome"] == "promoted", ran.out
 
 
+def test_two_watches_that_share_a_fleet_train_one_model(site, tmp_path):
+    for pump in ("P1", "P2"):
+        with watched(site.pumps, tmp_path / f"hall of {pump}", unit=pump) as watch:
+            watch.send(pump_rows(300, pumps=[pump]).drop(columns="pump"))
+    ran = run("train", "z-score", *tmp_path.iterdir(), "--name", "shared", "--trials", 0)
+    assert ran.status == 0, ran.err
+    assert alarms("shared", pump_rows(50, 3, pumps=["P1", "P2"]), "rows.csv").mean() < 0.3
+
+
 def test_the_oldest_rows_go_when_the_room_is_full(site, tmp_path, monkeypatch):
     monkeypatch.setattr(recent, "TEST_ROWS", 150)
     rows = pump_rows(4000, faults=[("P1", "heat", 50, 53, 9), ("P1", "heat", 3800, 3803, 9)])
