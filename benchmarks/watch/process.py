@@ -44,7 +44,8 @@ def running(model: str, port: int, folder: Path, *words: object) -> Iterator[psu
         wait_until_up(process, port)
         yield process
     finally:
-        process.kill()
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
         process.wait()
 
 
