@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sensorbench.adapters.arrays import Flags, Floats, Ints, runs_of
+from sensorbench.adapters.pipeline.quantiles import column_quantiles
 
 CLEAR = 1.2
 """How far outside the middle 80% of the readings an excursion begins, in widths of that middle.
@@ -37,7 +38,7 @@ class Excursions(NamedTuple):
 
 def find_excursions(values: Floats, searched: Flags) -> Iterator[Excursions]:
     """Yield the excursions of each `searched` column of finite (time, column) values."""
-    low, usual, high = np.quantile(values[:: len(values) // 3000 + 1], [0.1, 0.5, 0.9], axis=0)
+    low, usual, high = column_quantiles(values[:: len(values) // 3000 + 1], [0.1, 0.5, 0.9])
     width = high - low
     farthest = np.maximum(low - values.min(axis=0), values.max(axis=0) - high)
     for column in np.flatnonzero(searched & (farthest > CLEAR * width) & (width > 1e-9 * farthest)):

@@ -8,6 +8,7 @@ import numpy as np
 from sensorbench.adapters.arrays import Flags, Floats, Ints, runs_of
 from sensorbench.adapters.conditioning.findings import Period
 from sensorbench.adapters.kernels.compiling import kernel
+from sensorbench.adapters.pipeline.quantiles import column_quantiles
 
 MOST_STOPS, FEWEST_RUNNING_ROWS = 11, 60
 MOST_EXAMPLES = 256
@@ -61,7 +62,7 @@ def find_stops(numbers: Floats, measured: Flags) -> list[Period]:
     Where it stops often, stopping is part of its course, and is left for the detector to learn.
     """
     sizes = np.abs(np.nan_to_num(numbers[:: len(numbers) // 3000 + 1], posinf=0, neginf=0))
-    low, working, high = np.quantile(sizes, [0.01, 0.75, 0.99], axis=0)
+    low, working, high = column_quantiles(sizes, [0.01, 0.75, 0.99])
     is_between = (sizes > working / 10) & (sizes < working / 2)
     stops = measured & (low < working / 10) & (is_between.mean(axis=0) < 0.05)
     needed = max(np.count_nonzero(measured & (high > low)) / 2, 2.0)

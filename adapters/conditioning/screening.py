@@ -11,6 +11,7 @@ from sensorbench.adapters.conditioning.findings import Cells, Findings, Period
 from sensorbench.adapters.conditioning.rare_states import is_at_rest, is_start_up
 from sensorbench.adapters.kernels.lanes import Singles
 from sensorbench.adapters.pipeline.encoding import LARGEST
+from sensorbench.adapters.pipeline.quantiles import column_quantiles
 from sensorbench.adapters.pipeline.regression import residual_projection, usual_ridge
 
 FEWEST_ROWS = 60
@@ -37,8 +38,8 @@ def screen(numbers: Floats, starts: Ints, measured: Flags) -> Findings:
     if len(numbers) < FEWEST_ROWS or not len(channels):
         return findings
     values = _without_gaps(numbers[:, channels])
-    low, usual, high = np.quantile(values[:: len(values) // 3000 + 1], [0.1, 0.5, 0.9], axis=0)
-    severity: Singles = np.zeros(values.shape, np.float32)
+    low, usual, high = column_quantiles(values[:: len(values) // 3000 + 1], [0.1, 0.5, 0.9])
+    severity: Singles = np.zeros(values.shape, np.float32, order="F")  # as `values` is
     is_screened = high > low
     for found in find_excursions(values, high > low):
         readings = values[:, found.column]
@@ -134,23 +135,29 @@ def _further_signals(values: Floats, known: Flags, starts: Ints) -> Iterator[Flo
         return
     spread = clean.std(axis=0)
     scaled = (values - clean.mean(axis=0)) / np.where(spread > 0, spread, 1)
-    yield uniform_filter1d(scaled, MEAN_ROWS, axis=0)
+    yield _running_means(scaled, MEAN_ROWS)
     steps = np.abs(np.diff(scaled, axis=0, prepend=scaled[:1]))
     steps[starts] = 0
     # A single step, however large, leaves the lesser of two neighbouring means as it was.
-    roughness = uniform_filter1d(steps, MEAN_ROWS, axis=0)
+    roughness = _running_means(steps, MEAN_ROWS)
     roughness[MEAN_ROWS:] = np.minimum(roughness[MEAN_ROWS:], roughness[:-MEAN_ROWS])
     yield roughness
     if 1 < values.shape[1] < len(clean) / 5:
         sample = scaled[~known][:: len(values) // 10_000 + 1]
         residuals = scaled @ residual_projection(sample, usual_ridge(sample))
-        yield uniform_filter1d(residuals, MEAN_ROWS // 2, axis=0)
+        yield _running_means(residuals, MEAN_ROWS // 2)
+
+
+def _running_means(values: Floats, rows: int) -> Floats:
+    """Return centred means, with each column in one piece of memory: the work goes by columns."""
+    means: Floats = uniform_filter1d(values.T, rows).T
+    return means
 
 
 def _seams(steps: Floats, known: Flags) -> list[int]:
     """Return the few rows at which many channels jump at once, as where two runs were joined."""
     sizes = np.abs(steps)
-    large = SEAM * np.quantile(sizes[:: len(sizes) // 3000 + 1], 0.99, axis=0)
+    large = SEAM * column_quantiles(sizes[:: len(sizes) // 3000 + 1], [0.99])
     jumps = np.count_nonzero(sizes > large, axis=1) >= max(steps.shape[1] / 3, 3)
     runs = runs_of(jumps & ~known & ~np.roll(known, 1), MEAN_ROWS).tolist()
     # Jumps that come close together are a spike, and no seam.

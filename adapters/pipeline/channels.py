@@ -144,7 +144,7 @@ def _is_serial(counts: "pd.Series[int] | None") -> bool:
 def _codes(cells: "pd.Series[Any]", words: tuple[str, ...]) -> Floats:
     places = {"": np.nan} | {word: float(place) for place, word in enumerate(words)}
     index, distinct = pd.factorize(cells)
-    codes = [places.get(_spelling(cell), UNKNOWN_WORD) for cell in distinct]
+    codes = [places.get(_spelling(cell), UNKNOWN_WORD) for cell in distinct.tolist()]
     return np.array([*codes, np.nan])[index]  # factorize gives gaps the index -1
 
 

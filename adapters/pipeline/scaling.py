@@ -6,6 +6,7 @@ import numpy as np
 
 from sensorbench.adapters.arrays import FARTHEST, Floats
 from sensorbench.adapters.kernels.compiling import kernel
+from sensorbench.adapters.pipeline.quantiles import column_quantiles
 
 SCALINGS = ("standard", "robust", "minmax", "none")
 
@@ -22,7 +23,7 @@ class Scaler:
         """Learn one of `SCALINGS` from (time, column) rows."""
         centre, spread = rows.mean(axis=0), rows.std(axis=0)
         if scaling == "robust":
-            low, centre, high = np.percentile(rows.T.copy(), [25, 50, 75], 1, overwrite_input=True)
+            low, centre, high = column_quantiles(rows, [0.25, 0.5, 0.75])
             # A valve that is mostly shut has no interquartile range to speak of.
             spread = np.maximum((high - low) / 1.349, spread / 4)
         elif scaling == "minmax":

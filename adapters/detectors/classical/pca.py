@@ -10,6 +10,7 @@ from sensorbench.adapters.arrays import Floats
 from sensorbench.adapters.detectors.classical.base import ClassicalDetector
 from sensorbench.adapters.detectors.rows import leeway
 from sensorbench.adapters.errors import ModelError
+from sensorbench.adapters.pipeline.quantiles import column_quantiles
 from sensorbench.adapters.pipeline.wide import READING_BITS, compact
 from sensorbench.adapters.sharing import shared
 from sensorbench.adapters.space import Choice, Space
@@ -197,7 +198,7 @@ class PcaQuantile(ResidualDetector):
         super().fit_rows(rows)
         residuals = self.residuals(rows[:: len(rows) // 50_000 + 1])
         deviation = residuals.std(axis=0)
-        low, high = np.quantile(residuals.T.copy(), [0.05, 0.95], axis=1, overwrite_input=True)
+        low, high = column_quantiles(residuals, [0.05, 0.95])
         # The band of a valve that is mostly shut, or of twin columns, has no width of its own.
         least = np.maximum(deviation, np.sqrt(leeway(rows, 1e-6)))
         self.middle_, self.width_ = (low + high) / 2, np.maximum(high - low, least)
