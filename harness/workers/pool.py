@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from queue import SimpleQueue
 from threading import Thread
@@ -10,6 +10,7 @@ from threading import Thread
 from joblib import cpu_count
 
 from sensorbench.harness.records import Job, Outcome
+from sensorbench.harness.workers.process import Stopped, WorkerProcess
 from sensorbench.harness.workers.supervisor import Closed, Supervisor
 
 
@@ -24,14 +25,28 @@ class Listeners:
 
 @contextmanager
 def local_supervisors(workers: int | None, most: int) -> Iterator[list[Supervisor]]:
-    """Start a worker per core, or `workers`, which import their libraries while the caller does."""
+    """Start a worker per core, or `workers`, which import their libraries while the caller does.
+
+    No job can begin before the caller is ready, so it keeps one core to itself: the workers for
+    which there is none left start once the first has finished importing.
+    """
     supervisors = [Supervisor() for _ in range(min(workers or cpu_count(), most))]
+    at_once = max(cpu_count() - 1, 1)
+
+    def start_the_rest(first: WorkerProcess) -> None:
+        with suppress(Stopped, Closed):  # A job will meet the same failure, and report it.
+            first.wait_until_ready()
+            for supervisor in supervisors[at_once:]:
+                supervisor.start()
+
     try:
-        for supervisor in supervisors:
-            supervisor.start()
+        started = [supervisor.start() for supervisor in supervisors[:at_once]]
+        if supervisors[at_once:]:
+            Thread(target=start_the_rest, args=[started[0]], daemon=True).start()
         yield supervisors
     finally:
         for supervisor in supervisors:
+            supervisor.close()
             supervisor.release()
 
 

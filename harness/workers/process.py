@@ -93,7 +93,7 @@ class WorkerProcess:
                 env=environment,
                 process_group=self._guard.pid,
             )
-        self._ready = False
+        self._ready, self._starting = False, threading.Lock()
         self._members: list[psutil.Process] = [self._process]
         self._next_census = 0.0
         self._dataset: object = None
@@ -115,10 +115,11 @@ class WorkerProcess:
             yield answer
 
     def wait_until_ready(self) -> None:
-        """Return once the worker has imported its libraries."""
-        if not self._ready:
-            self._read()
-            self._ready = True
+        """Return once the worker has imported its libraries. Any thread may call this."""
+        with self._starting:
+            if not self._ready:
+                self._read()
+                self._ready = True
 
     def memory(self) -> int:
         """Return the bytes that the worker and its children hold."""
@@ -146,9 +147,10 @@ class WorkerProcess:
     def close(self) -> None:
         """End the worker and release what it held."""
         self.kill()
-        self._process.wait()
+        with self._starting:  # so that no other thread is still reading
+            self._process.wait()
+            self._connection.close()
         self._guard.wait()
-        self._connection.close()
         self._log.close()
 
     def _family(self) -> list[psutil.Process]:
