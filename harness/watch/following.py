@@ -13,7 +13,7 @@ from sensorbench.harness.watch.troubles import Troubles
 READ_BYTES = 2**20
 KNOWN_BYTES = 4096
 """A file is the one that was read before if so many bytes before that place are the same."""
-_UTF_16 = {codecs.BOM_UTF16_LE: b"\n\0", codecs.BOM_UTF16_BE: b"\0\n"}
+_UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 class Follower:
@@ -39,12 +39,12 @@ class Follower:
         if _digest_before(file, self._place) != self._digest:
             self._place = 0
         mark = os.pread(file.fileno(), 2, 0)
-        newline = _UTF_16.get(mark, b"\n")
+        endings = [each.encode(_UTF_16.get(mark, "ascii")) for each in "\n\r"]
         content = os.pread(file.fileno(), READ_BYTES, self._place)
-        if len(content) == READ_BYTES and newline not in content:
+        if len(content) == READ_BYTES and not _end_of_lines(content, endings):
             content = os.pread(file.fileno(), MESSAGE_BYTES, self._place)
-        if newline in content:
-            content = content[: content.rindex(newline) + len(newline)]
+        if end := _end_of_lines(content, endings):
+            content = content[:end]
             later = Message("lines", mark + content if mark in _UTF_16 else content)
             message = later if self._place else Message("first lines", content)
         elif len(content) == MESSAGE_BYTES:
@@ -68,6 +68,10 @@ class Follower:
                 if is_replaced:
                     return
                 stopping.wait(0.2)
+
+
+def _end_of_lines(content: bytes, endings: list[bytes]) -> int:
+    return max((content.rindex(one) + len(one) for one in endings if one in content), default=0)
 
 
 def _digest_before(file: BinaryIO, place: int) -> str:

@@ -1,5 +1,6 @@
 """From the inbox's messages to each machine's rows."""
 
+import io
 import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -119,11 +120,10 @@ class Intake:
         def read() -> Batch:
             encoding = self._version.layout.encoding or encoding_of(LINES, message.content)
             text = message.content.decode(encoding, "replace").removeprefix("\ufeff")
-            lines = text.replace("\r\n", "\n").split("\n")[:-1]
-            return self._feeds[LINES].lines([line + "\n" for line in lines])
+            return self._feeds[LINES].lines(io.StringIO(text, newline=None).readlines())
 
         if error := self._try(read, arrivals):
-            arrivals.skip(message.content.count(b"\n"), described(error))
+            arrivals.skip(len(message.content.splitlines()), described(error))
 
     def _try(self, read: Callable[[], Batch], arrivals: Arrivals) -> Exception | None:
         """Add a batch to the arrivals, or return why it cannot be read."""

@@ -71,7 +71,7 @@ def test_the_address_of_a_broker():
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        (ROWS.to_csv(index=False), "utf-8"),
+        (ROWS.to_csv(index=False, lineterminator="\r"), "utf-8"),
         (
             "Export\r\n" + ROWS.to_csv(sep=";", decimal=",", index=False, lineterminator="\r\n"),
             "utf-16",
