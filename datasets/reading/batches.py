@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sensorbench.datasets.reading.notes import Note, Topic
+from sensorbench.datasets.reading.schema import Schema
 from sensorbench.datasets.reading.table import Table
 from sensorbench.datasets.reading.times import past_gap
 from sensorbench.datasets.records import time_index
@@ -18,9 +19,10 @@ from sensorbench.datasets.records import time_index
 class Shared:
     """What the pieces of one batch have in common, worked out once for them all."""
 
-    def __init__(self, table: Table, channels_of: Mapping[str, Sequence[str]]) -> None:
-        self.table, self._channels_of = table, channels_of
-        self._names = table.rows.columns.tolist()
+    def __init__(
+        self, table: Table, names: list[str], channels_of: Mapping[str, Sequence[str]]
+    ) -> None:
+        self.table, self._names, self._channels_of = table, names, channels_of
 
     @cached_property
     def values(self) -> NDArray[Any]:
@@ -129,6 +131,9 @@ class Parting:
         self, channels_of: Mapping[str, Sequence[str]], default: str, max_gap: float | None
     ) -> None:
         self._channels_of, self._default, self._max_gap = channels_of, default, max_gap
+        self._schema: Schema | None = None
+        self._names: list[str] = []
+        """The columns of that schema's tables, which pandas is slow to list."""
         self.latest: dict[str, float] = {}
 
     def part(self, table: Table) -> tuple[Table, list[Piece]]:
@@ -145,7 +150,9 @@ class Parting:
         starts = np.flatnonzero(is_first | after_gap)
         groups = [None] * len(starts) if table.groups is None else table.groups[starts]
         units = [self._default] * len(starts) if table.machines is None else table.machines[starts]
-        stops, shared = [*starts[1:].tolist(), count], Shared(table, self._channels_of)
+        if table.schema is not self._schema:
+            self._schema, self._names = table.schema, table.rows.columns.tolist()
+        stops, shared = [*starts[1:].tolist(), count], Shared(table, self._names, self._channels_of)
         facts = zip(units, groups, starts.tolist(), stops, after_gap[starts].tolist(), strict=True)
         return table, [Piece(*fact, shared) for fact in facts]
 

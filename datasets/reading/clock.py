@@ -1,6 +1,7 @@
 """From times as they read to times that run on: through midnight, zones and the end of summer."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -142,6 +143,7 @@ def hours_gained(local: NDArray[np.float64], repeated: Iterable[float]) -> NDArr
     return np.asarray(HOUR * ends.searchsorted(local, side="right"))
 
 
+@lru_cache(maxsize=256)
 def _may_end_summer(local: float) -> bool:
     """Clocks go back in the night to a Sunday, in the autumn of either hemisphere."""
     moment = pd.Timestamp(local + HOUR, unit="s")

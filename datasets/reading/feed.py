@@ -77,6 +77,9 @@ class Feed:
 
     def records(self, records: Sequence[Any]) -> Batch:
         """Take parsed JSON records. They are numbered from 1 in each batch."""
+        parser = self._parsers.get(False)
+        if parser and parser.plain and (read := parser.plain.read(records, self._machines)):
+            return self._batch(parser.parse_plain(*read), parser.take_notes(), {})
         return self.cells(record_cells(self._source, list(enumerate(records, 1))), sparse=True)
 
     def lines(self, lines: list[str]) -> Batch:

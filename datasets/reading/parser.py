@@ -20,6 +20,7 @@ from sensorbench.datasets.reading.marks import Marks, State, labels_in, names_of
 from sensorbench.datasets.reading.names import counted, find_each, listed, suggestion
 from sensorbench.datasets.reading.notes import Note, RowError, Topic
 from sensorbench.datasets.reading.numbers import STATUS
+from sensorbench.datasets.reading.plain_records import PlainRecords
 from sensorbench.datasets.reading.repeats import Repeats
 from sensorbench.datasets.reading.schema import Reason, Schema
 from sensorbench.datasets.reading.stamps import DAY, Stamps
@@ -78,6 +79,9 @@ class Parser:
         )
         self.columns = [name for name in dict.fromkeys(read) if name]
         """All columns that it reads."""
+        self.plain = None
+        if mode == "pipe" and PlainRecords.suit(schema):
+            self.plain = PlainRecords(schema, list(self._columns.values()))
 
     def parse(self, cells: Cells) -> Table | None:
         """Return the rows that are complete with these cells; in a pipe there may be none."""
@@ -94,6 +98,12 @@ class Parser:
         else:
             marks, readings = self._without_repeats(marks, self._readings(cells, values))
         self._notes += values.notes()
+        return self._table(marks, readings) if len(marks) else None
+
+    def parse_plain(self, marks: Marks, block: NDArray[np.float64]) -> Table | None:
+        """Return the rows of what `plain` has read, which are those that `parse` would give."""
+        marks = self._timed(self._clock, marks, slice(None)) if self._clock else marks
+        marks, readings = self._without_repeats(marks, (block, {}))
         return self._table(marks, readings) if len(marks) else None
 
     def finish(self) -> Table | None:

@@ -1,7 +1,9 @@
 """Rows that are exact copies of earlier ones, as overlapping exports and resent batches hold."""
 
+from collections import deque
 from collections.abc import Sequence
 from functools import cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -19,37 +21,46 @@ class Repeats:
 
     def __init__(self, remembers: bool) -> None:
         self._remembers = remembers
-        self._hashes = np.empty(0, np.uint64)
-        self._latest = -np.inf
+        self._known: set[int] = set()
+        self._oldest_first: deque[int] = deque()
 
     def find(
         self, marks: Marks, block: NDArray[np.float64], words: Sequence[Any]
     ) -> NDArray[np.bool_]:
         """Tell which rows have the time, group, label and readings of an earlier one."""
-        is_repeat = np.zeros(len(marks), bool)
-        runs_on = bool((np.diff(marks.times, prepend=self._latest) > 0).all())
-        if runs_on and not self._remembers:
-            return is_repeat
-        rows = np.arange(len(marks))
-        if not self._remembers:
-            rows = np.flatnonzero(pd.Index(marks.times).duplicated(keep=False))
-            block = block[:, rows]
-        bits = np.vstack([marks.times[rows], block]).view(np.uint64)
-        # Folding the sign and the exponent into the low bits keeps them from cancelling out.
-        bits ^= bits >> np.uint64(32)
-        hashes = _factors(len(bits)) @ bits
-        for column in (marks.groups, marks.labels, *words):
-            if column is not None:
-                own = np.asarray(column.take(rows)).astype(object)
-                hashes = hashes * _factors(1) + pd.util.hash_array(own, categorize=len(own) > 100)
-        if not runs_on:
-            # `isin` is quick where its second array is short, as that of a single row is.
-            earlier = self._hashes[np.isin(self._hashes, hashes)]
-            is_repeat[rows] = pd.Index(hashes).duplicated() | np.isin(hashes, earlier)
         if self._remembers:
-            self._hashes = np.append(self._hashes, hashes)[-REMEMBERED_ROWS:]
-            self._latest = max(self._latest, marks.times.max())
+            return self._remember(_hashes(marks, block, words).tolist())
+        is_repeat = np.zeros(len(marks), bool)
+        if not (np.diff(marks.times) > 0).all():
+            keys = pd.DataFrame({"time": marks.times, "group": marks.group_codes()})
+            rows = np.flatnonzero(keys.duplicated(keep=False))
+            hashes = _hashes(marks.take(rows), block[:, rows], [one.take(rows) for one in words])
+            is_repeat[rows] = pd.Index(hashes).duplicated()
         return is_repeat
+
+    def _remember(self, hashes: list[int]) -> NDArray[np.bool_]:
+        new = dict.fromkeys(hashes)
+        is_repeat = np.zeros(len(hashes), bool)
+        if len(new) < len(hashes) or not self._known.isdisjoint(new):
+            is_repeat = pd.Index(hashes).duplicated() | [one in self._known for one in hashes]
+        latest = list(compress(hashes, ~is_repeat))[-REMEMBERED_ROWS:]
+        self._known.update(latest)
+        self._oldest_first.extend(latest)
+        for _ in range(len(self._known) - REMEMBERED_ROWS):
+            self._known.remove(self._oldest_first.popleft())
+        return is_repeat
+
+
+def _hashes(marks: Marks, block: NDArray[np.float64], words: Sequence[Any]) -> NDArray[np.uint64]:
+    bits = np.vstack([marks.times, block]).view(np.uint64)
+    # Folding the sign and the exponent into the low bits keeps them from cancelling out.
+    bits ^= bits >> np.uint64(32)
+    hashes: NDArray[np.uint64] = _factors(len(bits)) @ bits
+    for column in (marks.groups, marks.labels, *words):
+        if column is not None:
+            own = np.array([hash(str(cell)) for cell in np.asarray(column).tolist()], np.int64)
+            hashes = hashes * _factors(1) + own.view(np.uint64)
+    return hashes
 
 
 @cache

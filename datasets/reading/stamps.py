@@ -34,6 +34,7 @@ STAMP = re.compile(
     re.I,
 )
 """What tells a column of times from a column of words."""
+_ISO = re.compile(r"20\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,6})?(Z|[+-]\d\d:\d\d)?")
 _TIME = (
     r"(?is)^(?:(?P<hour>\d{1,3}):(?P<minute>\d\d?)(?::(?P<second>\d\d?(?:[.,:]\d+)?))?)?"
     r"\pZ*(?P<rest>[a-z+-].*)?$"
@@ -69,6 +70,20 @@ def since_1970(stamps: Any) -> NDArray[np.float64]:
     whole, part = np.divmod(np.asarray(stamps.cast(pa.int64()).fill_null(0)), per_second)
     seconds = np.asarray(whole + part / per_second)
     return np.where(stamps.is_null(), np.nan, seconds) if stamps.null_count else seconds
+
+
+def parse_iso(text: Any) -> Stamps | None:
+    """Parse a single cell in ISO 8601, which Python does in a fraction of Arrow's time to start."""
+    if len(text) != 1 or not _ISO.fullmatch(cell := text[0].as_py() or ""):
+        return None
+    try:
+        moment = dt.datetime.fromisoformat(cell)
+    except ValueError:
+        return None
+    offset = moment.utcoffset()
+    whole = moment.replace(microsecond=0, tzinfo=moment.tzinfo or dt.UTC).timestamp()
+    ahead = np.nan if offset is None else offset.total_seconds()
+    return Stamps(np.array([whole + moment.microsecond / 10**6]), np.array([ahead]))
 
 
 def parse_dates(text: Any, order: Order | None) -> Stamps:

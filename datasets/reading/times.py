@@ -18,6 +18,7 @@ from sensorbench.datasets.reading.stamps import (
     Order,
     Stamps,
     parse_dates,
+    parse_iso,
     parse_times_of_day,
     since_1970,
 )
@@ -102,6 +103,8 @@ def parse_times(column: Any, form: TimeFormat, decimal: str | None = None) -> St
         return Stamps(seconds, offsets_at(seconds, zone_named(column.type.tz)))
     if form.kind == "numbers":
         return _counted(parse_numbers(column, decimal, form.unit)[0], form.unit)
+    if form.kind == "dates" and not form.pattern and is_text(column) and (iso := parse_iso(column)):
+        return iso
     text = as_written(column)
     if form.digits:
         text = pc.replace_substring_regex(text, r"(^| )(\d+)$", r"\100000\2")

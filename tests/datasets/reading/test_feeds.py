@@ -1,5 +1,7 @@
 """Machines that take turns in one feed get the rows that each would get alone."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -74,6 +76,33 @@ def test_bad_records_are_counted_and_settle_nothing(schema):
     batch = feed.records([good, good, *others])
     assert rows_in([batch]) == [("A", 0, 1, 2)]
     assert (batch.bad, batch.repeated, batch.unknown) == (2, 1, {"Z": 1})
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {},
+        {"flow": 7},
+        {"flow": "1,5"},
+        {"flow": None},
+        {"flow": -9999},
+        {"flow": [1, 2]},
+        {"pump": "b "},
+        {"pump": None},
+        {"time": "2026-01-01T01:00:00.25+01:00"},
+        {"time": "2026-02-30 00:00:00"},
+        {"time": True},
+    ],
+)
+def test_records_give_what_their_lines_do(schema, odd):
+    first = {"time": "2026-01-01 00:00:00", "pump": "A", "flow": 1.5, "heat": 2.5}
+    second = first | {"time": "2026-01-01 00:00:01.5"} | odd
+    as_records, as_lines = feed_of(schema), feed_of(schema)
+    as_records.records([first])
+    found = as_records.records([second])
+    as_lines.lines([json.dumps(first)])
+    expected = as_lines.lines([json.dumps(one) for one in (first, second)])
+    assert (rows_in([found]), found.bad) == (rows_in([expected]), expected.bad)
 
 
 def test_lines_go_on_after_a_restart_without_their_header(schema):
