@@ -38,6 +38,7 @@ ALWAYS_REQUIRED = (
     "numpy",
     "pandas",
     "pyarrow",
+    "safetensors",
     "scikit-learn",
     "scipy",
     "skops",

@@ -23,7 +23,7 @@ SOURCE_RUN = "sensorbench.source_run"
 _ANSWERS = {
     "detection": "`score`, `alarm`, `cause`, `changed` and `ready` for each row",
     "classification": "a `label` for each recording",
-    "labelling": "a `label` for each row",
+    "labelling": "`label` and `ready` for each row",
 }
 _CELL, _LONG_CELL, _TAG = 200, 600, 4900
 """In characters. The registry's database takes 5,000 for a card, and for a tag."""
@@ -89,6 +89,7 @@ class Card:
             "Threshold": _cell(self._thresholds()),
             f"Channels ({len(manifest.channels)})": _cell(manifest.channels),
             f"Units ({len(units)})": len(units) > 1 and _cell(units),
+            "Machine column": manifest.is_fleet and _cell([manifest.unit_column or ""]),
             "Context": self._context(),
             "Notes": _cell(self.notes, _LONG_CELL, " "),
             "Training rows": self.holds_training_rows and "can be read back from this model",
@@ -117,6 +118,7 @@ class Card:
     def _usage(self, address: str) -> str:
         units = self.manifest.units
         unit = units[0].name[:_CELL] if len(units) > 1 else None
+        column = self.manifest.unit_column if self.manifest.is_fleet else None
         python = [
             "import mlflow",
             f"model = mlflow.pyfunc.load_model({address!r})",
@@ -125,7 +127,7 @@ class Card:
         ]
         predict = ["sensorbench", "predict", address, "rows.csv"]
         commands = [
-            shlex.join([*predict, "--unit", unit] if unit else predict),
+            shlex.join([*predict, "--unit", unit] if unit and not column else predict),
             shlex.join(["mlflow", "models", "serve", "-m", address, "--env-manager", "local"]),
         ]
         return f"In Python:\n\n{markdown_code(python)}\n\nIn a shell:\n\n{markdown_code(commands)}"
