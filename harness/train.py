@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from sensorbench.harness.registry.keeping import Fleet
     from sensorbench.harness.registry.registering import Registered
 
+MOST_NOTES = 12
+"""Each machine of a fleet may have a few notes on its training rows."""
+
 
 def train(
     model: str,
@@ -129,8 +132,11 @@ def train(
                 (entry,) = runner.run(Workers(supervisors, None), fresh)
                 if entry.result.status != "ok":
                     raise UsageError(f"{model} could not be trained. {entry.result.reason}")
-                for note in entry.result.training_notes:
+                notes = entry.result.training_notes
+                for note in notes[:MOST_NOTES]:
                     progress.note(note)
+                if more := len(notes[MOST_NOTES:]):
+                    progress.note(f"Run {entry.run_id} has {more:,} more notes, in result.json.")
                 if fleet and kept:
                     names, version = listed(each.name for each in kept), fleet.version.version
                     progress.note(f"Kept as in version {version}: {names}")

@@ -19,6 +19,8 @@ IDENTITY, INPUTS = "sensorbench.identity", "sensorbench.inputs"
 """Version tags: hashes of what it was made from, and of what its callers have to give it."""
 SOURCE_RUN = "sensorbench.source_run"
 """A tag of a recalibrated version and of its run: the run that fitted the model."""
+KEEPS = "sensorbench.keeps"
+"""A tag of a run that has new units beside kept ones: the version that those are from."""
 
 _ANSWERS = {
     "detection": "`score`, `alarm`, `cause`, `changed` and `ready` for each row",

@@ -25,7 +25,7 @@ from sensorbench.harness.packaging.bundle import (
 )
 from sensorbench.harness.packaging.loader import SOURCE_ARCHIVE
 from sensorbench.harness.packaging.writing import answer_columns, write_model
-from sensorbench.harness.registry.card import SOURCE_RUN, Card
+from sensorbench.harness.registry.card import KEEPS, SOURCE_RUN, Card
 from sensorbench.harness.registry.lookup import finished_run, location_of
 from sensorbench.harness.registry.run_fitness import fitness_of
 from sensorbench.harness.tracking.checksums import CHECKSUMS, is_intact
@@ -73,6 +73,8 @@ def unpack(store: Store, entry: Stored, folder: Path, asked: Asked | None) -> tu
     )
     named = zip(units, fitted, strict=True)
     notes = training_notes({unit.name: each for unit, each in named if isinstance(each, Detector)})
+    if KEEPS in entry.run.data.tags:  # What there is to say of the kept units has been said.
+        notes = result.training_notes
     holds_rows = any(model.reveals_training_rows() for model in fitted)
     adapts = getattr(first, "adapt", False)
     return Card(entry, manifest, holds_rows, notes, adapts, fitness_of(store, entry)), first

@@ -60,8 +60,8 @@ def common_machines(
         )
     both = _known(own, champion) if champion else own
     judged = both if both.units else own
-    if len(judged.units) < len(dataset.units):
-        share = f"{len(judged.units):,} of {len(dataset.units):,} machines"
+    if len(judged.units) < len(candidate.units):
+        share = f"{len(judged.units):,} of {len(candidate.units):,} machines"
         judged = replace(judged, name=f"{dataset.name} ({share})")
     return judged, bool(champion and both.units)
 

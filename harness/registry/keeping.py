@@ -14,7 +14,7 @@ from sensorbench.datasets.reading.names import counted, listed
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.packaging.bundle import USER_CODE, Bundle, Manifest, StoredUnit
 from sensorbench.harness.records import FittedUnit, Outcome
-from sensorbench.harness.registry.card import IDENTITY
+from sensorbench.harness.registry.card import IDENTITY, KEEPS
 from sensorbench.harness.registry.history import CHALLENGER, CHAMPION, aliased
 from sensorbench.harness.registry.lookup import find_model, find_run, open_version, versions_of
 from sensorbench.harness.registry.registering import identity_of
@@ -98,6 +98,7 @@ def with_kept_units(store: Store, entry: Stored, fleet: Fleet, goes_on: bool) ->
         files[units[-1].file] = models[name][1]
 
     labels = dict.fromkeys([*fleet.version.tags.get("model", new.model).split(" + "), new.model])
+    whose = f"{new.units[0].name}: " if len(new.units) == 1 else ""
     result = replace(
         new,
         model=" + ".join(labels),
@@ -105,6 +106,7 @@ def with_kept_units(store: Store, entry: Stored, fleet: Fleet, goes_on: bool) ->
         trusted_types=tuple(dict.fromkeys([*fleet.manifest.trusted_types, *new.trusted_types])),
         reading=fleet.manifest.reading if goes_on else new.reading,
         metrics={},
+        training_notes=tuple(whose + note for note in new.training_notes),
     )
     hashes = sorted((name, hashlib.sha256(data).hexdigest()) for name, (_, data) in models.items())
     study = fingerprint(hashes)
@@ -118,6 +120,7 @@ def with_kept_units(store: Store, entry: Stored, fleet: Fleet, goes_on: bool) ->
         f"{counted(len(kept), 'machine')} as in version {fleet.version.version}."
     )
     tags = {KIND: FLEET, STUDY_KEY: study, "mlflow.runName": f"{result.model} / {result.dataset}"}
+    tags[KEEPS] = str(fleet.version.version)
     if goes_on:
         tags[CHANGES] = str(fleet.champion)
     provenance = Provenance(None, markdown_safe(about))

@@ -272,6 +272,8 @@ def _evident_unit(counts: NDArray[np.float64], is_uptime: bool, verbatim: bool) 
     if _are_spreadsheet_days(counts) and (np.round(counts, 4) != counts).any():
         if steps_as_days:
             return SPREADSHEET
+        if not verbatim and _is_logging_step(step * DAY, (120, 240, 480)):  # or 12, 6 or 3 Hz
+            return None
         if not is_steady and len(steps) and step < 1 / 24:
             return SPREADSHEET if verbatim else None
     if verbatim:

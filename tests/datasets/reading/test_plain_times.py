@@ -60,6 +60,11 @@ def test_counts_that_are_usual_in_milliseconds_need_their_unit(saved, first, ste
     assert read_table(path, Layout(time_unit="ms")).times[1] == counts[1] / 1000
 
 
+def test_a_spreadsheets_days_in_steps_of_hours_do_not_pass_for_seconds(saved):
+    with pytest.raises(DataError, match="set `time_unit`"):
+        load(saved(timestamp=46_042 + np.arange(120) / 12))
+
+
 def test_classes_need_no_unit_and_slow_steps_are_seconds(saved):
     assert load(saved(time=40 * np.arange(120), label=["sit", "walk"] * 60)).task == "labelling"
     for step in (1, 5, 30, 60, 600):
