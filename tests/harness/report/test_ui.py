@@ -21,6 +21,15 @@ from sensorbench.harness.tracking.store import open_store
 from tests.harness.helpers import BIN, plant, wait_for, write_folder
 from tests.harness.stores import jobs_in_this_process, run, run_benchmark
 
+STILL = """
+const sheet = new CSSStyleSheet();
+sheet.replaceSync(`*, ::before, ::after {
+    animation-duration: 1ms !important; animation-iteration-count: 1 !important;
+    transition: none !important; caret-color: transparent !important;
+}`);
+document.adoptedStyleSheets = [sheet];
+"""
+
 
 @pytest.fixture(scope="module")
 def folder(history, tmp_path_factory):
@@ -53,6 +62,27 @@ def server(folder):
         assert process.wait(60) == 0
 
 
+@pytest.fixture(scope="module")
+def window(browser):
+    """One tab for all tests, as MLflow's scripts take seconds to load.
+
+    Without a graphics card, painting its spinners would take as long again.
+    """
+    page = browser.new_page(device_scale_factor=0.25, reduced_motion="reduce")
+    page.set_default_timeout(60_000)
+    page.add_init_script(STILL)
+    page.requested = []
+    page.on("request", lambda request: page.requested.append(request.url))
+    yield page
+    page.close()
+
+
+@pytest.fixture
+def tab(window):
+    window.set_viewport_size({"width": 1600, "height": 900})
+    return window
+
+
 def test_it_is_one_process_that_serves_this_machine_only(server):
     assert urlopen(f"{server.address}/health").read() == b"OK"
     assert server.children() == []
@@ -75,8 +105,8 @@ def assert_shows_the_leaderboard(tab, board):
     def column(key):
         cells = tab.locator(f'.ag-cell[col-id="{key}"]')
         cells.first.wait_for()
-        top_down = sorted(cells.all(), key=lambda cell: cell.bounding_box()["y"])
-        return [re.sub(r"^#\w{6}", "", cell.text_content()) for cell in top_down]  # its colour
+        found = cells.evaluate_all("all => all.map(c => [c.getClientRects()[0].y, c.textContent])")
+        return [re.sub(r"^#\w{6}", "", text) for _, text in sorted(found)]  # its colour
 
     results = [entry.result for entries in board.by_dataset().values() for entry in entries]
     assert column("attributes.`Run Name`") == [f"{r.model} / {r.dataset}" for r in results]
@@ -185,7 +215,9 @@ def test_a_team_server_gets_its_link_and_no_second_server(
     command("sensorbench")
     link, champions = capsys.readouterr().out.split()[1::2]
     assert link.startswith(f"{server.address}/#/") and champions == server.champions
-    tab.set_viewport_size({"width": 2200, "height": 1200})
+    tab.set_viewport_size({"width": 2200, "height": 900})
+    tab.goto(f"{server.address}/health")
+    tab.evaluate("localStorage.clear()")  # so that the link alone has to bring the layout
     tab.goto(link)
     assert_shows_the_leaderboard(tab, history.second)
 
