@@ -1,12 +1,15 @@
 """`sensorbench predict`."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from sensorbench.harness.cli.benchmark import FalseAlarms
 from sensorbench.harness.cli.train import SettingsFile, read_settings_file
+from sensorbench.harness.errors import UsageError
+from sensorbench.harness.text import without_credentials
 
 
 def command(
@@ -30,6 +33,10 @@ def command(
         int,
         Option(metavar="ROWS", min=0, help="With --events: so many quiet rows end no incident."),
     ] = 10,
+    pictures: Annotated[
+        Path | None,
+        Option(metavar="FILE.html", help="With --events: also draw each incident's sensors."),
+    ] = None,
     false_alarm_rate: Annotated[
         float | None, Option(metavar="R", help="For this call, in place of the model's own.")
     ] = None,
@@ -40,7 +47,19 @@ def command(
     from sensorbench.harness.asked import rate_or_budget
     from sensorbench.harness.predict.predicting import Events, predict
 
-    joining = Events(min_duration, hold) if events else None
+    album = None
+    if pictures:
+        # Late, as the page's templates would slow every other call.
+        from sensorbench.harness.predict.pictures import Album
+
+        if not events:
+            raise UsageError("--pictures draws incidents. Add --events.")
+        album = Album(pictures, f"{without_credentials(model_uri)} on new data", min_duration, hold)
+    joining = Events(min_duration, hold, album) if events else None
     reading = read_settings_file(settings)
     asked = rate_or_budget(false_alarm_rate, false_alarms)
-    predict(model_uri, files, sys.stdout, reading, unit, asked, joining)
+    try:
+        predict(model_uri, files, sys.stdout, reading, unit, asked, joining)
+    finally:  # A pipe often ends by Ctrl-C.
+        if album:
+            album.write()

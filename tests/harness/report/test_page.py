@@ -72,9 +72,16 @@ def test_the_first_screen_gives_the_verdict_and_a_command_that_works(page, histo
         new, index=False
     )
     _, *words = shlex.split(row.locator("pre").inner_text().splitlines()[0])
+    words = [new if word == "new.csv" else word for word in words]
     with chdir(history.folder):
-        found = run(*(new if word == "new.csv" else word for word in words)).table()
+        found = run(*words, "--pictures", tmp_path / "new.html").table()
     assert [100, "level"] in found[["start", "cause"]].values.tolist()
+    tab = page.context.browser.new_page()
+    tab.goto((tmp_path / "new.html").as_uri())
+    assert tab.locator(".choices small").all_inner_texts() == [f"row {n}" for n in found.start]
+    tab.get_by_text("row 100").first.click()
+    assert "level" in tab.locator(".chosen svg").first.text_content()
+    tab.close()
 
 
 def test_a_table_sorts_both_ways_and_guessing_and_failures_stay_last(page, history):
