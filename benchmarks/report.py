@@ -1,8 +1,9 @@
-"""Time the report on stores of the default suite's size and of 2,000 results, and the evidence.
+"""Time the report on the default suite and on 2,000 results, and a job's evidence.
 
     python -m benchmarks.report
 
-The stores are filled with copies of real results on simulated data, under many names.
+The default suite runs with `--trials 0`. The large store is filled with copies of real results on
+simulated data, under many names.
 """
 
 import os
@@ -17,13 +18,17 @@ from itertools import cycle
 from pathlib import Path
 
 from sensorbench.datasets import load
+from sensorbench.datasets.known.sources import resolve_data_dir
+from sensorbench.harness import benchmark
 from sensorbench.harness.evaluation.diagnostics import gather
 from sensorbench.harness.evaluation.final_fit import finish
 from sensorbench.harness.evaluation.scoring import evaluate
 from sensorbench.harness.records import Job, Limits, ModelSpec, Outcome
 from sensorbench.harness.report.collecting import read_evidence
+from sensorbench.harness.report.contests import contests
+from sensorbench.harness.report.incidents import INCIDENTS, incidents_page
 from sensorbench.harness.report.leaderboard import Leaderboard
-from sensorbench.harness.report.publishing import PAGE, publish
+from sensorbench.harness.report.publishing import PAGE, publish, report_files
 from sensorbench.harness.tracking.benchmarks import BenchmarkRecord, DatasetRecord, write_record
 from sensorbench.harness.tracking.parent import parent_run
 from sensorbench.harness.tracking.provenance import Provenance
@@ -39,6 +44,21 @@ MODELS = ("pca-median", "pca-quantile", "gmm", "z-score", "random")
 
 def make_job(dataset: str, model: str) -> Job:
     return Job(load(dataset), ModelSpec(model, model), 0, 0.01, Limits(3600, 2**34))
+
+
+def time_default_suite() -> None:
+    """Run the suite in the current folder, and then write each of its pages again."""
+    board = benchmark(trials=0, register=False)
+    datasets, store = [load(each.source or "") for each in board.record.datasets], open_store()
+    print(f"The default suite, {len(board.entries)} results:")
+    for name, write in (
+        (PAGE, lambda: report_files(store, board)[PAGE]),
+        (INCIDENTS, lambda: incidents_page(store, contests(board), datasets).encode()),
+    ):
+        wall, cpu = time.perf_counter(), time.process_time()
+        size = len(write())
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        print(f"  {name}: {size / 1e6:.2f} MB in {wall:.1f} s, {cpu:.1f} s of CPU", flush=True)
 
 
 def time_report(samples: list[list[Outcome]], datasets: int, models: int) -> None:
@@ -102,9 +122,11 @@ def main() -> None:
         ("swat-full-sim", "pca-median"),
     ):
         time_evidence(make_job(dataset, model))
-    for datasets, models in (7, 12), (100, 20):
-        with tempfile.TemporaryDirectory() as folder, chdir(folder):
-            time_report(samples, datasets, models)
+    os.environ["SENSORBENCH_DATA"] = str(resolve_data_dir().absolute())
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        time_default_suite()
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        time_report(samples, datasets=100, models=20)
 
 
 if __name__ == "__main__":

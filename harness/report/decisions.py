@@ -32,8 +32,9 @@ def decide(contest: Contest) -> Decision:
         failed = " The table gives each failure's reason." if contest.failures else ""
         return Decision("No model can be recommended", advice=contest.sureness[1] + failed)
     name, fitness, address = best.result.model, best.fitness, contest.address
+    is_in_earnest = contest.origin == "real" and not best.result.protocol
     headline = {
-        "fit": f"{name} is fit " + ("for service" if contest.origin == "real" else "on this data"),
+        "fit": f"{name} is fit " + ("for service" if is_in_earnest else "on this data"),
         "unknown": f"{name} is the best, but not proven",
         "unfit": f"No model is fit for service; {name} comes nearest",
     }[fitness.verdict]

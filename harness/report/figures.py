@@ -1,16 +1,18 @@
 """Every chart of a leaderboard, for the page and as files."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from markupsafe import Markup
 
+from sensorbench.harness.evidence import Trace
 from sensorbench.harness.report import formats
 from sensorbench.harness.report.charts import comparisons, single, svg
 from sensorbench.harness.report.charts.difference import difference_chart
+from sensorbench.harness.report.comparison import Comparison
 from sensorbench.harness.report.contests import Contest, Placed
-from sensorbench.harness.report.standings import standings
+from sensorbench.harness.report.file_names import file_stems
+from sensorbench.harness.report.standings import Standings, standings
 
 FOLDER = "charts"
 
@@ -25,23 +27,16 @@ class Figure:
     narrow: Markup | None = None
 
 
-def traced(contest: Contest) -> dict[str, Placed]:
-    """Return the models whose scores are drawn, by their roles."""
-    found: dict[str, Placed] = {}
-    roles = (
-        ("best", contest.featured),
-        ("second", contest.runner_up),
-        ("baseline", contest.baseline),
-    )
-    for role, row in roles:
-        if (
-            row
-            and row.evidence
-            and row.evidence.trace
-            and all(row is not r for r in found.values())
-        ):
-            found[role] = row
-    return found
+def traces(contest: Contest) -> dict[str, tuple[str, Trace]]:
+    """Return the name and the trace of each model whose scores are drawn, by its role."""
+    roles = {"best": contest.featured, "second": contest.runner_up}
+    if contest.baseline is not contest.runner_up:
+        roles["baseline"] = contest.baseline
+    return {
+        role: (formats.model(row.result), row.evidence.trace)
+        for role, row in roles.items()
+        if row and row.evidence and row.evidence.trace
+    }
 
 
 def side_figures(contest: Contest) -> dict[str, Figure]:
@@ -76,32 +71,27 @@ def side_figures(contest: Contest) -> dict[str, Figure]:
 
 def chart_files(contests: Sequence[Contest]) -> dict[str, bytes]:
     """Return every chart as a file that needs no other, by its path."""
-    files: dict[str, bytes] = {}
+    groups = standings(contests)
+    names = [*(each.dataset.name for each in contests), *(group.title for group in groups)]
+    charts = [*map(_dataset_charts, contests), *map(_rank_charts, groups)]
+    return {
+        f"{FOLDER}/{stem}.{key}.svg": svg.standalone(drawing)
+        for stem, own in zip(file_stems(names), charts, strict=True)
+        for key, drawing in own.items()
+    }
 
-    def add(subject: str, key: str, drawing: Markup) -> None:
-        # Some file systems take no notice of letter case, and others of a name's 256th byte.
-        stem = re.sub(r"\W+", "-", subject.casefold())[:50].strip("-") or "dataset"
-        while f"{FOLDER}/{stem}-{key}.svg" in files:
-            stem += "+"
-        files[f"{FOLDER}/{stem}-{key}.svg"] = svg.standalone(drawing)
 
-    for contest in contests:
-        name = contest.dataset.name
-        if contest.winner:
-            add(name, "quality", comparisons.field_chart(contest))
-        for role, row in traced(contest).items():
-            if row.evidence and row.evidence.trace:
-                title = f"{formats.model(row.result)} on {contest.title}"
-                add(name, f"scores-{role}", single.score_chart(row.evidence.trace, title))
-        for key, figure in side_figures(contest).items():
-            add(name, key, figure.drawing)
-        if contest.comparison and contest.comparison.test:
-            ranks, test = contest.comparison.mean_ranks, contest.comparison.test
-            add(name, "ranks", difference_chart(ranks, test))
-    for group in standings(contests):
-        if group.test:
-            add(group.title, "ranks", difference_chart(group.mean_ranks, group.test))
-    return files
+def _dataset_charts(contest: Contest) -> dict[str, Markup]:
+    charts = {key: figure.drawing for key, figure in side_figures(contest).items()}
+    if contest.winner:
+        charts["quality"] = comparisons.field_chart(contest)
+    for role, (name, trace) in traces(contest).items():
+        charts[f"scores-{role}"] = single.score_chart(trace, f"{name} on {contest.title}")
+    return charts | (_rank_charts(contest.comparison) if contest.comparison else {})
+
+
+def _rank_charts(ranked: Standings | Comparison) -> dict[str, Markup]:
+    return {"ranks": difference_chart(ranked.mean_ranks, ranked.test)} if ranked.test else {}
 
 
 def _seconds(row: Placed) -> float:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from importlib.resources import files
-from typing import Any
 
 from sensorbench.adapters.alarms.incidents import HOLD_ROWS
 from sensorbench.harness.metrics.incidents import NEAR_ROWS
@@ -38,7 +37,7 @@ def to_html(board: Leaderboard, contests: Sequence[Contest]) -> str:
         difference_chart=difference_chart,
         field_chart=comparisons.field_chart,
         published=published,
-        scores=_scores,
+        timeline=timeline,
         shown=shown,
         BUDGETS=BUDGETS,
         HOLD_ROWS=HOLD_ROWS,
@@ -51,12 +50,3 @@ def to_html(board: Leaderboard, contests: Sequence[Contest]) -> str:
         ORIGINS=ORIGINS,
         PROTOCOL_METRICS=PROTOCOL_METRICS,
     )
-
-
-def _scores(contest: Contest) -> dict[str, Any] | None:
-    traces = {
-        formats.model(row.result): row.evidence.trace
-        for row in figures.traced(contest).values()
-        if row.evidence and row.evidence.trace
-    }
-    return timeline(traces) if traces else None

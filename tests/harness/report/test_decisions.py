@@ -6,10 +6,12 @@ from sensorbench.harness.cli.tables import print_leaderboard
 from sensorbench.harness.evidence import Confusion, Tally
 from sensorbench.harness.records import FittedUnit
 from sensorbench.harness.report.addresses import Address
+from sensorbench.harness.report.contests import contests
 from sensorbench.harness.report.decisions import decide
 from sensorbench.harness.report.figures import chart_files
 from sensorbench.harness.report.page.rendering import to_html
 from sensorbench.harness.report.tables import to_markdown
+from sensorbench.harness.suites.published import PublishedFigures
 from sensorbench.harness.text import spreadsheet_safe
 from tests.harness.report.samples import judge, made_up
 
@@ -132,3 +134,24 @@ def test_control_characters_reach_neither_the_terminal_nor_any_file(capsys):
         " ".join([*charts, *(each.decode() for each in charts.values())]),
     ):
         assert "2J" in text and not set(text) & set("\x1b\x07\x9b\r\u202e")
+
+
+def test_seeds_the_protocol_and_published_figures_show_in_all_three_forms(capsys):
+    series = "abcde"
+
+    def run(model, quality, seed):
+        result, evidence = watcher(model, quality, units=series, seed=seed, protocol="tsb-ad")
+        own = {name: {"vus_pr": quality} for name in series}
+        metrics = result.metrics | {"oracle_f1": 0.456}
+        return replace(result, unit_metrics=own, metrics=metrics), evidence
+
+    board, _ = judge(run("mine", 0.7, 0), run("mine", 0.9, 1), run("random", 0.1, 0))
+    figures = {"CNN": dict.fromkeys(series, 0.5), "PCA": dict.fromkeys(series, 0.3)}
+    board = board.beside(PublishedFigures("theirs.csv", figures))
+    judged = contests(board)
+    print_leaderboard(board)
+    for text in (capsys.readouterr().out, to_markdown(board), to_html(board, judged)):
+        for words in ("0.800 ± 0.141", "over 2 seeds", "0.456", "own buffer", "CNN", "theirs.csv"):
+            assert words in text
+        assert "sensorbench register" not in text
+    assert "charts/pump.ranks.svg" in chart_files(judged)
