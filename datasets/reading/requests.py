@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -16,26 +17,25 @@ from sensorbench.datasets.reading.schema import SENTINELS, Roles, Schema
 
 SOURCE = "The request"
 _USUAL_TIMES = ("time", "timestamp", "datetime")
-"""A request may give its times under these names, where the training files named no such column."""
-_USUAL_LONG = ("sensor", "value")
-"""Likewise, the columns of a long request to a fleet that was trained on wide files."""
+"""A request may give its times under these names, where a model has no schema to name them."""
+_USUAL_LONG = (("sensor", "value"), ("tag", "value"))
+"""The columns of a long request to a fleet that was trained on wide files."""
 
 
 def request_columns(schema: Schema) -> list[str]:
     """Return the columns beside the channels, the machine and the group that a request may have."""
-    roles = schema.roles
-    times = (roles.date, roles.time) if roles.time else _USUAL_TIMES
-    names = (*times, *long_columns(schema), roles.unit, *(one.column for one in roles.quality))
+    roles, long = schema.roles, chain.from_iterable(long_columns(schema))
+    names = (roles.date, *_times(schema), *long, roles.unit, *(one.column for one in roles.quality))
     parts, channels = calendar_columns(roles.left_out).values(), schema.names
-    return [name for name in (*names, *parts) if name and name not in channels]
+    return [name for name in dict.fromkeys((*names, *parts)) if name and name not in channels]
 
 
-def long_columns(schema: Schema) -> tuple[str, ...]:
-    """Return the columns of the sensor and, last, of the value, if a request may be long."""
+def long_columns(schema: Schema) -> list[tuple[str, ...]]:
+    """Return the ways in which a request may be long: the sensor's columns, then the value's."""
     if schema.roles.sensor:
-        return (*schema.roles.sensor, *schema.roles.readings)
+        return [(*schema.roles.sensor, *schema.roles.readings)]
     is_fleet = schema.time and "unit" in dict(schema.layout.usual)
-    return _USUAL_LONG if is_fleet and set(_USUAL_LONG).isdisjoint(schema.names) else ()
+    return [way for way in _USUAL_LONG if is_fleet and set(way).isdisjoint(schema.names)]
 
 
 def request_cells(rows: pd.DataFrame) -> Cells:
@@ -48,10 +48,11 @@ def request_cells(rows: pd.DataFrame) -> Cells:
 
 def locate_in_request(schema: Schema, cells: Cells, machine: str | None) -> Schema:
     """Return the schema as a request has it. Columns go by their exact names, which is quick."""
-    known, names, long = schema.roles, set(cells.names), long_columns(schema)
-    is_long = bool(long) and names >= set(long)
+    known, names = schema.roles, set(cells.names)
+    long = next((way for way in long_columns(schema) if names >= set(way)), ())
+    is_long = bool(long)
     schema = schema.with_sent_extras(names)
-    time = _first(names - set(schema.names), [known.time] if known.time else _USUAL_TIMES)
+    time = _first(names - set(schema.names), _times(schema))
     has_times = time and (known.date is None or known.date in names)
     run = _first(names, [column for role, column in schema.layout.usual if role == "group"])
     roles = Roles(
@@ -82,6 +83,12 @@ def is_plain(rows: pd.DataFrame, schema: Schema) -> bool:
         return False
     codes = [code for channel in schema.channels for code in channel.codes]
     return not (values <= max(SENTINELS)).any() and not (codes and np.isin(values, codes).any())
+
+
+def _times(schema: Schema) -> Sequence[str]:
+    if schema.roles.time:
+        return [schema.roles.time]
+    return _USUAL_TIMES if schema.layout.verbatim else ()
 
 
 def _first(names: set[str], wanted: Sequence[str]) -> str | None:

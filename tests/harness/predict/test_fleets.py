@@ -100,6 +100,15 @@ def test_interleaved_rows_reach_their_machines_by_every_way(served, expected, sh
     assert_same(pd.DataFrame(json.loads(answer.response)["predictions"]), expected)
 
 
+def test_a_fleet_of_wide_files_takes_long_rows_by_a_column_unit(store, expected):
+    for name, rows in HISTORY.groupby("asset"):
+        rows.drop(columns="asset").to_csv(f"{name}.csv", index=False)
+    train("P1.csv", "P2.csv", "P3.csv", name="files")
+    rows, right = (one.rename(columns={"asset": "unit"}) for one in (long(TODAY), expected))
+    assert_same(load_pyfunc(store, "files", 1).predict(rows), right)
+    assert_same(run("predict", "files", "-", stdin=rows.to_csv().encode()).table(), right)
+
+
 def test_incidents_name_their_machine(expected):
     found = run("predict", "pumps", "-", "--events", stdin=TODAY.to_csv().encode()).table()
     worst = found.loc[found.peak.idxmax()]
