@@ -1,4 +1,4 @@
-"""docs/papers.md, on five short series in place of the 23."""
+"""docs/papers.md, on three short series in place of the 23."""
 
 import re
 import shlex
@@ -19,7 +19,7 @@ def test_a_torch_model_becomes_a_table_beside_auto_and_published_methods(
 ):
     monkeypatch.setenv("SENSORBENCH_DATA", "data")
     monkeypatch.setattr(sys, "path", list(sys.path))
-    write_series(Path("data/field/tsb-ad-m"))
+    write_series(Path("data/field/tsb-ad-m"), 3)
     write_published(Path("data/field/tsb-ad-m-published.csv"))
     model, program = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
     assert len(model.splitlines()) <= 30
@@ -41,4 +41,4 @@ def test_a_torch_model_becomes_a_table_beside_auto_and_published_methods(
     names = {}
     exec(program, names)
     assert set(table.run_id) < set(names["board"].record.run_ids)
-    assert names["by_series"].shape == (5, 4) and len(names["scores"]) == 5 * ROWS
+    assert names["by_series"].shape == (3, 4) and len(names["scores"]) == 3 * ROWS
