@@ -14,14 +14,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
+from numba import config, types
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
 from sensorbench.adapters.kernels.compiling import subroutine
 
 LANES = 16
+IN_ONE_REGISTER = "+avx512f" in (config.CPU_FEATURES or codegen.get_host_cpu_features())
+"""With AVX-512 the registers hold 32 such values, and with AVX2 or NEON only eight."""
 Lanes: TypeAlias = Any
 Singles: TypeAlias = NDArray[np.float32]
 

@@ -138,8 +138,11 @@ def _search(
             for channel in range(0, width, together):
                 for lane in range(LANES):
                     bounds[lane] = limit - sums[lane] if sums[lane] < limit else 0
-                channels = channel, together
-                live = warp(strips, candidates, shape, channels, fences, diagonals, bounds, above)
+                table = fences, diagonals, bounds, above
+                if together == 1:  # Given as a constant, it leaves no loop over channels.
+                    live = warp(strips, candidates, shape, (channel, 1), *table)
+                else:
+                    live = warp(strips, candidates, shape, (channel, together), *table)
                 if live < 0:
                     break
                 for lane in range(LANES):

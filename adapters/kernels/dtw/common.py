@@ -8,7 +8,15 @@ import numpy as np
 from sensorbench.adapters.arrays import Ints
 from sensorbench.adapters.errors import ModelError
 from sensorbench.adapters.kernels.compiling import subroutine
-from sensorbench.adapters.kernels.lanes import LANES, Lanes, Singles, load, multiply_add, spread
+from sensorbench.adapters.kernels.lanes import (
+    IN_ONE_REGISTER,
+    LANES,
+    Lanes,
+    Singles,
+    load,
+    multiply_add,
+    spread,
+)
 
 STRIP = 4
 """Query rows that are worked on together, so that each reference is loaded once for all."""
@@ -41,22 +49,43 @@ def add_costs(
     """Add the squared distances from four query rows to two columns of sixteen references.
 
     Both arrays are flat. The rows are (channel, row) from `at` on, and each column is
-    (channel, lane). Eight sums at once are what it takes to keep the multipliers busy.
+    (channel, lane). Eight full registers of sums are what it takes to keep the multipliers busy.
     """
+    if not IN_ONE_REGISTER:
+        left = add_column(strips, at, columns, left_at, channels, left)
+        return left, add_column(strips, at, columns, right_at, channels, right)
     channel = 0
     while True:
-        row = at + STRIP * channel
-        rows = (
-            spread(strips, (row,)),
-            spread(strips, (row + 1,)),
-            spread(strips, (row + 2,)),
-            spread(strips, (row + 3,)),
-        )
+        rows = _rows(strips, at + STRIP * channel)
         left = _add_squares(left, rows, load(columns, (left_at + LANES * channel,)))
         right = _add_squares(right, rows, load(columns, (right_at + LANES * channel,)))
         channel += 1
         if channel >= channels:
             return left, right
+
+
+@subroutine(forceinline=True)
+def add_column(
+    strips: Singles, at: int, columns: Singles, column_at: int, channels: int, sums: Strip
+) -> Strip:
+    """Do as `add_costs` does, for one column."""
+    channel = 0
+    while True:
+        rows = _rows(strips, at + STRIP * channel)
+        sums = _add_squares(sums, rows, load(columns, (column_at + LANES * channel,)))
+        channel += 1
+        if channel >= channels:
+            return sums
+
+
+@subroutine(forceinline=True)
+def _rows(strips: Singles, at: int) -> Strip:
+    return (
+        spread(strips, (at,)),
+        spread(strips, (at + 1,)),
+        spread(strips, (at + 2,)),
+        spread(strips, (at + 3,)),
+    )
 
 
 @subroutine(forceinline=True)

@@ -8,8 +8,9 @@ import numpy as np
 
 from sensorbench.adapters.arrays import Ints
 from sensorbench.adapters.kernels.compiling import subroutine
-from sensorbench.adapters.kernels.dtw.common import STRIP, Strip, add_costs
+from sensorbench.adapters.kernels.dtw.common import STRIP, Strip, add_column, add_costs
 from sensorbench.adapters.kernels.lanes import (
+    IN_ONE_REGISTER,
     LANES,
     Lanes,
     Singles,
@@ -45,7 +46,7 @@ def set_fences(n: int, lengths: Ints, band: float, fences: Singles) -> tuple[int
     return low, high
 
 
-@subroutine
+@subroutine(forceinline=True)
 def warp(
     strips: Singles,
     columns: Singles,
@@ -75,24 +76,20 @@ def warp(
         corner = corner if row else every(0)
         live, cells, at = column, (wall, wall, wall, wall), row * width + channels[0] * STRIP
         while column < stop:
-            fence = (n + STRIP + column - row) * LANES
-            a, b = load(fences, (fence + LANES,)), load(fences, (fence,))
-            c, d = load(fences, (fence - LANES,)), load(fences, (fence - 2 * LANES,))
-            e = load(fences, (fence - 3 * LANES,))
-            left_at = column * size + channels[0] * LANES
-            left, right = add_costs(
-                strips,
-                at,
-                columns,
-                left_at,
-                left_at + size,
-                channels[1],
-                (b, c, d, e),
-                (a, b, c, d),
-            )
+            fence, left_at = n + STRIP + column - row, column * size + channels[0] * LANES
+            left, right = _fences(fences, fence), _fences(fences, fence + 1)
+            if IN_ONE_REGISTER:
+                left, right = add_costs(
+                    strips, at, columns, left_at, left_at + size, channels[1], left, right
+                )
+            else:  # There is room for one column's costs at a time.
+                left = add_column(strips, at, columns, left_at, channels[1], left)
             up = load(above, (column * LANES,))
             cells = _advance(cells, corner, up, left)
             store(above, (column * LANES,), _bottom(cells, n - row))
+            if not IN_ONE_REGISTER:
+                right = _fences(fences, fence + 1)
+                right = add_column(strips, at, columns, left_at + size, channels[1], right)
             corner = load(above, ((column + 1) * LANES,))
             cells = _advance(cells, up, corner, right)
             store(above, ((column + 1) * LANES,), _bottom(cells, n - row))
@@ -110,6 +107,18 @@ def warp(
             live_stop -= 1
             store(above, (live_stop * LANES,), wall)
     return live
+
+
+@subroutine(forceinline=True)
+def _fences(fences: Singles, diagonal: int) -> Strip:
+    """Return the fences of a strip's column, whose top cell lies on this diagonal."""
+    at = diagonal * LANES
+    return (
+        load(fences, (at,)),
+        load(fences, (at - LANES,)),
+        load(fences, (at - 2 * LANES,)),
+        load(fences, (at - 3 * LANES,)),
+    )
 
 
 @subroutine(forceinline=True)
