@@ -18,4 +18,7 @@ def column_quantiles(rows: Floats, shares: Sequence[float]) -> Floats:
     below = places.astype(np.int64)
     low, high = ascending[:, below].T, ascending[:, np.minimum(below + 1, len(rows) - 1)].T
     part = (places - below)[:, None]
-    return np.where(part < 0.5, low + (high - low) * part, high - (high - low) * (1 - part))
+    found: Floats = np.where(
+        part < 0.5, low + (high - low) * part, high - (high - low) * (1 - part)
+    )
+    return found

@@ -216,3 +216,14 @@ def test_parameters_become_options():
         "--no-register",
         "--force",
     ]
+
+
+def test_the_kernels_compile_before_the_other_libraries_are_there():
+    """The launcher hides this module's errors, so only here would one show."""
+    program = (
+        "import runpy, sys; runpy.run_module('sensorbench.adapters.precompile', None, '__main__');"
+        "print(*sys.modules)"
+    )
+    imported = set(run(sys.executable, "-P", "-c", program).stdout.split())
+    assert "sensorbench.adapters.kernels.shapes" in imported
+    assert not imported & {"pydantic", "pyod", "safetensors", "skops", "sktime", "torch", "yaml"}
