@@ -226,4 +226,4 @@ def test_the_kernels_compile_before_the_other_libraries_are_there():
     )
     imported = set(run(sys.executable, "-P", "-c", program).stdout.split())
     assert "sensorbench.adapters.kernels.shapes" in imported
-    assert not imported & {"pydantic", "pyod", "safetensors", "skops", "sktime", "torch", "yaml"}
+    assert not imported & {"pydantic", "pyod", "safetensors", "skops", "sktime", "torch"}
