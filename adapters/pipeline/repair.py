@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sensorbench.adapters.arrays import Floats
-from sensorbench.adapters.pipeline.wide import WIDE, compact
+from sensorbench.adapters.pipeline.wide import compact_symmetric
 
 SUSPECTS = 5
 """Each repair costs one more scoring, so only the columns most out of line are tried."""
@@ -26,10 +26,7 @@ class Repair:
         covariance = np.atleast_2d(np.cov(rows, rowvar=False, bias=True))
         # The ridge keeps twin columns, and more columns than rows, invertible.
         ridge = (1e-3 + 0.1 * rows.shape[1] / len(rows)) * covariance.diagonal() + 1e-6
-        precision = np.linalg.inv(covariance + np.diag(ridge))
-        if len(precision) > WIDE:  # Exactly symmetric, only half of it is saved.
-            precision = compact((precision + precision.T) / 2)
-        return cls(rows.mean(axis=0), precision)
+        return cls(rows.mean(axis=0), compact_symmetric(np.linalg.inv(covariance + np.diag(ridge))))
 
     def parts(self, blocks: Floats, score: Callable[[Floats], Floats]) -> Floats:
         """Return each column's part in the `score` of (window, time, column) blocks.

@@ -20,3 +20,8 @@ def compact(values: Floats, bits: int = ESTIMATE_BITS) -> Floats:
     scaled = values * (2.0 ** (53 - bits) + 1)
     scaled -= scaled - values
     return scaled
+
+
+def compact_symmetric(matrix: Floats) -> Floats:
+    """Round a wide symmetric matrix, with both halves exactly alike: then only one is saved."""
+    return matrix if len(matrix) <= WIDE else compact((matrix + matrix.T) / 2)

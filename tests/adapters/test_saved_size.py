@@ -45,7 +45,7 @@ def test_wide_readings_are_rounded_as_float32_would(size, sign):
 
 @pytest.mark.parametrize(
     ("name", "most_bytes"),
-    [("z-score", 2e5), ("isolation-forest", 6e5), ("pca-median", 6e5), ("gmm", 7e5)],
+    [("z-score", 2e5), ("isolation-forest", 6e5), ("pca-median", 4.5e5), ("gmm", 7e5)],
 )
 def test_a_wide_model_is_small_and_answers_as_it_would_unrounded(monkeypatch, name, most_bytes):
     """One matrix of these 520 columns squared is 2.2 MB."""

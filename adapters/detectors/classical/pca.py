@@ -11,7 +11,7 @@ from sensorbench.adapters.detectors.classical.base import ClassicalDetector
 from sensorbench.adapters.detectors.rows import leeway
 from sensorbench.adapters.errors import ModelError
 from sensorbench.adapters.pipeline.quantiles import column_quantiles
-from sensorbench.adapters.pipeline.wide import READING_BITS, compact
+from sensorbench.adapters.pipeline.wide import READING_BITS, compact, compact_symmetric
 from sensorbench.adapters.sharing import shared
 from sensorbench.adapters.space import Choice, Space
 
@@ -37,8 +37,8 @@ class Decomposition:
         explained = np.cumsum(self.variances)
         return int(np.searchsorted(explained, n_components * explained[-1])) + 1
 
-    def blame(self, kept: int) -> Floats:
-        """Return the matrix whose product with a residual, squared, ranks the columns as causes.
+    def blame(self, kept: int) -> tuple[Floats, Floats]:
+        """Return a matrix, and weights by which its squared product with a residual ranks causes.
 
         A fault leaks into its neighbours' residuals. Dividing by the residual projector's diagonal
         puts the faulty column first. Axes count for less the more they vary in normal rows.
@@ -46,7 +46,7 @@ class Decomposition:
         axes, spread = self.axes[:, kept:], self.variances[kept:]
         floor = 0.1 * spread.mean() + 1e-9 * self.variances[0] or 1.0
         projector = axes * (floor / (spread + floor)) @ axes.T
-        return compact(projector / np.sqrt(np.maximum(projector.diagonal(), 1e-9)))
+        return compact_symmetric(projector), 1 / np.maximum(projector.diagonal(), 1e-9)
 
 
 @shared
@@ -118,7 +118,7 @@ class ResidualDetector(RuledDetector):
         loadings = found.axes[:, : min(kept, width - 1, count - 2)].T.copy()
         self.loadings_ = compact(loadings, READING_BITS)
         self.mean_ = found.mean
-        self.blame_ = found.blame(len(self.loadings_))
+        self.blame_, self.blame_weights_ = found.blame(len(self.loadings_))
 
     def residuals(self, rows: Floats) -> Floats:
         """Return each row minus its reconstruction."""
@@ -131,7 +131,8 @@ class ResidualDetector(RuledDetector):
 
     def explain_rows(self, rows: Floats) -> Floats:
         residuals = self.residuals(rows)
-        blame = np.square(residuals @ self.blame_)
+        weights = getattr(self, "blame_weights_", 1.0)  # Older models have them in the matrix.
+        blame = np.square(residuals @ self.blame_) * weights
         total = np.maximum(blame.sum(axis=1), 1e-300)
         parts: Floats = blame / total[:, None] * self.score_residuals(residuals)[:, None]
         return parts
