@@ -107,6 +107,7 @@ def _tables(
     sources = [settings_file(path) for path in paths]
     roots = [source.parent if source else path for path, source in zip(paths, sources, strict=True)]
     owns = [read_settings(source, Settings) if source else Settings() for source in sources]
+    log = Path(settings.periods).resolve() if settings and settings.periods else None
     settings = settings or next((own for own in owns if own != Settings()), Settings())
     files: dict[Path, File] = {}
     periods: list[tuple[Path, float, list[File]]] = []
@@ -118,6 +119,8 @@ def _tables(
         if own.periods:
             periods.append((root / own.periods, own.lead, found))
         files |= {file.path.resolve(): file for file in found}
+    if log:
+        files.pop(log, None)
     # Periods may lie in the test files too, so these are read as well.
     wanted = [file for file in files.values() if periods or file.part == "train"]
     if schema and settings == Settings():
@@ -132,6 +135,9 @@ def _tables(
     for path, lead, found in periods:
         own_tables = {file: tables[file] for file in found if file in tables}
         tables |= label_by_periods(own_tables, path, lead, is_excerpt=excerpt != Excerpt())
+    # Other periods than dates count from the start of test files, which need not be among these.
+    if log and not periods and all(map(_has_dates, tables.values())):
+        tables = label_by_periods(tables, log, settings.lead, is_excerpt=True)
     training = {file: table for file, table in tables.items() if file.part == "train"}
     return training, settings, roots[0]
 
@@ -144,9 +150,13 @@ def _of_machine(recordings: list[Recording], name: str, source: Path) -> list[Re
     return [replace(one, machine=name) for one in recordings if one.machine == found]
 
 
+def _has_dates(table: Table) -> bool:
+    return bool(table.schema.time and table.schema.time.dated)
+
+
 def _require_dates(tables: dict[File, Table]) -> None:
     for file, table in tables.items():
-        if not (table.schema.time and table.schema.time.dated):
+        if not _has_dates(table):
             raise DataError(
                 f"{file.path}: has no dates, which --last goes by; name their column as `time`"
             )

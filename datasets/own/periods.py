@@ -120,7 +120,7 @@ def _read(
         is_ignored = matches(cells.text(ignore), r"y|yes|true|x|1|ignored?")
         labels = np.where(is_ignored, "ignore", np.array(labels, object)).tolist()
     has_lead = [meaning(label) not in IGNORED for label in labels]
-    files = _named_files(cells, list(tables), dated=bool(starts.min() > FIRST_DATE))
+    files = _named_files(cells, list(tables), bool(starts.min() > FIRST_DATE), is_excerpt)
     machines = _named_machines(cells, tables, labels, is_excerpt)
     return _Periods(starts - _leads(cells, lead) * has_lead, ends, labels, files, machines)
 
@@ -163,7 +163,7 @@ def _leads(cells: Cells, usual: float) -> NDArray[np.float64]:
     return leads
 
 
-def _named_files(cells: Cells, files: list[File], dated: bool) -> list[set[File]]:
+def _named_files(cells: Cells, files: list[File], dated: bool, is_excerpt: bool) -> list[set[File]]:
     """Return the files that each period is for.
 
     Rows and seconds count anew in each file, so without a file's name they mean the held-out ones.
@@ -178,9 +178,9 @@ def _named_files(cells: Cells, files: list[File], dated: bool) -> list[set[File]
     givens = cells.text(column).to_pylist() if column else [None] * len(cells.lines)
     for row, given in enumerate(givens):
         found = given and find(given, spellings)
-        if column and given and not found:
+        if column and given and not found and not is_excerpt:
             raise cells.error(column, row, "is no data file", suggestion(given, spellings))
-        named.append(spellings[found] if found else unnamed)
+        named.append(spellings.get(found or "", set()) if given else unnamed)
     return named
 
 

@@ -92,8 +92,12 @@ def command(
 
 
 def read_settings_file(path: Path | None) -> "Settings | None":
-    """Return what `--settings` names, if it was given."""
+    """Return what `--settings` names, if it was given, with the whole path of its `periods`."""
     from sensorbench.datasets.own.settings import Settings
     from sensorbench.datasets.reading.settings import read_settings
 
-    return read_settings(path, Settings) if path else None
+    if path is None:
+        return None
+    settings = read_settings(path, Settings)
+    periods = settings.periods and str((path.parent / settings.periods).absolute())
+    return settings.model_copy(update={"periods": periods})

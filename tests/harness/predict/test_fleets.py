@@ -182,6 +182,8 @@ def test_only_the_newest_normal_rows_train_and_a_silent_machine_keeps_its_model(
         "P3": own_model(3).threshold_,
     }
     assert Bundle(folder_of(store, "pumps", version) / "data").manifest.reading == reading
+    words = ["recent/rows.csv", "--settings", "recent/dataset.yaml", "--unit", "P1"]
+    assert "456 normal rows" in train(*words, name="solo")
     assert "such as 60d" in run("train", "z-score", "recent", "--name", "x", "--last", "6m").err
 
 
