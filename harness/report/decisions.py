@@ -47,8 +47,8 @@ def decide(contest: Contest) -> Decision:
             return Decision(headline, measured, advice)
         command = f"sensorbench register {best.entry.run_id}"
         return Decision(headline, measured, advice, "It is not registered yet.", (command,))
-    where = f"It is registered as {address.uri}"
-    where += f", version {address.version}." if address.is_champion else ", and is not champion."
+    where = f"Registered as {address.uri}"
+    where += f", version {address.version}." if address.is_champion else ", but not as champion."
     return Decision(headline, measured, advice, where, tuple(_commands(best, address)))
 
 

@@ -59,7 +59,7 @@ def test_the_first_screen_gives_the_verdict_and_a_command_that_works(page, histo
         "over z-score",
         f"z-score is {best.quality - second.quality:.3f} behind",
         "L2 norm of the PCA residual",
-        "registered as models:/plant@champion, version 1",
+        "Registered as models:/plant@champion, version 1",
         "1 failed",
     ):
         assert words in row.inner_text()

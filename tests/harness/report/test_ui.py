@@ -125,6 +125,7 @@ def test_the_link_opens_on_the_whole_sorted_leaderboard_and_the_champion(server,
         step()
         assert_shows_the_leaderboard(tab, history.second)
 
+    tab.set_viewport_size({"width": 1200, "height": 600})  # MLflow draws every chart in sight
     tab.goto(f"{server.address}/#/experiments/1/runs/{history.second.run_id}")
     verdict = history.second.fitness[best.run_id].verdict
     tab.get_by_text(f"Verdict: {verdict}").first.wait_for()
