@@ -7,6 +7,7 @@ The model is `auto`, and the rows are a long table, so a kill also meets rows th
 
 import argparse
 import json
+import logging
 import random
 import tempfile
 import threading
@@ -129,6 +130,7 @@ def main() -> None:
     parser.add_argument("--source", nargs="+", choices=SOURCES, default=SOURCES)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
+    logging.getLogger("paho").setLevel(logging.CRITICAL)  # It calls each disconnection an error.
     chance, count = random.Random(options.seed), 150 * (options.kills + 1)
     faults = [
         (pump, chance.choice(plant.CHANNELS), start, start + chance.choice([3, 8, 60]), 9)

@@ -3,7 +3,7 @@
 import io
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -22,6 +22,8 @@ from sensorbench.harness.watch.machine import Context
 from sensorbench.harness.watch.troubles import described
 
 RECORDS, LINES = "The records", "The followed file"
+PORTION_BYTES = 4 * 2**20
+"""So much JSON is parsed at once. As Python's objects it takes six times the room."""
 
 
 class Sender(NamedTuple):
@@ -49,7 +51,7 @@ class Arrivals:
 
 
 class Intake:
-    """Reads by one version's schema. All that has come is read at once, as that is far quicker."""
+    """Reads by one version's schema. Messages are read many at once, as that is far quicker."""
 
     def __init__(self, context: Context, unit: str | None) -> None:
         """`unit` is the machine of the rows that name none."""
@@ -65,7 +67,8 @@ class Intake:
         arrivals, used = Arrivals(), set()
         for kind, alike in groupby(messages, lambda message: message.kind):
             if kind == "records":
-                self._read_records([self._records(one, arrivals) for one in alike], arrivals)
+                for some in _portions(alike):
+                    self._read_records([self._records(one, arrivals) for one in some], arrivals)
                 used.add(RECORDS)
             elif kind == "too large":
                 limit = f"{MESSAGE_BYTES // 2**20} MB"
@@ -153,3 +156,14 @@ class Intake:
             )
             arrivals.blocks[Sender(machine, piece.unit, piece.group)].append(block)
         return None
+
+
+def _portions(messages: Iterable[Message]) -> Iterator[list[Message]]:
+    portion, size = [], 0
+    for message in messages:
+        portion.append(message)
+        size += len(message.content)
+        if size >= PORTION_BYTES:
+            yield portion
+            portion, size = [], 0
+    yield portion
