@@ -30,6 +30,15 @@ def test_neighbours_are_exact_even_where_float32_cannot_tell_them_apart(sizes, c
     np.testing.assert_allclose(distances, np.sort(table)[:, :count])
 
 
+def test_hundreds_of_neighbours_come_in_order_and_ties_by_their_place():
+    points = np.random.default_rng(0).integers(6, size=(700, 2)).astype(float)
+    index = Neighbours.among(points)
+    distances, places = index.search(points[:3].copy(), 700)
+    table = cdist(points[:3], points)
+    np.testing.assert_allclose(distances, np.sort(table))
+    assert (places == np.argsort(table, kind="stable")).all()
+
+
 @given(SIZES, st.sampled_from([1, 1000]))
 def test_bumps_match_the_plain_sum_in_any_batch(sizes, reach):
     count, rows, width, seed = sizes

@@ -1,5 +1,7 @@
 import ast
 import re
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -45,3 +47,21 @@ def test_private_mlflow_and_sql_are_in_one_module():
         if re.search(r"sqlite3|\b(SELECT|UPDATE|REPLACE)\b|client\._", path.read_text("utf-8")):
             found.add(path.name)
     assert found == {"internals.py"}
+
+
+def test_new_stores_have_mlflows_tables_and_share_nothing(tmp_path, empty_store, monkeypatch):
+    def columns(database):
+        query = "SELECT t.name, c.* FROM sqlite_master AS t, pragma_table_info(t.name) AS c"
+        with closing(sqlite3.connect(database)) as connection:
+            return set(connection.execute(query))
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    for name in ("first", "second"):
+        (tmp_path / name).mkdir()
+        monkeypatch.chdir(tmp_path / name)
+        store = open_store()
+        (default,) = store.client.search_experiments()
+        assert f"/{name}/" in default.artifact_location
+        assert columns("mlflow.db") == columns(empty_store)
+        store.experiment_id("mine")
+        monkeypatch.setattr("sensorbench.harness.tracking.internals.empty_database", None)
