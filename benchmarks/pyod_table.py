@@ -1,11 +1,10 @@
 """Put every PyOD detector through `check_model`, for the table in docs/extending.md.
 
-python -m benchmarks.pyod_table            # all of them, and rewrite the table
-python -m benchmarks.pyod_table KNN SAND   # these only, and print what became of them
+python -m benchmarks.pyod_table            # all of them
+python -m benchmarks.pyod_table KNN SAND   # these only
 """
 
 import re
-import signal
 import sys
 import time
 import warnings
@@ -13,6 +12,7 @@ from collections import defaultdict
 from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
 from pathlib import Path
+from unittest import mock
 
 from sensorbench.adapters import ModelError, check_model, detector
 from sensorbench.adapters.bridges.lookup import definitions
@@ -21,8 +21,9 @@ from sensorbench.adapters.contract.subject import Subject
 
 PAGE = Path(__file__).parents[1] / "docs/extending.md"
 HEADER = "| Outcome | PyOD's detectors |\n|---|---|\n"
-SECONDS = 40
-"""Of processor time for one detector. LOCI would take hours."""
+TOO_SLOW = ("LOCI", "RGraph")
+"""One fit takes about a minute, so these are only fitted and probed, on `FEW_ROWS`."""
+FEW_ROWS = 48
 SMALL = {
     "AE1SVM": {"epochs": 2},
     "ALAD": {"epochs": 2},
@@ -33,7 +34,6 @@ SMALL = {
     "IForest": {"n_estimators": 10},
     "INNE": {"n_estimators": 10},
     "KShape": {"window_size": 10, "max_iter": 1, "n_clusters": 1},
-    "LMDD": {"n_iter": 1},
     "LSTMAD": {"epochs": 1, "window_size": 10, "hidden_size": 8, "n_layers": 1},
     "LUNAR": {"n_epochs": 5},
     "MO_GAAL": {"stop_epochs": 1},
@@ -48,56 +48,62 @@ REFUSALS = {
     r"requires '(\w+)'": "it needs `{}`, which is not installed",
     r"default arguments": "it has a required argument. Pass an instance",
     r"labelled faults": "it learns from labelled faults",
+    r"scores grow": "its scores grow with the number of rows, so no threshold holds",
     r"univariate": "it takes one channel only",
     r"transductive": "it scores only the rows that it was fitted on",
 }
 """The table's short words for what the errors say."""
 
 
-class TooSlow(BaseException):
-    """Not an `Exception`, which the check would take for a fault of the model."""
-
-
 def outcome(name: str) -> str:
     """Return what becomes of one detector, as the table words it."""
-    found = ""
     try:
         with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
             model = detector(f"pyod:{name}", **SMALL.get(name, {}))
-            reason = model.fit(Subject(model).train, calibrate=False).reach_.offline_reason
-            found = f"Offline, as {reason}" if reason else "Live"
+            train = Subject(model).train
+            if name in TOO_SLOW:
+                with mock.patch("sensorbench.adapters.bridges.detector.LIBRARY_PROBE", FEW_ROWS):
+                    model.fit(train[0][:FEW_ROWS], calibrate=False)
+                return f"{_kind(model)}. Too slow for the whole check"
+            model.fit(train, calibrate=False)
             check_model(model)
     except ContractError as error:
-        return f"{found}. Fails {', '.join(f'`{each}`' for each in error.failures)}"
+        return f"{_kind(model)}. Fails {', '.join(f'`{each}`' for each in error.failures)}"
     except ModelError as error:
         matches = ((re.search(pattern, str(error)), text) for pattern, text in REFUSALS.items())
-        return "Refused: " + next(
-            (text.format(*m.groups()) for m, text in matches if m), str(error)
-        )
-    except TooSlow:
-        return f"{found or 'Not known'}. The check was stopped after {SECONDS} s"
-    return f"{found}. Passes"
+        short = (text.format(*match.groups()) for match, text in matches if match)
+        return f"Refused: {next(short, error)}"
+    return f"{_kind(model)}. Passes"
 
 
-def _stop(*_: object) -> None:
-    raise TooSlow
+def _kind(model) -> str:
+    return f"Offline: {model.reach_.offline_reason}" if model.offline else "Live"
+
+
+def listed() -> dict[str, str]:
+    """Return each detector's outcome in the table."""
+    rows = PAGE.read_text("utf-8").partition(HEADER)[2].partition("\n\n")[0].splitlines()
+    cells = (row.strip("| ").split(" | ") for row in rows if row.startswith("|"))
+    return {name.strip("`"): text for text, names in cells for name in names.split(", ")}
+
+
+def write_table(outcomes: dict[str, str]) -> None:
+    groups = defaultdict(list)
+    for name in sorted(outcomes, key=str.lower):
+        groups[outcomes[name]].append(f"`{name}`")
+    table = "".join(f"| {text} | {', '.join(groups[text])} |\n" for text in sorted(groups))
+    before, _, rest = PAGE.read_text("utf-8").partition(HEADER)
+    PAGE.write_text(before + HEADER + table + re.sub(r"^(\|.*\n)*", "", rest), "utf-8")
 
 
 def main(names: list[str]) -> None:
     warnings.simplefilter("ignore")
-    signal.signal(signal.SIGVTALRM, _stop)
-    groups = defaultdict(list)
-    for name in names or sorted(definitions("pyod"), key=str.lower):
+    outcomes = listed() if names else {}
+    for name in names or definitions("pyod"):
         began = time.process_time()
-        signal.setitimer(signal.ITIMER_VIRTUAL, SECONDS)
-        groups[found := outcome(name)].append(f"`{name}`")
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        print(f"{name} ({time.process_time() - began:.0f} s): {found}", flush=True)
-    if not names:
-        order = sorted(groups, key=lambda text: (text != "Live. Passes", text))
-        table = HEADER + "".join(f"| {text} | {', '.join(groups[text])} |\n" for text in order)
-        before, _, rest = PAGE.read_text("utf-8").partition(HEADER)
-        PAGE.write_text(before + table + "\n" + rest.partition("\n\n")[2], "utf-8")
+        outcomes[name] = outcome(name)
+        print(f"{name} ({time.process_time() - began:.0f} s): {outcomes[name]}", flush=True)
+    write_table(outcomes)
 
 
 if __name__ == "__main__":

@@ -74,6 +74,11 @@ def wrap(estimator: Any) -> Model:
                 f"{type(estimator).__name__} learns from labelled faults, and detectors here are "
                 "given normal rows only."
             )
+        if type(estimator).__module__ == "pyod.models.lmdd":
+            raise ModelError(
+                "LMDD's scores grow with the number of rows that it is given, so no threshold "
+                "holds for them. Choose another detector."
+            )
         if wrapper := _kind(estimator):
             return wrapper(estimator=estimator)
     elif is_function(estimator):

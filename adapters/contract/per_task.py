@@ -68,6 +68,8 @@ def higher_is_anomalous(subject: Subject) -> None:
             noise[: wild.start] = 0
         faulty = subject.ask(subject.model, [rows + 10 * rows.std().to_numpy() * noise])
         before, after = (np.median(scores[wild]) for scores in (subject.answers, faulty))
+        if subject.model.offline:  # It may scale each recording's scores by their largest.
+            before = min(before, np.median(faulty[: wild.start]))
         reason = f"Wild readings score {after:.4g} and normal ones {before:.4g}. Turn the sign."
         require(after > before, reason)
 

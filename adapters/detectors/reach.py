@@ -4,6 +4,7 @@ The fitted model is given a probe, which is its training rows with one stretch o
 It is then given parts of the probe, and its scores are compared.
 """
 
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -74,80 +75,85 @@ def find_reach(score: Scorer, training: Windows, probe_rows: int, seed: int) -> 
     if probe_rows < LONG_PROBE:
         # On too few rows, a model with a long window fails or gives them all one score.
         with suppress(ModelError):
-            probe = Probe.of(training.rows, probe_rows, training.length, seed)
-            scores = score(probe.whole())
-            if len(np.unique(scores[np.isfinite(scores)])) > 1:
-                if _scores_rows_alone(score, probe, scores):
+            test = _Test(score, Probe.of(training.rows, probe_rows, training.length, seed))
+            if len(np.unique(test.scores[np.isfinite(test.scores)])) > 1:
+                if test.scores_rows_alone():
                     return Reach()
-                if reason := _needs_later_rows(score, probe, scores, seed):
+                if reason := test.offline_reason(seed):
                     return Reach(offline_reason=reason)
-    probe = Probe.of(training.rows, LONG_PROBE, training.length, seed)
-    scores = score(probe.whole())
-    if _scores_rows_alone(score, probe, scores):
+    test = _Test(score, Probe.of(training.rows, LONG_PROBE, training.length, seed))
+    if test.scores_rows_alone():
         return Reach()
-    if reason := _needs_later_rows(score, probe, scores, seed):
+    if reason := test.offline_reason(seed):
         return Reach(offline_reason=reason)
-    return _memory(score, probe, scores)
+    return test.memory()
 
 
-def _scores_rows_alone(score: Scorer, probe: Probe, scores: Floats) -> bool:
-    edges = [probe.wild_start - 1, probe.wild_start, probe.wild_stop - 1, probe.wild_stop]
-    scattered = np.linspace(len(scores) - 1, 0, 12).astype(np.int64)
-    groups: list[Ints] = [np.array([0]), np.array(edges[:1]), np.r_[scattered, edges[::-1]]]
-    return all(
-        _gives(score, Windows.of(probe.windows[group].blocks()), scores[group]) for group in groups
-    )
+class _Test:
+    """Compares a model's scores of parts of the probe with its `scores` of the whole."""
 
+    def __init__(self, score: Scorer, probe: Probe) -> None:
+        self._score, self._probe = score, probe
+        self.scores = score(probe.whole())
+        sizes = np.abs(self.scores[np.isfinite(self.scores)])
+        # A normal row's score may be all rounding, as the error of a perfect reconstruction is.
+        usual, wild = np.percentile(sizes, [50, 95]) if len(sizes) else (0.0, 0.0)
+        self._rounding = max(1e-5 * usual, 1e-6 * wild)
 
-def _needs_later_rows(score: Scorer, probe: Probe, scores: Floats, seed: int) -> str:
-    """Return why the model cannot score rows as they arrive, or nothing."""
-    if not _gives(score, probe.whole(), scores):
-        first, second = (seeded(seed, lambda: score(probe.whole())) for _ in range(2))
-        if _differs(first, second).any():
-            raise ModelError(
-                "The model cannot score causally: it gives the same rows another score each time. "
-                "Scoring must not change the model, nor draw from a generator that it keeps."
-            )
-        return "it draws random numbers as it scores, so a row's score depends on its batch"
-    # Two cuts, as one could fall where a model that works in blocks ends a block.
-    for cut in (probe.wild_start, probe.wild_start + 1):
-        if not _gives(score, probe.between(0, cut), scores[:cut]):
-            return "a row's score depends on later rows"
-    return ""
+    def scores_rows_alone(self) -> bool:
+        probe = self._probe
+        edges = [probe.wild_start - 1, probe.wild_start, probe.wild_stop - 1, probe.wild_stop]
+        scattered = np.linspace(len(self.scores) - 1, 0, 12).astype(np.int64)
+        groups: list[Ints] = [np.array([0]), np.array(edges[:1]), np.r_[scattered, edges[::-1]]]
+        return not any(
+            self._differs(Windows.of(probe.windows[group].blocks()), self.scores[group]).any()
+            for group in groups
+        )
 
+    def offline_reason(self, seed: int) -> str:
+        """Return why the model cannot score rows as they arrive, or nothing."""
+        probe = self._probe
+        if self._differs_between(0, len(self.scores)).any():
+            first = seeded(seed, lambda: self._score(probe.whole()))
+            if seeded(seed, lambda: self._differs(probe.whole(), first)).any():
+                raise ModelError(
+                    "The model cannot score causally: it gives the same rows another score each "
+                    "time. Scoring must not change the model, nor draw from a generator it keeps."
+                )
+            return "it draws random numbers as it scores, so a row's score depends on its batch"
+        # Two cuts, as one could fall where a model that works in blocks ends a block.
+        cuts = probe.wild_start, probe.wild_start + 1
+        looks_ahead = any(self._differs_between(0, cut).any() for cut in cuts)
+        return "a row's score depends on later rows" if looks_ahead else ""
 
-def _memory(score: Scorer, probe: Probe, scores: Floats) -> Reach:
-    """Return the reach of a model that looks at earlier rows only."""
-    memory, count = 1, len(scores)
-    for start in (probe.wild_stop, probe.wild_stop + 1):
+    def memory(self) -> Reach:
+        """Return the reach of a model that looks at earlier rows only."""
+        probe, count = self._probe, len(self.scores)
+        memory = 1 + max(
+            int(np.flatnonzero(self._differs_between(start, count)).max(initial=0))
+            for start in (probe.wild_stop, probe.wild_stop + 1)
+        )
+        # A memory that fades, as a recurrent network's does, is not cut off where it was last seen.
+        earlier, row = 2 * memory, probe.wild_start
+        if memory > LONGEST_MEMORY or self._differs_between(row - earlier, row + 1)[-1]:
+            reason = f"a row's score depends on more than the {LONGEST_MEMORY} rows before it"
+            return Reach(offline_reason=reason)
+        needs_padding = not np.isfinite(self.scores[:memory]).all() or any(
+            self._differs_between(0, stop).any()
+            for stop in (1, 2, memory // 2 + 1, memory, memory + 1)
+        )
+        return Reach(earlier, needs_padding)
+
+    def _differs_between(self, start: int, stop: int) -> Flags:
+        return self._differs(self._probe.between(start, stop), self.scores[start:stop])
+
+    def _differs(self, windows: Windows, expected: Floats) -> Flags:
+        """Flag the windows that get other scores, or all of them if the model fails."""
         try:
-            differs = _differs(score(probe.between(start, count)), scores[start:])
+            with warnings.catch_warnings(action="ignore"):  # about too few rows, which is our doing
+                scores = self._score(windows)
         except ModelError:
-            differs = np.ones(count - start, np.bool_)
-        memory = max(memory, int(np.flatnonzero(differs).max(initial=0)) + 1)
-    # A memory that fades, as a recurrent network's does, is not cut off where it was last seen.
-    earlier, row = 2 * memory, probe.wild_start
-    if memory > LONGEST_MEMORY or not _gives(
-        lambda windows: score(windows)[-1:], probe.between(row - earlier, row + 1), scores[[row]]
-    ):
-        reason = f"a row's score depends on more than the {LONGEST_MEMORY} rows before it"
-        return Reach(offline_reason=reason)
-    opens = np.isfinite(scores[:memory]).all() and all(
-        _gives(score, probe.between(0, stop), scores[:stop])
-        for stop in (1, 2, memory // 2 + 1, memory, memory + 1)
-    )
-    return Reach(earlier, needs_padding=not opens)
-
-
-def _gives(score: Scorer, windows: Windows, expected: Floats) -> bool:
-    try:
-        return not _differs(score(windows), expected).any()
-    except ModelError:
-        return False
-
-
-def _differs(scores: Floats, expected: Floats) -> Flags:
-    """Compare more loosely than float32 sums differ from one size of batch to another."""
-    finite = np.abs(expected[np.isfinite(expected)])
-    least = 1e-5 * np.median(finite) if len(finite) else 0.0
-    return np.asarray(~np.isclose(scores, expected, rtol=1e-4, atol=least, equal_nan=True))
+            return np.ones(len(expected), np.bool_)
+        # float32 sums differ from one size of batch to another, but by less than this.
+        same = np.isclose(scores, expected, rtol=1e-4, atol=self._rounding, equal_nan=True)
+        return np.asarray(~same)

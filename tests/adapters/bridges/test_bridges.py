@@ -10,8 +10,10 @@ from sklearn.base import BaseEstimator
 from sklearn.neighbors import LocalOutlierFactor
 from sktime.classification.distance_based import KNeighborsTimeSeriesClassifier
 
+from benchmarks import pyod_table
 from sensorbench.adapters import ModelError, classifier, detector, saving
 from sensorbench.adapters.bridges import task_of, wrap
+from sensorbench.adapters.bridges.lookup import definitions
 
 GENERATOR = np.random.default_rng(0)
 TRAIN = np.c_[GENERATOR.normal(size=(150, 2)), GENERATOR.exponential(size=150).round()]
@@ -44,6 +46,14 @@ class Unstorable(Distance):
 
     def decision_function(self, rows):
         return self.distance_(rows)
+
+
+class SeedsItselfEarly(Distance):
+    def __init__(self, sign=1, seed=0):
+        self.sign, self.seed, self.shift = sign, seed, np.random.default_rng(seed).random()
+
+    def fit(self, rows):
+        super().fit(rows + self.shift)
 
 
 class Untagged:
@@ -87,12 +97,36 @@ def test_a_model_that_cannot_be_causal_is_refused_with_the_reason(name, reason):
         detector(name).fit(TRAIN)
 
 
-@pytest.mark.parametrize("name", ["pyod:IForest", f"{__name__}:Unstorable"])
+@pytest.mark.parametrize(
+    "name", ["pyod:IForest", f"{__name__}:Unstorable", f"{__name__}:SeedsItselfEarly"]
+)
 def test_the_seed_reaches_the_estimator(name):
     extra = {"n_estimators": 5} if "pyod" in name else {}
     first, again, other = (scores(detector(name, random_state=s, **extra)) for s in (1, 1, 2))
     np.testing.assert_array_equal(first, again)
     assert not np.allclose(first, other)
+
+
+@pytest.mark.parametrize("name", ["QMCD", "SO_GAAL", "SpectralResidual", "MAD", "LSCP"])
+def test_the_manual_says_what_becomes_of_pyods_detectors(name):
+    assert pyod_table.outcome(name) == pyod_table.listed()[name]
+
+
+def test_the_manual_lists_every_detector_of_pyod():
+    assert pyod_table.listed().keys() == definitions("pyod").keys()
+
+
+def test_a_window_of_fifty_rows_that_looks_ahead_is_offline_and_scores_as_in_pyod():
+    model = detector("pyod:SAND", n_clusters=1, max_iter=1).fit(TRAIN[:70, :1], calibrate=False)
+    expected = model.estimator_.decision_function(model.scaler_(TRAIN[70:, :1]))
+    assert model.offline
+    np.testing.assert_allclose(model.decision_function(TRAIN[70:, :1]), expected)
+
+
+def test_qmcd_scores_wild_rows_higher_and_says_that_it_was_turned():
+    model = detector("pyod:QMCD")
+    normal, wild = scores(model).reshape(2, -1)
+    assert np.median(wild) > normal.max() and "turned" in model.scoring_notes()[0]
 
 
 def test_an_estimator_that_needs_pickle_is_fitted_again_on_loading(monkeypatch):
