@@ -47,8 +47,8 @@ class Subscription:
         except (ValueError, KeyError):
             pass
         raise UsageError(
-            "--mqtt needs a broker and a topic, as in mqtt://user:password@host:1883/plant/+/rows, "
-            "or mqtts:// for TLS. Write / ? @ in a password or topic level as %2F %3F %40."
+            "--mqtt needs a broker and a topic, as in mqtt://host:1883/plant/+/rows, "
+            "or mqtts:// for TLS. Write / ? @ in a password or a topic level as %2F %3F %40."
         )
 
     def __str__(self) -> str:

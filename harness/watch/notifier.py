@@ -47,7 +47,7 @@ class Recipient:
         if service is None:
             raise UsageError(
                 f"--notify number {place} is no address that Apprise knows. Write one such as "
-                "https://host/hook, mailtos://user:password@host or slack://token."
+                "https://host/hook, ntfy://topic or slack://token."
             )
         sender = apprise.Apprise()
         sender.add(service)
