@@ -40,16 +40,21 @@ def choose_benchmarks(store: Store, experiment: str | None, wanted: list[str]) -
         if chosen := list(islice(complete, None if wanted else 1)):
             return chosen
         raise UsageError("The store holds no complete benchmark. Run `sensorbench benchmark`.")
-    for start in wanted:
-        matches = [parent for parent in parents if parent.info.run_id.startswith(start)]
-        if len(matches) != 1:
-            latest = ", ".join(parent.info.run_id for parent in parents[:3]) or "none"
-            raise UsageError(
-                f"--runs {start}: {len(matches) or 'no'} benchmarks have an id that begins so. "
-                f"The latest are: {latest}."
-            )
-        if not is_complete(store, matches[0]):
-            raise UsageError(
-                f"Benchmark {start} is not complete. Wait for it, or run its command again."
-            )
-    return [parent for parent in parents if parent.info.run_id.startswith(tuple(wanted))]
+    ids = {find_benchmark(store, parents, start, "--runs").info.run_id for start in wanted}
+    return [parent for parent in parents if parent.info.run_id in ids]
+
+
+def find_benchmark(store: Store, parents: list[Run], start: str, option: str) -> Run:
+    """Return the one complete benchmark whose id begins with what the user gave to an option."""
+    matches = [parent for parent in parents if parent.info.run_id.startswith(start)]
+    if len(matches) != 1:
+        latest = ", ".join(parent.info.run_id for parent in parents[:3]) or "none"
+        raise UsageError(
+            f"{option} {start}: {len(matches) or 'no'} benchmarks have an id that begins so. "
+            f"The latest are: {latest}."
+        )
+    if not is_complete(store, matches[0]):
+        raise UsageError(
+            f"Benchmark {start} is not complete. Wait for it, or run its command again."
+        )
+    return matches[0]

@@ -14,7 +14,7 @@ from sensorbench.harness.suites import Suite, read_suite
 from sensorbench.harness.suites.planning import Plan
 from sensorbench.harness.tracking.benchmarks import BenchmarkRecord, Request, read_record
 from sensorbench.harness.tracking.contents import QUALITY
-from sensorbench.harness.tracking.history import benchmark_runs, is_complete
+from sensorbench.harness.tracking.history import benchmark_runs, find_benchmark
 from sensorbench.harness.tracking.results import Stored, result_runs
 from sensorbench.harness.tracking.store import Store
 
@@ -74,24 +74,16 @@ class Original:
     @classmethod
     def find(cls, store: Store, start: str) -> "Original":
         """Look a benchmark up by its run id, or the start of it."""
-        parents, start = list(benchmark_runs(store, None)), start.strip().lower()
-        found = [parent for parent in parents if parent.info.run_id.startswith(start)]
-        if len(found) != 1:
-            latest = ", ".join(parent.info.run_id for parent in parents[:3]) or "none"
-            raise UsageError(
-                f"--repeat {start}: {len(found) or 'no'} benchmarks have an id that begins so. "
-                f"The latest are: {latest}."
-            )
-        if not is_complete(store, found[0]):
-            raise UsageError(f"Benchmark {start} is not complete. Run its command again.")
-        record = read_record(store, found[0])
+        parents = list(benchmark_runs(store, None))
+        parent = find_benchmark(store, parents, start.strip().lower(), "--repeat")
+        record = read_record(store, parent)
         if record.request is None:
             raise UsageError(
                 f"Benchmark {start} cannot be repeated from its record: an earlier release made "
                 "it, or a model had an object among its parameters. Its command was: "
                 f"{record.command} --fresh"
             )
-        runs = result_runs(store, [found[0].info.experiment_id])
+        runs = result_runs(store, [parent.info.experiment_id])
         own = tuple(run for run in runs if run.info.run_id in record.run_ids)
         return cls(record, record.request, own)
 

@@ -6,12 +6,12 @@ import re
 
 import pytest
 
-from sensorbench.harness import benchmark, load_pyfunc, metrics, suites
+from sensorbench.harness import benchmark, load_pyfunc, metrics, suites, write_report
 from sensorbench.harness.progress import Progress
 from sensorbench.harness.report.leaderboard import Leaderboard
 from sensorbench.harness.train import train
 
-PUBLIC = [benchmark, train, load_pyfunc, Leaderboard, Progress]
+PUBLIC = [benchmark, train, load_pyfunc, write_report, Leaderboard, Progress]
 PUBLIC += [getattr(package, name) for package in (metrics, suites) for name in package.__all__]
 
 

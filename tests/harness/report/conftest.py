@@ -14,6 +14,12 @@ QUIET = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync"
 )
+# Optimising MLflow's scripts, and emulating a graphics card, cost more than they save.
+THRIFTY = (
+    "--js-flags=--no-turbofan,--no-maglev --disable-software-rasterizer --disable-gpu-compositing "
+    "--num-raster-threads=1 "
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton"
+)
 
 
 @pytest.fixture(scope="session")
@@ -39,7 +45,7 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET.split())
+        yield playwright.chromium.launch(executable_path=path, args=f"{QUIET} {THRIFTY}".split())
 
 
 @pytest.fixture
