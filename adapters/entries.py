@@ -14,34 +14,62 @@ class Entry:
 
 
 DETECTORS = (
-    Entry("random", "detectors.baselines:Random", "Baseline: chance"),
-    Entry("z-score", "detectors.baselines:ZScore", "Baseline: the sum of squared z-scores"),
-    Entry("pca-median", "detectors.classical.pca:PcaMedian", "L2 norm of the PCA residual"),
-    Entry("pca-score", "detectors.classical.pca:PcaScore", "L1 norm of the PCA residual"),
+    Entry("random", "detectors.baselines:Random", "Baseline: guesses at random"),
+    Entry(
+        "z-score",
+        "detectors.baselines:ZScore",
+        "Baseline: how far the sensors are from their usual values",
+    ),
+    Entry(
+        "pca-median",
+        "detectors.classical.pca:PcaMedian",
+        "How far a row strays from the sensors' usual relations (PCA, L2 norm)",
+    ),
+    Entry(
+        "pca-score",
+        "detectors.classical.pca:PcaScore",
+        "How far a row strays from the sensors' usual relations (PCA, L1 norm)",
+    ),
     Entry(
         "pca-quantile",
         "detectors.classical.pca:PcaQuantile",
-        "PCA residual outside its normal band",
+        "Sensors that leave the band which the others predict (PCA)",
     ),
     Entry(
         "pca-gaussian",
         "detectors.classical.pca_gaussian:PcaGaussian",
-        "Distance to a mixture on PCA coordinates",
+        "Distance from the usual operating states, after PCA",
     ),
-    Entry("gmm", "detectors.classical.gmm:Gmm", "Unlikelihood under a Gaussian mixture"),
-    Entry("lof", "detectors.classical.lof:Lof", "Local outlier factor"),
+    Entry(
+        "gmm",
+        "detectors.classical.gmm:Gmm",
+        "How unlikely a row is in any usual operating state (Gaussian mixture)",
+    ),
+    Entry(
+        "lof",
+        "detectors.classical.lof:Lof",
+        "How isolated a row is among similar rows (local outlier factor)",
+    ),
     Entry(
         "elliptic-envelope",
         "detectors.classical.elliptic:EllipticEnvelope",
-        "Robust Mahalanobis distance",
+        "Distance from the bulk of normal rows (robust Mahalanobis)",
     ),
     Entry(
         "isolation-forest",
         "detectors.classical.forest:IsolationForest",
         "How few random cuts isolate a row",
     ),
-    Entry("ocsvm", "detectors.classical.ocsvm:OneClassSvm", "One-class support vector machine"),
-    Entry("dtw", "detectors.dtw:DtwDetector", "DTW distance to the nearest normal windows"),
+    Entry(
+        "ocsvm",
+        "detectors.classical.ocsvm:OneClassSvm",
+        "Distance outside a boundary round the normal rows (one-class SVM)",
+    ),
+    Entry(
+        "dtw",
+        "detectors.dtw:DtwDetector",
+        "Distance to the most similar normal stretches, whatever their pace",
+    ),
     Entry(
         "rocket", "detectors.rocket:RocketDetector", "Distance from normal in convolution features"
     ),
@@ -51,14 +79,24 @@ DETECTORS = (
     Entry("lstm", "networks.detectors:LstmPredictor", "Error of an LSTM that foretells the row"),
     Entry("sync", "detectors.sync:Sync", "A channel that does not move with the others"),
     Entry("forecast", "detectors.auto.ensemble:ForecastDetector", "Error of a linear forecast"),
-    Entry("nearest", "detectors.auto.ensemble:NearestDetector", "Gap to the nearest normal rows"),
-    Entry("shape", "detectors.auto.consensus:ShapeDetector", "A course that a channel never took"),
+    Entry(
+        "nearest", "detectors.auto.ensemble:NearestDetector", "Distance to the nearest normal rows"
+    ),
+    Entry(
+        "shape",
+        "detectors.auto.consensus:ShapeDetector",
+        "A sensor's recent curve that is unlike any in training",
+    ),
     Entry(
         "innovation",
         "detectors.auto.consensus:InnovationDetector",
         "Forecast errors that no other channel shares",
     ),
-    Entry("auto", "detectors.auto.consensus:Auto", "Votes of several views, with no tuning"),
+    Entry(
+        "auto",
+        "detectors.auto.consensus:Auto",
+        "Several kinds of detector vote; it needs no tuning",
+    ),
 )
 CLASSIFIERS = (
     Entry("majority", "classifiers.majority:Majority", "Baseline: the most frequent label"),
