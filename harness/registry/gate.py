@@ -31,8 +31,9 @@ from sensorbench.harness.registry.gate_data import (
     unit_names,
 )
 from sensorbench.harness.registry.lookup import find_run
-from sensorbench.harness.registry.origin import BENCHMARK, benchmarked_source
+from sensorbench.harness.registry.origin import benchmarked_source
 from sensorbench.harness.registry.training_overlap import was_trained_on
+from sensorbench.harness.tracking.results import BENCHMARK
 from sensorbench.harness.tracking.store import Store
 from sensorbench.harness.tuning import models
 

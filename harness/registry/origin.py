@@ -5,10 +5,11 @@ from mlflow.entities.model_registry import ModelVersion
 from sensorbench.harness.registry.lookup import find_run, versions_of
 from sensorbench.harness.tracking.benchmarks import read_record
 from sensorbench.harness.tracking.relocation import moved_along
+from sensorbench.harness.tracking.results import BENCHMARK
 from sensorbench.harness.tracking.store import Store, sqlite_file
 
-BENCHMARK, SOURCE, DATA_DIR = "sensorbench.benchmark", "sensorbench.source", "sensorbench.data_dir"
-"""A version's tags: its benchmark's run and, as that may be deleted, where the data was."""
+SOURCE, DATA_DIR = "sensorbench.source", "sensorbench.data_dir"
+"""The tags of a version that say where its data was, since its benchmark may be deleted."""
 
 
 def origin_tags(store: Store, name: str, benchmark: str, dataset: str) -> dict[str, str]:

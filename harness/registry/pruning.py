@@ -13,13 +13,12 @@ from sensorbench.harness.errors import UsageError
 from sensorbench.harness.registry.card import SOURCE_RUN
 from sensorbench.harness.registry.keeping import FLEET
 from sensorbench.harness.registry.lookup import find_versions
-from sensorbench.harness.registry.origin import BENCHMARK
 from sensorbench.harness.tracking import internals
 from sensorbench.harness.tracking.access import permission
 from sensorbench.harness.tracking.benchmarks import read_record
 from sensorbench.harness.tracking.history import experiment_named, is_complete
 from sensorbench.harness.tracking.parent import close_abandoned, experiment_name
-from sensorbench.harness.tracking.results import KIND, PARENT, RECALIBRATION
+from sensorbench.harness.tracking.results import BENCHMARK, KIND, PARENT, RECALIBRATION
 from sensorbench.harness.tracking.store import Store, sqlite_file
 
 _GUESSERS = {names[0] for names in BASELINES.values()}

@@ -33,7 +33,7 @@ from sensorbench.harness.registry.lookup import (
     require_model,
     require_version,
 )
-from sensorbench.harness.registry.origin import BENCHMARK, benchmarked_source
+from sensorbench.harness.registry.origin import benchmarked_source
 from sensorbench.harness.registry.outside import adopted_versions
 from sensorbench.harness.registry.registering import (
     Registered,
@@ -45,6 +45,7 @@ from sensorbench.harness.report.charts.single import plot_files
 from sensorbench.harness.text import markdown_code, markdown_safe, one_line
 from sensorbench.harness.tracking.provenance import Provenance, dataset_input
 from sensorbench.harness.tracking.results import (
+    BENCHMARK,
     KIND,
     RECALIBRATION,
     STUDY_KEY,

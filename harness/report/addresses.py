@@ -7,11 +7,8 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from sensorbench.harness.report.leaderboard import Leaderboard
-from sensorbench.harness.tracking.results import Stored
+from sensorbench.harness.tracking.results import BENCHMARK, Stored
 from sensorbench.harness.tracking.store import Store
-
-BENCHMARK = "sensorbench.benchmark"
-"""A version's tag: its benchmark's run."""
 
 
 @dataclass(frozen=True)

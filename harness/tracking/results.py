@@ -16,6 +16,8 @@ from sensorbench.harness.workers.keys import JobKeys
 
 KIND, OWNER = "sensorbench.kind", "sensorbench.owner"
 PARENT = "mlflow.parentRunId"
+BENCHMARK = "sensorbench.benchmark"
+"""The tag of a registered version that names its benchmark's run."""
 STUDY_KEY, RESULT_KEY = "sensorbench.study", "sensorbench.result"
 RESULT, TRAINING, RECALIBRATION = "result", "training", "recalibration"
 """The kinds of run that hold a result: those of `benchmark`, `train` and `recalibrate`."""
