@@ -58,7 +58,7 @@ def test_the_first_screen_gives_the_verdict_and_a_command_that_works(page, histo
         f"Quality {best.quality:.3f}",
         "over z-score",
         f"z-score is {best.quality - second.quality:.3f} behind",
-        "L2 norm of the PCA residual",
+        "usual relations (PCA, L2 norm)",
         "Registered as models:/plant@champion, version 1",
         "1 failed",
     ):
