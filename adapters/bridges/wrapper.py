@@ -97,8 +97,8 @@ def _fit_copy(estimator: Any, seed: int, *data: Any) -> Any:
         fresh = clone(estimator, safe=False)
         if hasattr(fresh, "get_params"):
             paths = [path for path in fresh.get_params() if _is_seed(path)]
-            # Built once more, as some make their generator in `__init__`.
-            fresh = clone(fresh.set_params(**dict.fromkeys(paths, seed)) or fresh)
+            fresh.set_params(**dict.fromkeys(paths, seed))
+            fresh = clone(fresh)  # Built once more, as some make their generator in `__init__`.
         else:
             for name in SEED_PARAMETERS:
                 if isinstance(getattr(fresh, name, ""), int | None):

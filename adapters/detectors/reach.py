@@ -52,13 +52,15 @@ class Probe:
     wild_stop: int
 
     @classmethod
-    def of(cls, rows: Floats, count: int, window: int, seed: int) -> "Probe":
+    def of(
+        cls, rows: Floats, count: int, window: int, seed: int, wildness: float = WILD
+    ) -> "Probe":
         """Return `count` windows over the training rows, which are repeated if they are too few."""
         series = rows[np.arange(count + window - 1) % len(rows)]
         start, stop = count * 5 // 8, count * 6 // 8
         wild = series[start + window - 1 : stop + window - 1]
         spread = rows[:: len(rows) // 2000 + 1].std(axis=0)
-        wild += WILD * spread * np.random.default_rng(seed).normal(size=wild.shape)
+        wild += wildness * spread * np.random.default_rng(seed).normal(size=wild.shape)
         return cls(Windows.over([series], window), start, stop)
 
     def between(self, start: int, stop: int) -> Windows:
@@ -75,18 +77,25 @@ def find_reach(score: Scorer, training: Windows, probe_rows: int, seed: int) -> 
     if probe_rows < LONG_PROBE:
         # On too few rows, a model with a long window fails or gives them all one score.
         with suppress(ModelError):
-            test = _Test(score, Probe.of(training.rows, probe_rows, training.length, seed))
+            test = _start_test(score, training, probe_rows, seed)
             if len(np.unique(test.scores[np.isfinite(test.scores)])) > 1:
                 if test.scores_rows_alone():
                     return Reach()
                 if reason := test.offline_reason(seed):
                     return Reach(offline_reason=reason)
-    test = _Test(score, Probe.of(training.rows, LONG_PROBE, training.length, seed))
+    test = _start_test(score, training, LONG_PROBE, seed)
     if test.scores_rows_alone():
         return Reach()
     if reason := test.offline_reason(seed):
         return Reach(offline_reason=reason)
     return test.memory()
+
+
+def _start_test(score: Scorer, training: Windows, count: int, seed: int) -> "_Test":
+    """A model that refuses wild readings is tested on its training rows as they are."""
+    with suppress(ModelError):
+        return _Test(score, Probe.of(training.rows, count, training.length, seed))
+    return _Test(score, Probe.of(training.rows, count, training.length, seed, wildness=0))
 
 
 class _Test:
