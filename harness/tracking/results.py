@@ -40,10 +40,9 @@ def write_result(
 ) -> Stored:
     """Store a job's outcome as a child run."""
     result = outcome.result
-    seed = f" / seed {result.seed}" if result.seed else ""
     tags = {
         PARENT: parent.info.run_id,
-        "mlflow.runName": f"{result.model} / {result.dataset}{seed}",
+        "mlflow.runName": f"{result.model} / {result.dataset}",
         KIND: TRAINING if result.training_only else RESULT,
         OWNER: parent.data.tags[OWNER],
         STUDY_KEY: keys.study,

@@ -62,7 +62,7 @@ def test_functions_and_imported_names_are_not_trusted(name):
 
 def test_a_type_of_a_newer_release_is_named():
     with pytest.raises(ModelError, match=r"'novel'.*Upgrade"):
-        saving.loads(rewritten("model.json", lambda text: text.replace(b'"repair"', b'"novel"')))
+        saving.loads(rewritten("model.json", lambda text: text.replace(b'"channels"', b'"novel"')))
 
 
 def test_a_newer_format_is_refused():

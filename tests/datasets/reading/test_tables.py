@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from sensorbench.datasets import limits
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading import Layout, read_cells, read_table, stream_rows
+from sensorbench.datasets.reading.schema import SENTINELS
 from sensorbench.datasets.records import Fault
 
 HEADER = "time,temp,flow,pump,label\n"
@@ -294,8 +295,11 @@ def test_unusual_headers(read, content, expected):
     assert read(content).rows.iloc[-1].to_dict() == expected
 
 
+READINGS = st.floats(allow_nan=False, width=32).filter(lambda value: value not in SENTINELS)
+
+
 @given(
-    values=st.lists(st.tuples(*[st.floats(allow_nan=False, width=32)] * 2), min_size=1, max_size=9),
+    values=st.lists(st.tuples(READINGS, READINGS), min_size=1, max_size=9),
     dialect=st.sampled_from([(",", "."), (";", ","), ("\t", "."), (";", ".")]),
 )
 def test_what_pandas_writes_reads_back_exactly(tmp_path_factory, values, dialect):

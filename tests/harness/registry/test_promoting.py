@@ -201,7 +201,7 @@ def test_a_champion_that_changes_during_the_comparison_is_compared_with(store, m
 def test_the_turn_of_a_machine_that_died_lapses(four_versions, monkeypatch):
     store = replace(four_versions, uri="http://127.0.0.1")
     with pytest.raises(Killed):
-        promote(dying_after(store, 1), "plant", force=True)
+        promote(dying_after(store, 2), "plant", force=True)  # the permission check, then the lock
     assert len(store.client.search_registered_models()) == 2
     monkeypatch.setattr(lock, "LEASE_SECONDS", 0.2)
     assert promote(store, "plant", force=True).move.version == 4

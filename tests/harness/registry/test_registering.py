@@ -129,7 +129,7 @@ def test_units_are_chosen_by_name(store):
     for unit in units:
         expected = detector("z-score").fit(unit.train[0].rows).decision_function(ROWS)
         np.testing.assert_allclose(model.predict(ROWS, {"unit": unit.name}).score, expected)
-    with pytest.raises(MlflowException, match="set `unit` to one of a, b"):
+    with pytest.raises(MlflowException, match="set `unit` to one of 'a', 'b'"):
         model.predict(ROWS)
 
 
