@@ -44,7 +44,7 @@ def test_a_killed_benchmark_resumes_as_if_unbroken(workspace, monkeypatch):
     gate = Gate(workspace)
     for name, value in gate.variables.items():
         monkeypatch.setenv(name, value)
-    with gate.benchmark(*OPTIONS):
+    with gate.benchmark(*OPTIONS, "--jobs", 2):  # the baselines run beside the job that is held
         worker = gate.wait()
         wait_for(lambda: [status for _, status in statuses("result")] == ["FINISHED"] * 2)
         benchmark("plant", ["z-score"], trials=6, register=False)
