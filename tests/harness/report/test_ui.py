@@ -151,8 +151,12 @@ def test_the_link_opens_on_the_whole_sorted_leaderboard_and_the_champion(server,
     parent = f"{server.address}/#/experiments/{experiment}/runs/{history.second.run_id}"
     tab.goto(f"{parent}/artifacts/leaderboard.html")
     report = tab.frame_locator("iframe")
-    report.get_by_role("link", name="plant", exact=True).dispatch_event("click")
-    assert wait_for(lambda: report.locator("body").evaluate("scrollY"), 30) > 0
+
+    def follow_the_link():  # A click may come before the frame's script has run.
+        report.get_by_role("link", name="plant", exact=True).dispatch_event("click")
+        return report.locator("body").evaluate("scrollY")
+
+    assert wait_for(follow_the_link, 30) > 0
     table = report.locator("#dataset-1 table.results")
     table.get_by_role("button", name="Quality").dispatch_event("click")
     assert table.locator("tbody th .name").first.inner_text() == "z-score"
