@@ -17,9 +17,9 @@ from sensorbench.harness.tracking import internals
 from sensorbench.harness.tracking.access import permission
 from sensorbench.harness.tracking.benchmarks import read_record
 from sensorbench.harness.tracking.history import experiment_named, is_complete
-from sensorbench.harness.tracking.parent import close_abandoned, experiment_name
+from sensorbench.harness.tracking.parent import close_abandoned
 from sensorbench.harness.tracking.results import BENCHMARK, KIND, PARENT, RECALIBRATION
-from sensorbench.harness.tracking.store import Store, sqlite_file
+from sensorbench.harness.tracking.store import Store, experiment_name, sqlite_file
 
 _GUESSERS = {names[0] for names in BASELINES.values()}
 

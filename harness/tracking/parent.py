@@ -11,7 +11,7 @@ from mlflow.entities import Run, RunTag
 from sensorbench.harness.errors import StoreError
 from sensorbench.harness.tracking.access import permission
 from sensorbench.harness.tracking.results import KIND, OWNER, RESULT, TRAINING
-from sensorbench.harness.tracking.store import DEFAULT_EXPERIMENT, Store, store_errors
+from sensorbench.harness.tracking.store import Store, experiment_name, store_errors
 
 
 @contextmanager
@@ -37,11 +37,6 @@ def parent_run(store: Store, experiment: str | None, kind: str = "benchmark") ->
         with suppress(StoreError), store_errors(store.uri):
             _close_runs(store, owner, status)
         alive.release()
-
-
-def experiment_name(given: str | None) -> str:
-    """Return the experiment that a command works in."""
-    return given or os.environ.get("MLFLOW_EXPERIMENT_NAME") or DEFAULT_EXPERIMENT
 
 
 def _open(store: Store, experiment: str | None, owner: str, kind: str) -> Run:

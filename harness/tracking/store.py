@@ -41,7 +41,7 @@ class Store:
 
     def experiment_id(self, name: str | None) -> str:
         """Return the id of the experiment, or of the default one. It is created if need be."""
-        name = name or os.environ.get("MLFLOW_EXPERIMENT_NAME") or DEFAULT_EXPERIMENT
+        name = experiment_name(name)
         with self.lock():
             experiment = self.client.get_experiment_by_name(name)
             if experiment is None:
@@ -96,6 +96,11 @@ def staged(files: Mapping[str, bytes]) -> Iterator[Path]:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
         yield Path(folder)
+
+
+def experiment_name(given: str | None) -> str:
+    """Return the experiment that a command works in."""
+    return given or os.environ.get("MLFLOW_EXPERIMENT_NAME") or DEFAULT_EXPERIMENT
 
 
 def store_uri() -> str:
