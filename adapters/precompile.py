@@ -11,7 +11,7 @@ import pandas as pd
 
 from sensorbench.adapters import classifier, detector
 
-DETECTORS = ("auto", "dtw", "rocket", "ocsvm", "lof", "isolation-forest")
+DETECTORS = ("auto", "lstm-ae", "dtw", "rocket", "ocsvm", "lof", "isolation-forest")
 CLASSIFIERS = ("dtw", "rocket", "auto")
 
 

@@ -2,7 +2,7 @@
 
 LLVM maps them to one AVX-512 register, two of AVX2 or four of NEON, so one source and one saved
 layout serve every processor. Each lane is computed on its own, so a series gets the same bits
-whichever series lie beside it. `+`, `-` and `/` work lane by lane. No lane may hold NaN.
+whichever series lie beside it. `+`, `-`, `*` and `/` work lane by lane. No lane may hold NaN.
 
 An index is a tuple. It is never checked, trailing zeros may be left out, and the last number may
 run on past its axis.
@@ -144,6 +144,7 @@ def _define(operation: Any, instruction: str) -> None:
 
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
 
 

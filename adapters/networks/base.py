@@ -8,6 +8,7 @@ import numpy as np
 
 from sensorbench.adapters.arrays import Floats
 from sensorbench.adapters.model import Model
+from sensorbench.adapters.networks.training import Learner, train
 from sensorbench.adapters.networks.weights import Batch, Weights
 from sensorbench.adapters.pipeline.windows import Windows
 
@@ -19,7 +20,7 @@ _nets: "WeakKeyDictionary[Weights, Net]" = WeakKeyDictionary()
 
 
 class Network(Model):
-    """Mixed into a detector, classifier or labeller, which gives `build`.
+    """Mixed into a detector, classifier or labeller, which gives `learner`.
 
     Parameters
     ----------
@@ -34,7 +35,6 @@ class Network(Model):
     """
 
     default_trials: ClassVar[int] = 4
-    requirements: ClassVar[tuple[str, ...]] = ("torch",)
     effort: ClassVar[float]
     """Steps by default, per square root of the number of training examples."""
 
@@ -43,8 +43,8 @@ class Network(Model):
     learning_rate: float = 0.01
     random_state: int = 0
 
-    def build(self) -> "Net":
-        """Return the layers. Their weights are set afterwards."""
+    def learner(self) -> Learner:
+        """Return the untrained net."""
         raise NotImplementedError
 
     def train(
@@ -55,25 +55,42 @@ class Network(Model):
         least_gain: float = 0.0,
     ) -> None:
         """Learn from the batches that `draw` gives, until `held_out` stops improving."""
-        from sensorbench.adapters.networks import training
-
         self.require_count("batch_size")
         if self.steps is not None:
             self.require_count("steps")
         self.require_within("learning_rate", 1e-6, 1)
         # More data earns more steps, but far fewer than whole passes over it would take.
         steps = self.steps or round(self.effort * examples**0.5)
-        self.weights_ = training.train(
-            self.build, draw, held_out, steps, self.learning_rate, self.random_state, least_gain
+        self.weights_ = train(
+            self.learner(), draw, held_out, steps, self.learning_rate, self.random_state, least_gain
         )
+
+
+class TorchNetwork(Network):
+    """A network of torch's layers, which `build` gives.
+
+    It is trained in float32, and answers in float64. In float32, torch's rounding follows the size
+    of the batch, so a stream would get other answers than the whole recording.
+    """
+
+    requirements: ClassVar[tuple[str, ...]] = ("torch",)
+
+    def build(self) -> "Net":
+        """Return the layers. Their weights are set afterwards."""
+        raise NotImplementedError
+
+    def learner(self) -> Learner:
+        from sensorbench.adapters.networks.torch_learner import TorchLearner
+
+        return TorchLearner(self.build)
 
     def run(self, inputs: Floats, part: str = "forward") -> Floats:
         """Return what one of the trained net's methods makes of the inputs."""
-        from sensorbench.adapters.networks import training
+        from sensorbench.adapters.networks.torch_learner import restore, run
 
         if self.weights_ not in _nets:
-            _nets[self.weights_] = training.restore(self.build, self.weights_)
-        return training.run(getattr(_nets[self.weights_], part), inputs)
+            _nets[self.weights_] = restore(self.build, self.weights_)
+        return run(getattr(_nets[self.weights_], part), inputs)
 
 
 def hold_out(windows: Windows, one_in: int = 10) -> tuple[Windows, Windows]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from sensorbench.adapters.arrays import Cases, Flags, Floats, Ints, same_length
 from sensorbench.adapters.classifiers.base import Classifier
-from sensorbench.adapters.networks.base import Network
+from sensorbench.adapters.networks.base import TorchNetwork
 from sensorbench.adapters.networks.weights import Batch
 from sensorbench.adapters.pipeline.scaling import Scaler
 from sensorbench.adapters.space import Choice, Space
@@ -18,7 +18,7 @@ BATCH_CELLS = 2**18
 """Cases are classified in groups of about this many numbers, which bounds the memory."""
 
 
-class IeBlock(Network, Classifier):
+class IeBlock(TorchNetwork, Classifier):
     """MLPs over contiguous and strided pieces of each channel, then across the channels.
 
     Parameters

@@ -10,7 +10,7 @@ from sensorbench.adapters.arrays import Ints
 from sensorbench.adapters.errors import ModelError
 from sensorbench.adapters.labellers.base import Labeller
 from sensorbench.adapters.networks.axes import Axes
-from sensorbench.adapters.networks.base import Network, hold_out
+from sensorbench.adapters.networks.base import TorchNetwork, hold_out
 from sensorbench.adapters.networks.weights import Batch
 from sensorbench.adapters.pipeline.encoding import Encoder
 from sensorbench.adapters.pipeline.scaling import Scaler
@@ -24,7 +24,7 @@ BATCH_CELLS = 2**18
 """Runs are labelled in groups of about this many numbers, which bounds the memory."""
 
 
-class LrConvLstm(Network, Labeller):
+class LrConvLstm(TorchNetwork, Labeller):
     """Convolutions, LSTMs within each window, and LSTMs across a run of windows.
 
     Parameters

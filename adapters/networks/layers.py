@@ -1,4 +1,4 @@
-"""The networks' layers, in torch."""
+"""The layers of the classifier and the labellers, in torch."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -15,44 +15,6 @@ class Net(nn.Module):
     """Layers that know their own loss."""
 
     loss: Callable[..., Tensor]
-
-
-class Rebuilder(Net):
-    """Gives back its (window, time, column) input as well as it can."""
-
-    def loss(self, blocks: Tensor, counted: Tensor) -> Tensor:
-        """Return the mean squared error in the rows that are `counted`: (window, time) flags."""
-        errors = functional.mse_loss(self(blocks), blocks, reduction="none").mean(dim=2)
-        return (errors * counted).sum() / counted.sum().clamp(min=1)
-
-
-class Autoencoder(Rebuilder):
-    """Squeezes a window into one state, and unrolls it again from the newest row backwards."""
-
-    def __init__(self, width: int, hidden: int) -> None:
-        super().__init__()
-        self.encoder = nn.LSTM(width, hidden, batch_first=True)
-        self.decoder = nn.LSTM(hidden, hidden, batch_first=True)
-        self.head = nn.Linear(hidden, width)
-
-    def forward(self, blocks: Tensor) -> Tensor:
-        states, _ = self.encoder(blocks)
-        unrolled, _ = self.decoder(states[:, -1:].expand(-1, blocks.shape[1], -1))
-        return torch.flip(self.head(unrolled), [1])
-
-
-class Predictor(Rebuilder):
-    """Foretells each row of a window from those before it."""
-
-    def __init__(self, width: int, hidden: int) -> None:
-        super().__init__()
-        self.memory = nn.LSTM(width, hidden, batch_first=True)
-        self.head = nn.Linear(hidden, width)
-
-    def forward(self, blocks: Tensor) -> Tensor:
-        states, _ = self.memory(functional.pad(blocks[:, :-1], (0, 0, 1, 0)))
-        rows: Tensor = self.head(states)
-        return rows
 
 
 class Stack(nn.Module):

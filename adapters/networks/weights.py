@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 Batch: TypeAlias = tuple[NDArray[Any], ...]
 """The arguments of a net's `loss`."""
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+"""A net's weights, or their gradients, by name."""
+Shapes: TypeAlias = dict[str, tuple[int, ...]]
 
 
 @dataclass(frozen=True, eq=False)

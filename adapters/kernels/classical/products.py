@@ -18,13 +18,13 @@ from sensorbench.adapters.kernels.lanes import (
     store,
 )
 
-PANEL, TILE = 2 * LANES, 3
-"""The sums of `TILE` rows with `PANEL` points fit the vector registers, also those of AVX2."""
+PANEL, TILE = 2 * LANES, 6
+"""The sums of `TILE` rows with half a panel of points just fit the vector registers of AVX2."""
 BLOCK = 24
 """The most rows of one call to `multiply`."""
 
 
-def as_panels(weights: Floats, offsets: Floats, filler: float) -> Singles:
+def as_panels(weights: Floats | Singles, offsets: Floats | Singles, filler: float) -> Singles:
     """Lay out (point, column) weights as (panel, column, lane), with the offsets as a last column.
 
     Points that only fill the last panel have `filler` as their product with any row.
@@ -33,6 +33,15 @@ def as_panels(weights: Floats, offsets: Floats, filler: float) -> Singles:
     table = np.zeros((-(-count // PANEL) * PANEL, width + 1), np.float32)
     table[:count, :width], table[:count, width], table[count:, width] = weights, offsets, filler
     return np.ascontiguousarray(table.reshape(-1, PANEL, width + 1).transpose(0, 2, 1))
+
+
+def affine(rows: Singles, weights: Singles, offsets: Singles) -> Singles:
+    """Return `rows @ weights.T + offsets`."""
+    panels = as_panels(weights, offsets, 0)
+    buffer = np.ones((BLOCK, panels.shape[1]), np.float32)
+    out = np.empty((len(rows) + TILE, len(panels) * PANEL), np.float32)
+    _multiply_blocks(np.ascontiguousarray(rows), panels, buffer, out)
+    return out[: len(rows), : len(weights)]
 
 
 def rows_per_piece(panels: Singles) -> int:
@@ -51,26 +60,32 @@ def workspace(rows: int, panels: Singles) -> tuple[Singles, Singles]:
 
 
 @kernel
-def multiply(rows: Floats, panels: Singles, buffer: Singles, out: Singles) -> None:
+def multiply(rows: Floats | Singles, panels: Singles, buffer: Singles, out: Singles) -> None:
     """Set `out[row, point]` to the row's product with the point's weights, plus its offset."""
     for row in range(len(rows)):
         for column in range(rows.shape[1]):
             buffer[row, column] = rows[row, column]
-    for panel in range(len(panels)):
+    for point in range(0, len(panels) * PANEL, LANES):
+        panel, lane = divmod(point, PANEL)
         for row in range(0, len(rows), TILE):
-            a0 = a1 = b0 = b1 = c0 = c1 = every(0)
+            a = b = c = d = e = f = every(0)
             for column in range(panels.shape[1]):
-                left, right = load(panels, (panel, column)), load(panels, (panel, column, LANES))
-                a = spread(buffer, (row, column))
-                b = spread(buffer, (row + 1, column))
-                c = spread(buffer, (row + 2, column))
-                a0, a1 = multiply_add(a, left, a0), multiply_add(a, right, a1)
-                b0, b1 = multiply_add(b, left, b0), multiply_add(b, right, b1)
-                c0, c1 = multiply_add(c, left, c0), multiply_add(c, right, c1)
-            first, second = panel * PANEL, panel * PANEL + LANES
-            store(out, (row, first), a0)
-            store(out, (row, second), a1)
-            store(out, (row + 1, first), b0)
-            store(out, (row + 1, second), b1)
-            store(out, (row + 2, first), c0)
-            store(out, (row + 2, second), c1)
+                weights = load(panels, (panel, 0, column * PANEL + lane))
+                a = multiply_add(spread(buffer, (row, column)), weights, a)
+                b = multiply_add(spread(buffer, (row + 1, column)), weights, b)
+                c = multiply_add(spread(buffer, (row + 2, column)), weights, c)
+                d = multiply_add(spread(buffer, (row + 3, column)), weights, d)
+                e = multiply_add(spread(buffer, (row + 4, column)), weights, e)
+                f = multiply_add(spread(buffer, (row + 5, column)), weights, f)
+            store(out, (row, point), a)
+            store(out, (row + 1, point), b)
+            store(out, (row + 2, point), c)
+            store(out, (row + 3, point), d)
+            store(out, (row + 4, point), e)
+            store(out, (row + 5, point), f)
+
+
+@kernel
+def _multiply_blocks(rows: Singles, panels: Singles, buffer: Singles, out: Singles) -> None:
+    for start in range(0, len(rows), BLOCK):
+        multiply(rows[start : start + BLOCK], panels, buffer, out[start:])

@@ -7,6 +7,7 @@ import torch
 
 from sensorbench.adapters.networks import training
 from sensorbench.adapters.networks.layers import Net
+from sensorbench.adapters.networks.torch_learner import TorchLearner
 
 
 class Line(Net):
@@ -24,15 +25,17 @@ def draw(generator):
 
 
 def test_training_finds_a_known_line():
-    weights = training.train(Line, draw, [draw(np.random.default_rng(9))], 200, 0.1, seed=0)
+    weights = training.train(
+        TorchLearner(Line), draw, [draw(np.random.default_rng(9))], 200, 0.1, seed=0
+    )
     np.testing.assert_allclose(weights.arrays["line.weight"], [[2, -3]], atol=0.02)
     np.testing.assert_allclose(weights.arrays["line.bias"], [1], atol=0.02)
 
 
 def test_training_stops_when_the_held_out_loss_rises_and_keeps_the_best_weights():
     inputs, targets = draw(np.random.default_rng(9))
-    stopped = training.train(Line, draw, [(inputs, -targets)], 100, 0.02, seed=0)
-    finished = training.train(Line, draw, [], 100, 0.02, seed=0)
+    stopped = training.train(TorchLearner(Line), draw, [(inputs, -targets)], 100, 0.02, seed=0)
+    finished = training.train(TorchLearner(Line), draw, [], 100, 0.02, seed=0)
     assert (stopped.steps, finished.steps) == (50, 100)
     assert stopped.arrays["line.bias"] < 0.25 < finished.arrays["line.bias"]
 
@@ -44,16 +47,20 @@ def test_a_seed_decides_the_weights_and_no_global_generator_is_used():
 
     before = states()
     first, again, other = (
-        training.train(Line, draw, [], 3, 0.1, seed).arrays["line.weight"] for seed in (1, 1, 2)
+        training.train(TorchLearner(Line), draw, [], 3, 0.1, seed).arrays["line.weight"]
+        for seed in (1, 1, 2)
     )
     assert states() == before
     np.testing.assert_array_equal(first, again)
     assert (first != other).all()
 
 
-def test_creating_a_network_does_not_import_torch():
+def test_only_fitting_one_of_torchs_networks_imports_it():
     program = (
-        "import sys; from sensorbench.adapters import detector\n"
-        "detector('lstm-ae').search_space(); sys.exit('torch' in sys.modules)"
+        "import sys, numpy; from sensorbench.adapters import classifier, detector\n"
+        "classifier('ieblock').search_space()\n"
+        "rows = numpy.random.default_rng(0).normal(size=(50, 2))\n"
+        "detector('lstm-ae', window=3, steps=2).fit(rows).report(rows)\n"
+        "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
