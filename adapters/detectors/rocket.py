@@ -8,8 +8,8 @@ from scipy import sparse
 
 from sensorbench.adapters.arrays import Floats, Ints
 from sensorbench.adapters.detectors.base import Detector
+from sensorbench.adapters.kernels.classical.neighbours import Neighbours
 from sensorbench.adapters.kernels.dtw.common import search_depth
-from sensorbench.adapters.kernels.dtw.windows import Library, collect, nearest
 from sensorbench.adapters.kernels.lanes import Singles
 from sensorbench.adapters.kernels.rocket.convolution import Kernels
 from sensorbench.adapters.kernels.rocket.drawing import draw_rocket
@@ -28,25 +28,29 @@ class Normal:
 
     kernels: Kernels
     gain: Singles
-    library: Library = field(compare=False)
+    neighbours: Neighbours = field(compare=False)
     source: tuple[Singles, Ints, int] | None = None
-    """The rows, ends and length of the normal windows. The library follows from them."""
+    """The rows, ends and length of the normal windows. Their features follow from them."""
 
     def __getstate__(self) -> dict[str, Any]:
         """Save the windows or their features, whichever are smaller: mostly the windows, by far."""
-        is_smaller = self.source is not None and self.source[0].size < self.library.columns.size
-        left_out = "library" if is_smaller else "source"
+        is_smaller = self.source is not None and self.source[0].size < self.neighbours.points.size
+        left_out = "neighbours" if is_smaller else "source"
         return {name: value for name, value in vars(self).items() if name != left_out}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "library" not in state:
+        vars(self).update(kernels=state["kernels"], gain=state["gain"], source=state.get("source"))
+        if "library" in state:  # Earlier releases stored the features laid out for DTW's search.
+            features = state["library"].windows(np.flatnonzero(state["library"].closed == 0))[:, 0]
+        elif "neighbours" in state:
+            features = state["neighbours"].points
+        else:
             rows, ends, length = state["source"]
-            features = window_features(rows, ends, length, state["kernels"])
-            state = state | {"library": _library(features, state["gain"])}
-        vars(self).update(state)
+            features = window_features(rows, ends, length, self.kernels) * self.gain
+        vars(self).update(neighbours=Neighbours.among(features))
 
     def features(self, windows: Windows) -> Singles:
-        """Return (window, feature), scaled as in the library."""
+        """Return (window, feature), scaled as the normal windows' are."""
         rows, ends = covered(windows.rows, windows.ends, windows.length)
         return window_features(rows, ends, windows.length, self.kernels) * self.gain
 
@@ -95,7 +99,7 @@ class RocketDetector(Detector):
         """Split each score by the gaps to the nearest window; a kernel's channels share its gap."""
         scores, neighbours = self._search(windows)
         normal, kernels = self.normal_, self.normal_.kernels
-        gaps = np.square(normal.features(windows) - normal.library.windows(neighbours)[:, 0])
+        gaps = np.square(normal.features(windows) - normal.neighbours.points[neighbours])
         sizes = np.diff(kernels.term_starts)
         shares = (np.repeat(1 / sizes, sizes), kernels.channels, kernels.term_starts)
         owners = sparse.csr_array(shares, shape=(len(sizes), windows.width))
@@ -105,9 +109,10 @@ class RocketDetector(Detector):
         return parts
 
     def _search(self, windows: Windows) -> tuple[Floats, Ints]:
-        costs, neighbours = _nearest(windows, self.normal_, search_depth(self.n_neighbors_))
-        distances = np.sqrt(costs[:, : self.n_neighbors_].astype(float) / len(self.normal_.gain))
-        return distances.mean(axis=1), neighbours[:, 0]
+        depth = min(search_depth(self.n_neighbors_), len(self.normal_.neighbours.points))
+        distances, neighbours = _nearest(windows, self.normal_, depth)
+        mean = distances[:, : self.n_neighbors_].mean(axis=1)
+        return mean / np.sqrt(len(self.normal_.gain)), neighbours[:, 0]
 
 
 @shared
@@ -120,18 +125,14 @@ def _learn_normal(windows: Windows, n_kernels: int, seed: int) -> Normal:
     for kind in deviations.reshape(2, -1):
         np.maximum(kind, 0.25 * kind.mean() or 1.0, out=kind)
     gain = (1 / np.maximum(deviations, 1e-6)).astype(np.float32)
-    return Normal(kernels, gain, _library(features, gain), source)
-
-
-def _library(features: Singles, gain: Singles) -> Library:
-    return collect(features * gain, np.arange(len(features)), 1)
+    return Normal(kernels, gain, Neighbours.among(features * gain), source)
 
 
 @shared
-def _nearest(windows: Windows, normal: Normal, count: int) -> tuple[Singles, Ints]:
+def _nearest(windows: Windows, normal: Normal, count: int) -> tuple[Floats, Ints]:
     found = []
     for start in range(0, len(windows), _WINDOWS_PER_BATCH):
         features = normal.features(windows[start : start + _WINDOWS_PER_BATCH])
-        found.append(nearest(features, np.arange(len(features)), normal.library, 0, count))
-    costs, neighbours = zip(*found, strict=True)
-    return np.concatenate(costs), np.concatenate(neighbours)
+        found.append(normal.neighbours.search(features.astype(float), count))
+    distances, neighbours = zip(*found, strict=True)
+    return np.concatenate(distances), np.concatenate(neighbours)

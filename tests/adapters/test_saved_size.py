@@ -66,5 +66,5 @@ def test_the_rocket_detector_is_saved_without_its_features():
     normal, rows = np.random.default_rng(0).normal(size=(2, 1000, 3))
     model = detector("rocket").fit(normal, calibrate=False)
     saved = saving.dumps(model)
-    assert len(saved) < model.normal_.library.columns.nbytes / 10
+    assert len(saved) < model.normal_.neighbours.points.nbytes / 10
     assert (saving.loads(saved).decision_function(rows) == model.decision_function(rows)).all()

@@ -8,8 +8,9 @@ import numpy as np
 
 from benchmarks.speed.bench import Bench, Comparison
 from benchmarks.speed.cases import gestures
+from sensorbench.adapters.kernels.classical.neighbours import Neighbours
 from sensorbench.adapters.kernels.compiling import kernel, use_cores
-from sensorbench.adapters.kernels.dtw import cases, windows
+from sensorbench.adapters.kernels.dtw import cases
 from sensorbench.adapters.kernels.lanes import LANES, Singles, load, multiply_add, total
 from sensorbench.adapters.kernels.rocket.convolution import transform
 from sensorbench.adapters.kernels.rocket.drawing import draw_minirocket, draw_rocket
@@ -55,8 +56,7 @@ def workloads() -> Iterator[tuple[str, Callable[[], Any], int]]:
         search = partial(cases.nearest, test, references, count, 1.0, False)
         yield f"DTW unpruned, {problem}", search, count * queries * channels * length**2
     rows = np.random.default_rng(0).standard_normal((4096, 256), np.float32)
-    library = windows.collect(rows, np.arange(len(rows)), 1)
-    search = partial(windows.nearest, rows[:512] + 1, np.arange(512), library, 0, 1)
+    search = partial(Neighbours.among(rows).search, rows[:512].astype(float) + 1, 1)
     yield "Nearest features, 4096 + 512 x 256", search, 512 * rows.size
 
 
