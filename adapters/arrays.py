@@ -43,3 +43,11 @@ def runs_of(flags: Flags, bridged: int = 0) -> Ints:
     is_edge = np.ones(len(rows) + 1, np.bool_)
     is_edge[1:-1] = rows[1:] - rows[:-1] > bridged + 1
     return np.stack([rows[is_edge[:-1]], rows[is_edge[1:]] + 1], axis=1)
+
+
+def rounded(values: NDArray[Any], bits: int) -> NDArray[Any]:
+    """Round floats to so many significant bits. They then compress well."""
+    # Veltkamp's splitting: the product loses the low bits, and the differences are exact.
+    scaled: NDArray[Any] = values * (2.0 ** (int(np.finfo(values.dtype).nmant) + 1 - bits) + 1)
+    scaled -= scaled - values
+    return scaled

@@ -1,8 +1,10 @@
 """ROCKET: random convolutions, then a linear model."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from sensorbench.adapters.arrays import Cases, Floats, Ints
+from sensorbench.adapters.arrays import Cases, Floats, Ints, rounded
 from sensorbench.adapters.classifiers.base import Classifier
 from sensorbench.adapters.kernels.rocket.convolution import Kernels, transform
 from sensorbench.adapters.kernels.rocket.drawing import draw_rocket
@@ -12,6 +14,9 @@ from sensorbench.adapters.sharing import shared
 from sensorbench.adapters.space import Choice, Space
 
 _CASES_PER_BATCH = 256
+WEIGHT_BITS = 8
+"""Significant bits of the linear weights. More would double a saved model's size, and the errors of
+thousands of weights cancel out."""
 
 
 class RocketClassifier(Classifier):
@@ -52,7 +57,8 @@ class RocketClassifier(Classifier):
         self.packer_ = Packer.fit(cases, self.scaling)
         series = self.packer_(cases)
         self.kernels_ = self.draw_kernels(series, int(np.median(series.lengths)))
-        self.linear_ = fit_linear(_design(series, self.kernels_), classes, self.alpha)
+        linear = fit_linear(_design(series, self.kernels_), classes, self.alpha)
+        self.linear_ = replace(linear, weights=rounded(linear.weights, WEIGHT_BITS))
 
     def predict_cases(self, cases: Cases) -> Ints:
         classes: Ints = self.score_cases(cases).argmax(axis=1)

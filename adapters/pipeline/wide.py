@@ -1,6 +1,6 @@
 """Keeping the models of very wide data small: a matrix of 2,000 columns squared takes 32 MB."""
 
-from sensorbench.adapters.arrays import Floats
+from sensorbench.adapters.arrays import Floats, rounded
 
 WIDE = 512
 """Up to this many columns, nothing is rounded."""
@@ -14,12 +14,7 @@ def compact(values: Floats, bits: int = ESTIMATE_BITS) -> Floats:
 
     A model does this as it is fitted, so it gives the same answers before and after saving.
     """
-    if values.shape[-1] <= WIDE:
-        return values
-    # Veltkamp's splitting: the product loses the low bits, and the differences are exact.
-    scaled = values * (2.0 ** (53 - bits) + 1)
-    scaled -= scaled - values
-    return scaled
+    return values if values.shape[-1] <= WIDE else rounded(values, bits)
 
 
 def compact_symmetric(matrix: Floats) -> Floats:

@@ -24,6 +24,8 @@ _PATTERNS = np.array(
 )
 """MiniRocket's 84 kernels: every way to weigh three of nine taps with 2, and the rest with -1."""
 _MOST_DILATIONS = 32
+_GRID = 32
+"""A classifier's random weights are multiples of one over this, so that they compress well."""
 
 
 def draw_rocket(
@@ -57,6 +59,8 @@ def draw_rocket(
     weights = random.standard_normal(used.shape, np.float32) * used
     centred = used & ~np.repeat(padded | (lengths == 1), sizes)[:, None] if trailing else used
     weights -= centred * (weights.sum(axis=1, keepdims=True) / taps.astype(np.float32))
+    if not trailing:  # Rounding the running sums keeps each total at 0.
+        weights = np.diff(np.rint(weights.cumsum(axis=1) * _GRID) / _GRID, prepend=np.float32(0))
     term_starts = np.append(0, np.cumsum(sizes))
     return Kernels(
         lengths,
