@@ -143,14 +143,14 @@ def _is_serial(counts: "pd.Series[int] | None") -> bool:
 
 def _codes(cells: "pd.Series[Any]", words: tuple[str, ...]) -> Floats:
     places = {"": np.nan} | {word: float(place) for place, word in enumerate(words)}
-    index, distinct = pd.factorize(cells)
+    index, distinct = cells.array.factorize()
     codes = [places.get(_spelling(cell), UNKNOWN_WORD) for cell in distinct.tolist()]
-    return np.array([*codes, np.nan])[index]  # factorize gives gaps the index -1
+    return np.take([*codes, np.nan], np.asarray(index, np.intp))  # A gap has the index -1.
 
 
 def _numbers(cells: "pd.Series[Any]", name: str) -> Floats:
     if cells.dtype.kind in "biuf":
-        return cells.to_numpy(np.float64, na_value=np.nan)
+        return np.asarray(cells.array, np.float64)  # pandas' own gaps become NaN
     index, distinct = pd.factorize(cells)
     numbers = np.full(len(distinct) + 1, np.nan)
     for place, cell in enumerate(distinct):

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from sklearn.metrics import average_precision_score, roc_auc_score
 
 from sensorbench.adapters.arrays import Flags, Floats
 from sensorbench.datasets.records import Recording, periods
+from sensorbench.harness.metrics.curves import curve_areas
 from sensorbench.harness.metrics.incidents import Incidents, count_incidents, incident_metrics
 from sensorbench.harness.metrics.vus import vus_pr
 
@@ -74,11 +74,7 @@ def areas(unit: Sequence[Ranked], max_buffer: int) -> dict[str, float]:
     # With one kind of row, every order of the scores is as good as any other.
     if anomalous.all() or not anomalous.any():
         return {}
-    return {
-        "vus_pr": unit_vus_pr(unit, max_buffer),
-        "auc_pr": float(average_precision_score(anomalous, scores)),
-        "auc_roc": float(roc_auc_score(anomalous, scores)),
-    }
+    return {"vus_pr": unit_vus_pr(unit, max_buffer)} | curve_areas(anomalous, scores)
 
 
 def _counts(recordings: Sequence[Scored]) -> dict[str, float]:

@@ -1,11 +1,11 @@
 """The measures of the TSB-AD benchmark (Liu and Paparrizos, 2024), and its choice of buffer."""
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.fft import next_fast_len
-from sklearn.metrics import average_precision_score, roc_auc_score
 
 from sensorbench.harness.metrics import oracles
+from sensorbench.harness.metrics.curves import curve_areas
 from sensorbench.harness.metrics.vus import volumes
 
 # All of these are TSB-AD's.
@@ -45,8 +45,7 @@ def tsb_ad_metrics(labels: ArrayLike, scores: ArrayLike, max_buffer: int) -> dic
     found = {
         "vus_pr": vus_pr,
         "vus_roc": vus_roc,
-        "auc_pr": float(average_precision_score(anomalous, scores)),
-        "auc_roc": float(roc_auc_score(anomalous, scores)),
+        **curve_areas(anomalous, scores),
         "oracle_f1": oracles.oracle_f1(anomalous, scores),
         "oracle_event_f1": oracles.oracle_event_f1(anomalous, scores),
         "oracle_range_f1": oracles.oracle_range_f1(anomalous, scores),
@@ -71,7 +70,8 @@ def series_buffer(values: ArrayLike) -> int:
     50
     """
     first = np.asarray(values, np.float64)[:FIRST_ROWS]
-    spectrum = np.fft.fft(first - first.mean(), next_fast_len(2 * len(first) + 1, real=True))
+    size = scipy.fft.next_fast_len(2 * len(first) + 1, real=True)
+    spectrum = np.fft.fft(first - first.mean(), size)
     by_lag = np.fft.ifft(spectrum * spectrum.conj()).real[: min(LAST_LAG + 1, len(first))]
     lags = np.arange(FIRST_LAG + 1, len(by_lag) - 1)
     peaks = lags[(by_lag[lags] > by_lag[lags - 1]) & (by_lag[lags] > by_lag[lags + 1])]

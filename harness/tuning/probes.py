@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 
 from sensorbench.adapters.pipeline.folds import fold_edges
 from sensorbench.datasets.errors import DataError
@@ -136,6 +135,8 @@ def _injected(
 
 
 def _cross_validation(unit: Unit, dataset: Dataset, generator: np.random.Generator) -> list[Probe]:
+    from sklearn.model_selection import GroupKFold, StratifiedGroupKFold  # slow, so on use
+
     is_case = dataset.task == "classification"
     recordings = _training_sample(unit.train, dataset, generator) if is_case else list(unit.train)
     groups = [recording.group or f"#{place}" for place, recording in enumerate(recordings)]

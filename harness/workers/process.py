@@ -31,8 +31,14 @@ _ONE_THREAD = (
     "MKL_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
+# glibc would give each freed array back to the system, and fault its pages in again for the next.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
 # Importing makes many objects and no garbage, so the collector waits until `serve` turns it on.
-_START = f"import gc; gc.disable(); from {__package__}.worker import serve; serve()"
+_START = (
+    "import gc; gc.disable(); "
+    "from sensorbench.harness.deferring import defer_scipy_stats; defer_scipy_stats(); "
+    f"from {__package__}.worker import serve; serve()"
+)
 
 
 @dataclass(frozen=True)
@@ -69,7 +75,7 @@ class WorkerProcess:
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         self._connection, theirs = Pipe()
         environment = {k: v for k, v in os.environ.items() if not k.startswith("MLFLOW_")}
-        environment |= dict.fromkeys(_ONE_THREAD, "1")
+        environment |= dict.fromkeys(_ONE_THREAD, "1") | _KEEP_MEMORY
         folders = (str(Path(folder).absolute()) for folder in (*code_folders, *sys.path))
         environment["PYTHONPATH"] = os.pathsep.join(folders)
         environment["PYTHONHASHSEED"] = "0"
