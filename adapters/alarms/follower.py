@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sensorbench.adapters.arrays import Flags, Floats, Ints
-from sensorbench.adapters.kernels.compiling import kernel
+from sensorbench.adapters.kernels.compiling import kernel, subroutine
 
 _SEEN, _ALARM_ROWS, _SINCE_NEWS, _AGE, _SINCE_BEYOND, _SINCE_NAMING = range(6)
 _HIGH, _BUSY, _BEYOND = range(3)
@@ -96,13 +96,17 @@ class Follower:
         """
         state = self.state
         memory = state.recent, state.envelope, state.memory, state.counts, state.shares
-        return Followed(*_follow(evidence, usual, beyond, self._pace, *memory))
+        alarms, is_news, standing, naming = np.empty((4, len(evidence)), np.bool_)
+        followed = Followed(alarms, is_news, np.zeros(len(evidence), np.int64), standing, naming)
+        _follow(evidence, usual, np.zeros(len(usual)), beyond, self._pace, *memory, *followed)
+        return followed
 
 
 @kernel
 def _follow(
     evidence: Floats,
     usual: Floats,
+    nothing: Floats,
     beyond: Flags,
     pace: Pace,
     recent: Floats,
@@ -110,12 +114,13 @@ def _follow(
     memory: Floats,
     counts: Ints,
     shares: Floats,
-) -> tuple[Flags, Flags, Ints, Flags, Flags]:
-    rows, nothing = len(evidence), np.zeros(len(envelope))
-    alarms, is_news = np.zeros(rows, np.bool_), np.zeros(rows, np.bool_)
-    standing, naming = np.zeros(rows, np.bool_), np.zeros(rows, np.bool_)
-    lead = np.zeros(rows, np.int64)
-    for row in range(rows):
+    alarms: Flags,
+    is_news: Flags,
+    lead: Ints,
+    standing: Flags,
+    naming: Flags,
+) -> None:
+    for row in range(len(evidence)):
         oldest, stood = recent[counts[_SEEN] % len(recent)], counts[_AGE] > 0
         counts[_SEEN] += 1
         lasts = stood or shares[_HIGH] > pace.lasting_share or shares[_BUSY] > pace.busy_share
@@ -147,11 +152,11 @@ def _follow(
         standing[row] = _stand(is_high, is_high or beyond[row], alarms[row], pace, counts, shares)
         naming[row] = standing[row] and counts[_SINCE_NAMING] == 0
         if stood and not standing[row]:
-            memory[:] = pace.shortest_memory
-    return alarms, is_news, lead, standing, naming
+            for column in range(len(memory)):
+                memory[column] = pace.shortest_memory
 
 
-@kernel(fastmath={"reassoc", "contract", "nnan", "nsz"})
+@subroutine(fastmath={"reassoc", "contract", "nnan", "nsz"})
 def _excess(evidence: Floats, envelope: Floats, usual: Floats) -> float:
     """Return the sum of fourth powers of the evidence that is not accepted."""
     total = 0.0
@@ -161,7 +166,7 @@ def _excess(evidence: Floats, envelope: Floats, usual: Floats) -> float:
     return total
 
 
-@kernel
+@subroutine
 def _latch(is_news: bool, is_high: bool, pace: Pace, counts: Ints) -> bool:
     """Tell whether the alarm is on."""
     counts[_SINCE_NEWS] = 0 if is_news else counts[_SINCE_NEWS] + 1
@@ -172,7 +177,7 @@ def _latch(is_news: bool, is_high: bool, pace: Pace, counts: Ints) -> bool:
     return bool(is_on)
 
 
-@kernel
+@subroutine
 def _stand(
     is_high: bool, is_beyond: bool, is_alarm: bool, pace: Pace, counts: Ints, shares: Floats
 ) -> bool:

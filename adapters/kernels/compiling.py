@@ -13,6 +13,7 @@ from sensorbench.adapters.kernels.caching import enable_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _cores: int = numba.config.NUMBA_NUM_THREADS
 
 
@@ -28,8 +29,7 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     """
     if function is None:
         return partial(kernel, **options)
-    defaults = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled = numba.njit(function, **defaults | options)
+    compiled = numba.njit(function, **_OPTIONS | {"nogil": True} | options)
     enable_cache(compiled, function)
     return compiled
 
@@ -46,7 +46,7 @@ def subroutine(function: Any = None, /, **options: Any) -> Any:
     """
     if function is None:
         return partial(subroutine, **options)
-    return register_jitable(**{"error_model": "numpy"} | options)(function)
+    return register_jitable(**_OPTIONS | options)(function)
 
 
 def use_cores(count: int) -> None:

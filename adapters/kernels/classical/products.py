@@ -7,7 +7,7 @@ every product is summed in the same order, so a streamed row gets the numbers of
 import numpy as np
 
 from sensorbench.adapters.arrays import Floats
-from sensorbench.adapters.kernels.compiling import kernel
+from sensorbench.adapters.kernels.compiling import kernel, subroutine
 from sensorbench.adapters.kernels.lanes import (
     LANES,
     Singles,
@@ -49,7 +49,7 @@ def rows_per_piece(panels: Singles) -> int:
     return BLOCK * (1 + 2**20 // (panels.size + 32 * PANEL * len(panels)))
 
 
-@kernel
+@subroutine
 def workspace(rows: int, panels: Singles) -> tuple[Singles, Singles]:
     """Return the buffer and the (row, point) output that `multiply` needs, as high as it takes."""
     # Narrow panels are cheap to read again, and few rows' products then stay in the cache.
@@ -59,7 +59,7 @@ def workspace(rows: int, panels: Singles) -> tuple[Singles, Singles]:
     return buffer, np.empty((height, points), np.float32)
 
 
-@kernel
+@subroutine
 def multiply(rows: Floats | Singles, panels: Singles, buffer: Singles, out: Singles) -> None:
     """Set `out[row, point]` to the row's product with the point's weights, plus its offset."""
     for row in range(len(rows)):
