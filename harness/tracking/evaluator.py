@@ -1,27 +1,29 @@
-"""The plugin by which `mlflow.models.evaluate` takes our models as classifiers.
+"""The plugins by which `mlflow.models.evaluate` takes our models as classifiers.
 
-MLflow's own evaluator of classifiers expects one column of answers, and ours give a table. This
-one takes its place through the entry point `mlflow.model_evaluator`, and differs for our models
-only. It overrides a private method: check it, like `internals`, before raising MLflow's cap.
+They take the place of MLflow's own through the entry point `mlflow.model_evaluator`, and differ for
+our models only. They override private methods: check them, like `internals`, before raising
+MLflow's cap.
 """
 
 from typing import Any
 
 import pandas as pd
 from mlflow.models.evaluation.evaluators.classifier import ClassifierEvaluator
+from mlflow.models.evaluation.evaluators.shap import ShapEvaluator
 
 from sensorbench.harness.errors import UsageError
 
 
 class AnswerTableEvaluator(ClassifierEvaluator):
-    """Judges a detector by its `alarm` column and a labeller by its `label`."""
+    """Judges a detector by its `alarm` column and a labeller by its `label`.
+
+    MLflow's own evaluator expects one column of answers, and our models give a table.
+    """
 
     def _generate_model_predictions(self, model: Any, input_df: Any) -> tuple[Any, Any]:
         predict: Any = super()._generate_model_predictions
         answers, probabilities = predict(model, input_df)
-        flavors = getattr(getattr(model, "metadata", None), "flavors", {})
-        loader = flavors.get("python_function", {}).get("loader_module", "")
-        if not (loader.startswith("sensorbench_") and isinstance(answers, pd.DataFrame)):
+        if not (_is_ours(model) and isinstance(answers, pd.DataFrame)):
             return answers, probabilities
         if len(answers) != len(input_df):
             raise UsageError(
@@ -30,3 +32,16 @@ class AnswerTableEvaluator(ClassifierEvaluator):
             )
         column = self.predictions or ("alarm" if "alarm" in answers else "label")
         return answers[column].to_numpy(), probabilities
+
+
+class ShapOfOthers(ShapEvaluator):
+    """Leaves our models out. SHAP shuffles rows, whose order they need, and fails on times."""
+
+    def _evaluate(self, model: Any, *args: Any, **kwargs: Any) -> Any:
+        return None if _is_ours(model) else super()._evaluate(model, *args, **kwargs)
+
+
+def _is_ours(model: Any) -> bool:
+    flavors = getattr(getattr(model, "metadata", None), "flavors", {})
+    loader: str = flavors.get("python_function", {}).get("loader_module", "")
+    return loader.startswith("sensorbench_")

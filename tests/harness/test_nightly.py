@@ -107,7 +107,7 @@ def test_mlflow_evaluates_a_champion(store):
         with mlflow.start_run(experiment_id=store.experiment_id(None)):
             found = mlflow.models.evaluate(
                 "models:/plant@champion",
-                test.rows.assign(label=test.labels),
+                test.rows.assign(label=test.labels, remark="text, as times and words are"),
                 targets="label",
                 model_type="classifier",
             )
