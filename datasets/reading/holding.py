@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sensorbench.datasets.reading.long import by_sensor
 from sensorbench.datasets.reading.marks import Marks
 
 STEADY_READINGS, MISSED_READINGS = 20, 10
@@ -33,7 +34,7 @@ class Holder:
         The readings stand group by group and oldest first, and `groups` numbers their groups.
         """
         self.state = grown(self.state, (groups.max(initial=-1) + 1) * self._sensors, np.nan)
-        order = np.argsort(readings.places, kind="stable")
+        order = by_sensor(readings.places)
         order = order[readings.places[order] >= 0]
         places, times, values = (
             readings.places[order],

@@ -31,6 +31,12 @@ def sensor_names(cells: Cells, columns: Sequence[str]) -> tuple[NDArray[np.intp]
     return coded.indices.to_numpy().astype(np.intp), coded.dictionary.to_pylist()
 
 
+def by_sensor(codes: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Return the stable order of these codes. NumPy sorts short integers in linear time."""
+    is_short = codes.max(initial=0) <= np.iinfo(np.int16).max
+    return np.argsort(codes.astype(np.int16) if is_short else codes, kind="stable")
+
+
 def with_units(cells: Cells, roles: Roles) -> Cells:
     """Write each number's unit after it, where that has a column of its own."""
     if roles.unit is None:

@@ -13,7 +13,13 @@ from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.gaps import Values
 from sensorbench.datasets.reading.holding import Holder, grown
 from sensorbench.datasets.reading.labels import NORMAL, distinct, meaning
-from sensorbench.datasets.reading.long import Sensors, check_size, sensor_names, with_units
+from sensorbench.datasets.reading.long import (
+    Sensors,
+    by_sensor,
+    check_size,
+    sensor_names,
+    with_units,
+)
 from sensorbench.datasets.reading.marks import Marks, State
 from sensorbench.datasets.reading.names import counted, find, listed
 from sensorbench.datasets.reading.notes import Note, Topic
@@ -67,7 +73,9 @@ class Widener:
             is_due = np.isin(self._waiting.runs, marks.runs)
             others = [self._waiting.take(np.flatnonzero(~is_due))]
             marks = Marks.joined([self._waiting.take(np.flatnonzero(is_due)), marks])
-        marks = marks.take(np.lexsort((marks.times, marks.runs)))
+        order = np.lexsort((marks.times, marks.runs))
+        if (np.diff(order) != 1).any():
+            marks = marks.take(order)
         self._note_clashes(marks, notes)
         if self._is_live and len(marks):
             waits = self._must_wait(marks)
@@ -205,7 +213,7 @@ class Widener:
     def _note_clashes(self, marks: Marks, notes: list[Note]) -> None:
         if self._schema.layout.step:
             return
-        order = np.argsort(marks.places, kind="stable")
+        order = by_sensor(marks.places)
         is_again = np.abs(np.diff(marks.values[order])) > 0
         for part in (marks.places, marks.runs, marks.times):
             is_again &= np.diff(part[order]) == 0

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.json
 
 from sensorbench.datasets.limits import check_shape
 from sensorbench.datasets.reading.cells import Cells
@@ -23,6 +24,7 @@ from sensorbench.datasets.reading.notes import Note, RowError, Topic
 
 Record = dict[str, Any]
 _LONGEST_LIST = 64
+_SAMPLE_CHARACTERS = 2**18
 _BETWEEN = re.compile(r"[\s,]*")
 _FLAT_TYPES = {pa.float64(), pa.int64(), pa.string()}
 _tidy = lru_cache(maxsize=16)(unique)
@@ -30,6 +32,8 @@ _tidy = lru_cache(maxsize=16)(unique)
 
 def read_json(path: Path, layout: Layout) -> Cells:
     text, decoder = read_text(path, "bytes of JSON", layout.encoding), json.JSONDecoder()
+    if len(text) > _SAMPLE_CHARACTERS and (flat := _flat_lines(str(path), text)):
+        return flat
     documents: list[tuple[int, Any]] = []
     notes = []
     line, start, end = 1, 0, 0
@@ -96,6 +100,26 @@ def _flat_cells(source: str, documents: Sequence[tuple[int, Any]]) -> Cells | No
     if (tidy := _tidy(tuple(names))) != names:
         table = table.rename_columns(tidy)
     return Cells(source, table, np.array([line for line, _ in documents]))
+
+
+def _flat_lines(source: str, text: str) -> Cells | None:
+    """Have Arrow parse a long file, if every line is a flat record like those at its start."""
+    count = text.count("\n") + (not text.endswith("\n"))
+    try:
+        records = [json.loads(line) for line in text[:_SAMPLE_CHARACTERS].split("\n")[:-1]]
+        if not (sample := _flat_cells(source, list(enumerate(records, 1)))):
+            return None
+        check_shape(source, count, len(sample.names))
+        # Left to find the types itself, Arrow drops the zones of times and crashes on deep nesting.
+        names = dict.fromkeys(chain.from_iterable(records))
+        schema = pa.schema(zip(names, sample.table.schema.types, strict=True))
+        options = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="error")
+        table = pyarrow.json.read_json(pa.BufferReader(text.encode()), parse_options=options)
+    except (ValueError, pa.ArrowException):  # The general reader names the fault, if it is one.
+        return None
+    if len(table) != count:
+        return None
+    return Cells(source, table.rename_columns(sample.names), np.arange(1, count + 1))
 
 
 def _records(value: Any, envelope: Record, is_whole: bool) -> Iterator[tuple[Record, Record]]:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sensorbench.datasets.reading.cells import Cells
-from sensorbench.datasets.reading.long import sensor_names, with_units
+from sensorbench.datasets.reading.long import by_sensor, sensor_names, with_units
 from sensorbench.datasets.reading.names import plain
 from sensorbench.datasets.reading.numbers import parse_numbers
 from sensorbench.datasets.reading.schema import Roles
@@ -29,7 +29,7 @@ def sensor_parts(cells: Cells, roles: Roles, verbatim: bool) -> dict[str, tuple[
         if first != code and (verbatim or not _differ(cells, roles, codes == first, codes == code)):
             codes[codes == code] = first
 
-    value, order = roles.readings[0], np.argsort(codes, kind="stable")
+    value, order = roles.readings[0], by_sensor(codes)
     values = replace(cells, table=with_units(cells, roles).table.select([value])).take(order)
     edges = np.searchsorted(codes[order], np.arange(len(names) + 1))
     parts = {

@@ -398,6 +398,35 @@ def test_json_in_its_usual_shapes(read, text):
     assert_right(read(text, name="log.json"))
 
 
+LONG_STAMPS = pd.date_range("2025-03-14 06:00", periods=8000, freq="s", tz="+02:00")
+LONG_RECORDS = [
+    {"time": stamp.isoformat(), " a ": n * n % 97 / 7, "b": n * n % 53}
+    for n, stamp in enumerate(LONG_STAMPS)
+]
+
+
+@pytest.mark.parametrize(
+    "last", [{}, {"b": 2.5}, {"b": None}, {"b": "7"}, {" a ": float("nan")}, {"c": {"d": 1}}]
+)
+@pytest.mark.parametrize("blank_lines", [0, 2])
+def test_long_json_lines_whose_last_record_may_differ(read, last, blank_lines):
+    records = [*LONG_RECORDS[:-1], LONG_RECORDS[-1] | last]
+    table = read(*map(json.dumps, records), *[""] * blank_lines, name="log.jsonl")
+    expected = pd.DataFrame(records)[[" a ", "b"]].astype(float)
+    np.testing.assert_array_equal(table.rows[["a", "b"]], expected)
+    assert list(table.times) == [stamp.timestamp() for stamp in LONG_STAMPS]
+    assert list(table.lines) == list(range(1, len(records) + 1))
+
+
+@pytest.mark.parametrize(
+    "bad", ['{"b": 1,}', '{"c": ' + "[" * 200_000 + "]" * 200_000 + "}"], ids=[0, 1]
+)
+def test_a_bad_line_far_into_json_lines_is_an_error(read, bad):
+    lines = list(map(json.dumps, LONG_RECORDS))
+    with pytest.raises(DataError, match=r"log\.jsonl"):
+        read(*lines[:-1], bad, lines[-1], name="log.jsonl")
+
+
 def test_another_encoding_is_a_setting(tmp_path):
     (tmp_path / "log.csv").write_text("温度\n1.5\n", encoding="shift_jis")
     assert list(read_table(tmp_path / "log.csv", Layout(encoding="shift_jis")).rows) == ["温度"]
