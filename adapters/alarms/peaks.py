@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
+import scipy
 
 from sensorbench.adapters.alarms.follower import Pace
 from sensorbench.adapters.alarms.incidents import HOLD_ROWS
@@ -36,7 +36,7 @@ class Peaks:
     def fit(cls, runs: Sequence[Floats], pace: Pace, gross_fault: float = np.inf) -> "Peaks":
         """Take held-out scores, in runs of consecutive rows, and the score of a gross fault."""
         scores = np.concatenate(runs)
-        is_highest = scores >= maximum_filter1d(scores, 2 * PEAK_REACH + 1)
+        is_highest = scores >= scipy.ndimage.maximum_filter1d(scores, 2 * PEAK_REACH + 1)
         heights = np.sort(scores[runs_of(is_highest, HOLD_ROWS)[:, 0]])
         above = runs_of(scores > np.quantile(scores, 0.995), HOLD_ROWS)
         width = np.median(np.diff(above)) if len(above) else 1

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+import scipy
 
 from sensorbench.adapters.arrays import Flags, Floats, Ints, runs_of
 from sensorbench.adapters.conditioning.excursions import MOST_ROWS, Excursions, find_excursions
@@ -150,7 +150,7 @@ def _further_signals(values: Floats, known: Flags, starts: Ints) -> Iterator[Flo
 
 def _running_means(values: Floats, rows: int) -> Floats:
     """Return centred means, with each column in one piece of memory: the work goes by columns."""
-    means: Floats = uniform_filter1d(values.T, rows).T
+    means: Floats = scipy.ndimage.uniform_filter1d(values.T, rows).T
     return means
 
 

@@ -76,10 +76,16 @@ class Channels:
             values = table.to_numpy()
             if values.dtype.kind in "biuf":
                 return values.astype(np.float64, copy=False)
-        numbers = np.empty(table.shape)
-        for index, (name, (_, cells)) in enumerate(zip(self.names, table.items(), strict=True)):
-            words = self.words.get(name)
-            numbers[:, index] = _codes(cells, words) if words else _numbers(cells, name)
+        # Numeric columns are read together: for a live row, taking each out is the main cost.
+        numbers, numeric = np.empty(table.shape), []
+        for index, (name, dtype) in enumerate(zip(self.names, table.dtypes.tolist(), strict=True)):
+            if words := self.words.get(name):
+                numbers[:, index] = _codes(table.iloc[:, index], words)
+            elif dtype.kind in "biuf":
+                numeric.append(index)
+            else:
+                numbers[:, index] = _parsed(table.iloc[:, index], name)
+        numbers[:, numeric] = table.take(numeric, axis=1).to_numpy(np.float64, na_value=np.nan)
         return numbers
 
     def place_of(self, name: str, setting: str) -> int:
@@ -107,7 +113,7 @@ class Channels:
             for name in self.names:
                 if columns.count(name) > 1:
                     raise ModelError(f"Two columns are named {name!r}. Rename or drop one.")
-        return table.iloc[:, [places[name] for name in self.names]]
+        return table.take([places[name] for name in self.names], axis=1)
 
     def _require_width(self, width: int) -> None:
         if width != len(self.names):
@@ -148,9 +154,7 @@ def _codes(cells: "pd.Series[Any]", words: tuple[str, ...]) -> Floats:
     return np.take([*codes, np.nan], np.asarray(index, np.intp))  # A gap has the index -1.
 
 
-def _numbers(cells: "pd.Series[Any]", name: str) -> Floats:
-    if cells.dtype.kind in "biuf":
-        return np.asarray(cells.array, np.float64)  # pandas' own gaps become NaN
+def _parsed(cells: "pd.Series[Any]", name: str) -> Floats:
     index, distinct = pd.factorize(cells)
     numbers = np.full(len(distinct) + 1, np.nan)
     for place, cell in enumerate(distinct):
