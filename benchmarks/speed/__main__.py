@@ -9,12 +9,23 @@ from statistics import geometric_mean
 from benchmarks.speed import rows
 from benchmarks.speed.bench import Bench
 
+AVX2_ONLY = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx2,+fma,+avx,+bmi2",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+}
+"""Keeps numba, OpenBLAS and torch from using AVX-512."""
+
 
 def main() -> None:
     known = [module.name for module in pkgutil.iter_modules(rows.__path__)]
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"any of {', '.join(known)}; by default all")
     parser.add_argument("--threads", type=int, default=1, help="for both sides; by default 1")
+    parser.add_argument("--avx2", action="store_true", help="keep both sides from using AVX-512")
     options = parser.parse_args()
     if unknown := set(options.rows) - set(known):
         parser.error(f"no row is called {', '.join(unknown)}; there are {', '.join(known)}")
@@ -24,6 +35,8 @@ def main() -> None:
         os.environ[variable] = str(options.threads)
     os.environ["NUMBA_NUM_THREADS"] = str(max(options.threads, 2))
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+    if options.avx2:
+        os.environ.update(AVX2_ONLY)
     from sensorbench.adapters.kernels.compiling import use_cores
 
     use_cores(options.threads)
