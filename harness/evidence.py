@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+Shares = tuple[int | float, ...]
+"""Most are 0, which JSON writes shorter than 0.0."""
+
 
 @dataclass(frozen=True)
 class Resamples:
@@ -24,13 +27,13 @@ class Trace:
     rows: int
     lows: tuple[float, ...]
     highs: tuple[float, ...]
-    events: tuple[float, ...]
+    events: Shares
     """Each bin's share of anomalous rows. Shares are rounded up, so that one row shows."""
-    true_alarms: tuple[float, ...]
-    false_alarms: tuple[float, ...]
+    true_alarms: Shares
+    false_alarms: Shares
     recordings: tuple[tuple[str, int], ...]
     """Names and first rows, unless there are too many to draw."""
-    changed: tuple[float, ...] = ()
+    changed: Shares = ()
     """Each bin's share of rows with a standing change."""
     firsts: tuple[int, ...] = ()
     """Each bin's first row. Older results have none, and bins of equally many rows."""

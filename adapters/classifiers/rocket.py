@@ -1,10 +1,8 @@
 """ROCKET: random convolutions, then a linear model."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from sensorbench.adapters.arrays import Cases, Floats, Ints, rounded
+from sensorbench.adapters.arrays import Cases, Floats, Ints
 from sensorbench.adapters.classifiers.base import Classifier
 from sensorbench.adapters.kernels.rocket.convolution import Kernels, transform
 from sensorbench.adapters.kernels.rocket.drawing import draw_rocket
@@ -14,9 +12,6 @@ from sensorbench.adapters.sharing import shared
 from sensorbench.adapters.space import Choice, Space
 
 _CASES_PER_BATCH = 256
-WEIGHT_BITS = 8
-"""Significant bits of the linear weights. More would double a saved model's size, and the errors of
-thousands of weights cancel out."""
 
 
 class RocketClassifier(Classifier):
@@ -57,8 +52,7 @@ class RocketClassifier(Classifier):
         self.packer_ = Packer.fit(cases, self.scaling)
         series = self.packer_(cases)
         self.kernels_ = self.draw_kernels(series, int(np.median(series.lengths)))
-        linear = fit_linear(_design(series, self.kernels_), classes, self.alpha)
-        self.linear_ = replace(linear, weights=rounded(linear.weights, WEIGHT_BITS))
+        self.linear_ = fit_linear(_design(series, self.kernels_), classes, self.alpha).compact()
 
     def predict_cases(self, cases: Cases) -> Ints:
         classes: Ints = self.score_cases(cases).argmax(axis=1)

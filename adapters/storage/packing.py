@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-LARGE = 2**15
+LARGE = 2**11
 """Smaller files, in bytes, are left as they are."""
 
 

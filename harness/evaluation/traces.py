@@ -29,7 +29,8 @@ def trace(evaluation: Evaluation) -> Trace:
 
     def shares(flags: Flags) -> tuple[float, ...]:
         counts = np.add.reduceat(flags, starts, dtype=np.int64)
-        return tuple((np.ceil(100 * counts / np.diff(starts, append=len(scores))) / 100).tolist())
+        rounded = np.ceil(100 * counts / np.diff(starts, append=len(scores))) / 100
+        return tuple(share or 0 for share in rounded.tolist())
 
     firsts = np.cumsum([0, *lengths[:-1]]).tolist()
     times = [each.recording.times for each in scored if each.recording.times is not None]

@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from sensorbench.adapters.arrays import Floats, Ints
 from sensorbench.adapters.kernels.compiling import across_cores, kernel, subroutine
 
+_CUT_BITS = 8
+"""A cut falls on one of 256 to 512 evenly spaced places between a node's extremes."""
+
 
 @dataclass(frozen=True)
 class Trees:
@@ -49,6 +52,15 @@ def _expected_path(size: int) -> float:
     return float(2 * (np.log(size - 1) + np.euler_gamma) - 2 * (size - 1) / size)
 
 
+@subroutine
+def _cut(low: float, high: float, share: float) -> float:
+    """Return a place between the two. It has few significant bits, so that it compresses well."""
+    step = 2.0 ** (np.floor(np.log2(high - low)) - _CUT_BITS)
+    exact = low + share * (high - low)
+    short = float((np.floor(exact / step) + 0.5) * step)
+    return short if low < short < high else exact
+
+
 @kernel
 def _grow(
     rows: Floats, members: Ints, draws: Floats, columns: NDArray[np.uint32], cuts: Floats
@@ -76,7 +88,7 @@ def _grow(
                     value = rows[own[place], column]
                     low, high = min(low, value), max(high, value)
                 if high - low > 1e-9 * max(abs(low), abs(high)):
-                    cut = low + draws[tree, node, 1] * (high - low)
+                    cut = _cut(low, high, draws[tree, node, 1])
                     columns[tree, node], cuts[tree, node] = column, cut
                     middle = start
                     for place in range(start, stop):

@@ -24,7 +24,7 @@ _PATTERNS = np.array(
 )
 """MiniRocket's 84 kernels: every way to weigh three of nine taps with 2, and the rest with -1."""
 _MOST_DILATIONS = 32
-_GRID = 32
+_GRID = 8
 """A classifier's random weights are multiples of one over this, so that they compress well."""
 
 

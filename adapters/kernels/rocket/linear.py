@@ -1,18 +1,21 @@
 """The linear classifier on standardised features, in float32 and without copies of them."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg
 
-from sensorbench.adapters.arrays import Floats, Ints
+from sensorbench.adapters.arrays import Floats, Ints, rounded
 from sensorbench.adapters.kernels.compiling import across_cores, kernel
 from sensorbench.adapters.kernels.lanes import Singles
 
 STRENGTHS = np.logspace(-3, 3, 10)
 MOST_RIDGE_CASES = 5000
 """Ridge decomposes a case-by-case matrix, which takes cubic time."""
+KEPT_BITS = 8
+"""Significant bits of a fitted model's numbers. More would double a saved model's size, and the
+errors of thousands of weights cancel out."""
 _FEATURES_PER_PIECE = 2048
 
 
@@ -49,6 +52,12 @@ class Linear:
 
         across_cores(work, len(features), 32)
         return scores + self.intercepts
+
+    def compact(self) -> "Linear":
+        """Return it with `KEPT_BITS`. The intercepts make up for how far the centre has moved."""
+        centre, weights = rounded(self.centre, KEPT_BITS), rounded(self.weights, KEPT_BITS)
+        intercepts = self.intercepts + weights @ (centre.astype(np.float64) - self.centre)
+        return replace(self, centre=centre, weights=weights, intercepts=intercepts)
 
 
 def prepare(features: Singles) -> Design:

@@ -17,10 +17,12 @@ def cases(count, seed, kind):
 
 @pytest.mark.parametrize(("kind", "useless_form"), [("level", 1), ("ripple", 0)])
 def test_the_vote_goes_to_the_members_that_can_tell_the_classes_apart(kind, useless_form):
-    model = classifier("auto", n_kernels=336).fit(*cases(40, 0, kind))
-    errors = [min(member.linear_.error for member in form) for form in model.members_]
+    errors = np.zeros(2)
+    for seed in range(3):  # So few kernels are lucky now and then.
+        model = classifier("auto", n_kernels=336, random_state=seed).fit(*cases(40, 0, kind))
+        errors += [min(member.linear_.error for member in form) for form in model.members_]
+        assert model.score(*cases(100, 1, kind)) >= 0.95
     assert np.argmax(errors) == useless_form
-    assert model.score(*cases(100, 1, kind)) >= 0.95
 
 
 def test_the_error_is_that_of_leaving_each_case_out():
