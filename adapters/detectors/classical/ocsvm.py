@@ -7,6 +7,7 @@ from sensorbench.adapters.detectors.classical.base import ClassicalDetector
 from sensorbench.adapters.detectors.rows import distinct, variances
 from sensorbench.adapters.errors import ModelError
 from sensorbench.adapters.kernels.classical.rbf import RbfSum
+from sensorbench.adapters.kernels.classical.smo import support_weights
 from sensorbench.adapters.sharing import shared
 from sensorbench.adapters.space import Choice, Space
 
@@ -53,9 +54,7 @@ class OneClassSvm(ClassicalDetector):
 
 @shared
 def _solve(rows: Floats, nu: float, gamma: float) -> RbfSum:
-    from sklearn.svm import OneClassSVM  # A stored model scores without it.
-
     points, counts = distinct(rows)
-    machine = OneClassSVM(nu=nu, gamma=gamma).fit(points, sample_weight=counts)
-    weights = machine.dual_coef_[0]
-    return RbfSum.at(machine.support_vectors_, weights / weights.sum(), gamma)
+    weights = support_weights(points, counts, nu, gamma)
+    is_support = weights > 0
+    return RbfSum.at(points[is_support], weights[is_support] / weights.sum(), gamma)

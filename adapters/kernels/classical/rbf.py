@@ -58,16 +58,21 @@ def _depths(rows: Floats, panels: Singles, gamma: float, out: Floats) -> None:
 
 @subroutine(fastmath=True)
 def _log_sum_of_powers(exponents: Singles) -> float:
-    """Return ln(sum(2 ** exponents)), with no call to a maths library in the loop."""
+    """Return ln(sum(2 ** exponents))."""
     top = exponents[0]
     for place in range(len(exponents)):
         top = exponents[place] if exponents[place] > top else top
     total = np.float32(0)
     for place in range(len(exponents)):
-        exponent = exponents[place] - top
-        exponent = exponent if exponent > np.float32(-60) else np.float32(-60)
-        whole = np.floor(exponent + np.float32(0.5))
-        x, c = exponent - whole, _SERIES
-        power = np.int32((np.int32(whole) + 127) << 23).view(np.float32)
-        total += power * (c[0] + x * (c[1] + x * (c[2] + x * (c[3] + x * (c[4] + x * c[5])))))
+        total += power_of_two(exponents[place] - top)
     return float(LN2 * top + np.log(np.float64(total)))
+
+
+@subroutine(fastmath=True, forceinline=True)
+def power_of_two(exponent: np.float32) -> np.float32:
+    """Return 2 ** exponent, for one up to 0. A loop can be vectorised, as it calls no library."""
+    exponent = exponent if exponent > np.float32(-60) else np.float32(-60)
+    whole = np.floor(exponent + np.float32(0.5))
+    x, c = exponent - whole, _SERIES
+    power: np.float32 = np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+    return power * np.float32(c[0] + x * (c[1] + x * (c[2] + x * (c[3] + x * (c[4] + x * c[5])))))

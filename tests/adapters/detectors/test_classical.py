@@ -1,11 +1,15 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.spatial.distance import mahalanobis
 from scipy.stats import multivariate_normal, spearmanr
 from sklearn import covariance, decomposition, ensemble, mixture, neighbors, svm
+from sklearn.metrics.pairwise import rbf_kernel
 
 from sensorbench.adapters import ModelError, detector
 from sensorbench.adapters.detectors.classical import lof
+from sensorbench.adapters.kernels.classical.smo import support_weights
 from sensorbench.adapters.sharing import trial_cache
 
 RESIDUAL = ["pca-median", "pca-score", "pca-quantile"]
@@ -126,11 +130,28 @@ def test_forest_scores_as_scikit_learns_does_on_average():
 
 
 def test_ocsvm_is_the_log_of_scikit_learns_score_and_keeps_rising():
-    machine = svm.OneClassSVM(nu=0.1).fit(TRAIN)
+    machine = svm.OneClassSVM(nu=0.1, tol=1e-6).fit(TRAIN)
     expected = -np.log(machine.score_samples(TEST) / machine.dual_coef_.sum())
     model = fitted("ocsvm", nu=0.1)
     np.testing.assert_allclose(model.decision_function(TEST), expected, rtol=1e-4)
     assert np.all(np.diff(model.decision_function(np.outer([10, 100, 1e4], np.ones(6)))) > 0)
+
+
+@given(
+    st.integers(2, 300),
+    st.integers(1, 40),
+    st.sampled_from([0.001, 0.05, 0.5, 0.99]),
+    st.sampled_from([0.01, 1.0, 30.0]),
+)
+def test_support_weights_give_the_machine_that_libsvm_finds(count, width, nu, sharpness):
+    generator, gamma = np.random.default_rng(count), sharpness / width
+    points, counts = generator.normal(size=(count, width)), generator.integers(1, 4, count) * 1.0
+    weights = support_weights(points, counts, nu, gamma)
+    assert np.all((weights >= 0) & (weights <= counts))
+    assert weights.sum() == pytest.approx(nu * counts.sum())
+    machine = svm.OneClassSVM(nu=nu, gamma=gamma, tol=1e-9).fit(points, sample_weight=counts)
+    sums = rbf_kernel(points, gamma=gamma) @ weights
+    np.testing.assert_allclose(sums, machine.score_samples(points), rtol=2e-3)
 
 
 AWKWARD = {
