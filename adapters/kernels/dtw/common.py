@@ -90,13 +90,18 @@ def _rows(strips: Singles, at: int) -> Strip:
 
 @subroutine(forceinline=True)
 def _add_squares(sums: Strip, rows: Strip, column: Lanes) -> Strip:
-    a, b, c, d = rows[0] - column, rows[1] - column, rows[2] - column, rows[3] - column
+    # Row by row: four differences at once would not fit in AVX2's registers beside the sums.
     return (
-        multiply_add(a, a, sums[0]),
-        multiply_add(b, b, sums[1]),
-        multiply_add(c, c, sums[2]),
-        multiply_add(d, d, sums[3]),
+        _add_square(sums[0], rows[0] - column),
+        _add_square(sums[1], rows[1] - column),
+        _add_square(sums[2], rows[2] - column),
+        _add_square(sums[3], rows[3] - column),
     )
+
+
+@subroutine(forceinline=True)
+def _add_square(total: Lanes, gap: Lanes) -> Lanes:
+    return multiply_add(gap, gap, total)
 
 
 @subroutine(forceinline=True)
