@@ -46,6 +46,8 @@ def pairs() -> Iterator[Pair]:
         train, test = rows[:count], rows[count:] * random.uniform(0.5, 2, (TEST_ROWS, 1))
         for name, parameters, theirs, least in _peers(train):
             ours = detector(name, **parameters).fit(train, calibrate=False)
+            if ours.fitted_windows_ < count:  # On wide data, ours learns from fewer of the rows.
+                least = min(least, 0.99)
             shape = f"`{name}`, {count:,} x {width}"
             agreement = spearmanr(ours.decision_function(test[:1000]), theirs(test[:1000]))[0]
             require(agreement > least, f"{shape}, whose ranks correlate by {agreement:.4f}")

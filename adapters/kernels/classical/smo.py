@@ -13,8 +13,9 @@ from sensorbench.adapters.kernels.classical.rbf import LN2, power_of_two
 from sensorbench.adapters.kernels.compiling import kernel, subroutine
 from sensorbench.adapters.kernels.lanes import Singles
 
-TOLERANCE = 5e-5
-"""Training ends when the kernel sums on the boundary agree to this share of their size."""
+TOLERANCE, RELATIVE_TOLERANCE = 4e-4, 2e-4
+"""Training ends when the kernel sums on the boundary agree to both. With these, rows rank as by the
+exact solution about as well as with libsvm, even in one column, where many sums nearly tie."""
 MOST_STEPS_A_POINT = 100
 _LEAST_CURVATURE = 1e-6
 """Points that are nearer together than float32 can tell count as this far apart."""
@@ -52,8 +53,9 @@ def _optimise(columns: Singles, counts: Floats, weights: Floats) -> None:
             return
         _kernel_row(columns, taker, taker_row)
         giver, best_gain, best_step = -1, 0.0, 0.0
+        least_gap = min(TOLERANCE, RELATIVE_TOLERANCE * lowest)
         for point in range(size):
-            if weights[point] > 0 and sums[point] - lowest > TOLERANCE * lowest:
+            if weights[point] > 0 and sums[point] - lowest > least_gap:
                 gap = sums[point] - lowest
                 step = gap / max(2 - 2 * taker_row[point], _LEAST_CURVATURE)
                 if gap * step > best_gain:
