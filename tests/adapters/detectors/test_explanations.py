@@ -37,9 +37,10 @@ def outcome(name, kind, fault):
     """Return the share of faulty rows that alarm, and of alarms that blame the right sensor."""
     model = fitted(name, kind)
     lead = model.window + model.smoothing
+    count = 5 * ROWS if name == "isolation-forest" else ROWS  # It seldom alarms for one channel.
     alarms, causes, tops = [], [], []
     for seed, sensor in enumerate(SENSORS, 1):
-        rows = plant(lead + ROWS, seed, kind)
+        rows = plant(lead + count, seed, kind)
         rows.loc[lead:, sensor] = fault(rows.loc[lead:, sensor], seed)
         report = model.report(rows)[lead:]
         raised = report["alarm"] == 1
