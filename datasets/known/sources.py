@@ -80,6 +80,48 @@ BATADAL = _field(
     "scy-phy/www.batadal.net",
     simulated=True,
 )
+FEMTO = _field(
+    "femto",
+    "PRONOSTIA bearings, FEMTO-ST, Nectoux et al., 2012",
+    "No licence stated: the authors ask to be cited.",
+    "wkzs111/phm-ieee-2012-data-challenge-dataset",
+)
+FRIDGES = _field(
+    "fridges",
+    "A real fridge with simulated faults, Papaioannou et al., 2024",
+    "MIT",
+    "AlexisPapaioannou/Power-Consumption-Anomaly-Dataset",
+    simulated=True,
+)
+GECCO = _field(
+    "gecco",
+    "GECCO 2018 industrial challenge, Rehbach et al.",
+    "CC BY 4.0, according to TSB-AD",
+    "cran/EventDetectR",
+)
+HRSS = _field(
+    "hrss",
+    "High-rack storage system, inIT, von Birgelen and Niggemann",
+    "CC BY-NC-SA 4.0",
+    "ArtunKARA/EffiTrack",
+)
+HYDRAULIC = _field(
+    "hydraulic",
+    "Hydraulic test rig, ZeMA, Helwig et al., 2015",
+    NO_LICENCE,
+    "Machine-Learning-FGA/Hydraulic-systems",
+)
+IMS = _field("ims", "IMS bearings, Qiu et al., 2006", NO_LICENCE, "tianyushou/bearingRUL")
+LOGAN_RIVER = _field(
+    "logan_river", "Logan River Observatory, Jones et al.", "BSD-3-Clause", "AmberSJones/pyhydroqc"
+)
+PADERBORN = _field(
+    "paderborn",
+    "Paderborn University's bearings, Javanmardi et al., 2024",
+    NO_LICENCE,
+    "alireza-javanmardi/bearing-RUL",
+)
+UCR = _field("ucr", "UCR anomaly archive, Wu and Keogh", NO_LICENCE, "Karenou/KDDCup2021")
 MSL = _field("msl", *_NASA)
 SMAP = _field("smap", *_NASA)
 SMD = _field("smd", "Server Machine Dataset, Su et al., 2019", "MIT", "zhhlee/InterFusion")

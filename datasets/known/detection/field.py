@@ -1,10 +1,13 @@
 """Families of field data in one layout: `<unit>/train.parquet` and `<unit>/test*.parquet`."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from sensorbench.datasets.known.files import every_match, read_labelled
+from sensorbench.datasets.known.files import every_match, read_labelled, read_published
 from sensorbench.datasets.reading import Layout, read_cells
-from sensorbench.datasets.records import Recording, Unit
+from sensorbench.datasets.records import Unit
+
+TIME, LABEL = "time", "label"
 
 
 def read(folder: Path) -> tuple[Unit, ...]:
@@ -12,12 +15,14 @@ def read(folder: Path) -> tuple[Unit, ...]:
 
 
 def _unit(path: Path) -> Unit:
-    # Every column is a channel, whatever its name and values suggest.
-    rows = read_cells(path).drop(columns="label", errors="ignore")
-    layout = Layout(label="label", use=tuple(rows.columns))
+    # Every other column is a channel, whatever its name and values suggest.
+    columns = read_cells(path).columns
+    channels = tuple(name for name in columns if name not in (TIME, LABEL))
+    layout = Layout(time=TIME if TIME in columns else None, use=channels)
+    train = replace(read_published(path, layout).recording("train"), labels=None, faults=())
     tests = every_match(path.parent, "test*.parquet")
     return Unit(
         path.parent.name,
-        (Recording("train", rows),),
-        tuple(read_labelled(test, layout, test.stem) for test in tests),
+        (train,),
+        tuple(read_labelled(test, replace(layout, label=LABEL), test.stem) for test in tests),
     )

@@ -17,6 +17,19 @@ def test_a_family_has_a_unit_for_each_folder(tmp_path):
     assert [list(one.labels) for one in unit.test] == [[0, 1, 0]] * 2
 
 
+def test_a_time_column_gives_times_and_is_no_channel(tmp_path):
+    times = pd.to_datetime([60, 120, 600], unit="s")
+    rows = pd.DataFrame({"time": times, "ph": [7.1, 7.3, 7.2]})
+    folder = tmp_path / "field/gecco/water"
+    folder.mkdir(parents=True)
+    rows.to_parquet(folder / "train.parquet")
+    rows.assign(label=[0, 1, 0]).to_parquet(folder / "test.parquet")
+    dataset = load("gecco", tmp_path)
+    [unit] = dataset.units
+    assert dataset.channels == ["ph"]
+    assert [list(one.times) for one in (*unit.train, *unit.test)] == [[60, 120, 600]] * 2
+
+
 def test_an_absent_family_says_where_it_comes_from(tmp_path):
     with pytest.raises(DataError, match=r"zhhlee/InterFusion.*train\.parquet.*field/asd"):
         load("asd", tmp_path)
@@ -24,7 +37,7 @@ def test_an_absent_family_says_where_it_comes_from(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "units"),
-    [("alfa", 1), ("asd", 6), ("batadal", 1), ("msl", 14), ("smap", 27), ("wells3w", 13)],
+    [("asd", 6), ("batadal", 1), ("msl", 14), ("wells3w", 13), ("femto", 4), ("paderborn", 3)],
 )
 def test_the_real_families_agree_with_pandas(data_dir, name, units):
     dataset = load(name, data_dir)
@@ -35,6 +48,8 @@ def test_the_real_families_agree_with_pandas(data_dir, name, units):
                 data_dir / "field" / name / unit.name / f"{test.name}.parquet"
             )
             assert list(test.labels) == list(expected.pop("label"))
+            assert (test.times is None) == ("time" not in expected)
+            expected = expected.drop(columns="time", errors="ignore")
             pd.testing.assert_frame_equal(test.rows, expected, check_dtype=False, check_exact=True)
 
 
