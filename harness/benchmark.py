@@ -12,6 +12,7 @@ from sensorbench.datasets.own.frames import read_frames
 from sensorbench.harness.errors import KEPT, UsageError
 from sensorbench.harness.progress import Progress
 from sensorbench.harness.suites import Suite, make_plan, read_suite
+from sensorbench.harness.tracking.places import as_given, locate
 from sensorbench.harness.workers.model_objects import as_entries
 from sensorbench.harness.workers.pool import local_supervisors
 
@@ -146,18 +147,20 @@ def benchmark(
     }
     given = {"suite": suite, **options, "data_dir": data_dir, "experiment": experiment}
     given |= {"name": name or None, "register": None if register else False, "repeat": repeat}
+    suite, data_dir = suite and as_given(suite), data_dir and as_given(data_dir)
+    options["published"] = published and as_given(published)
     with ExitStack() as stack:
         original = None if repeat is None else _original(repeat, stack, progress)
         if original:
             settings = original.suite({"suite": suite, **options}, datasets is not None)
-            data_dir, fresh = data_dir or original.record.data_dir, True
+            data_dir, fresh = data_dir or locate(original.record.data_dir), True
             name, register = name or original.request.name, register and original.request.register
         else:
             settings = read_suite(suite) if suite else Suite()
         settings = settings.overridden(**options)
         if loaded and not names:  # they replace the suite's datasets, as names would
             settings = settings.model_copy(update={"datasets": None})
-        plan = make_plan(settings, data_dir, loaded)
+        plan = make_plan(_located(settings), data_dir, loaded)
         if original:
             original.require_same_data(plan)
             plan = replace(plan, published=plan.published or original.record.published)
@@ -197,7 +200,8 @@ def benchmark(
             elif register:
                 for line in register_winners(store, board, name):
                     progress.note(line)
-            publish(store, parent, board, folder, plan.datasets)
+            for line in publish(store, parent, board, folder, plan.datasets):
+                progress.note(line)
             log_trends(store, parent, board)
             store.client.set_terminated(run_id, "FINISHED" if board.ok else "FAILED")
     return board
@@ -215,6 +219,14 @@ def _original(run_id: str, stack: ExitStack, progress: Progress) -> "Original":
             stack.enter_context(importing(code))
             progress.note(f"Taken from the record, as they were then: {', '.join(code)}.")
     return original
+
+
+def _located(suite: Suite) -> Suite:
+    """Return the suite with paths for those of its datasets that a run or a record has named."""
+    if not suite.datasets:
+        return suite
+    entries = [entry.model_copy(update={"name": as_given(entry.name)}) for entry in suite.datasets]
+    return suite.model_copy(update={"datasets": entries})
 
 
 def _split(datasets: Any) -> tuple[Any, list[Dataset]]:

@@ -59,6 +59,13 @@ def without_credentials(text: str) -> str:
     return re.sub(r"(?i)([?&][\w-]*(?:password|pwd|token|secret|key)=)[^\s&]+", r"\1***", text)
 
 
+def without_readings(note: str) -> str:
+    """Take out the cell that a note quotes: the reader's do, and up to 0.2 a detector's did."""
+    if "Suspect training cells" in note:
+        return re.sub(r" = \S+(?= in row \d)", "", note)
+    return re.sub(r""", such as (['"]).*\1(?= in row \d)""", ", first", note)
+
+
 def one_line(error: BaseException) -> str:
     """Return an error's message on one line, without credentials."""
     return printable(without_credentials(" ".join(str(error).split()))[:1000])

@@ -1,4 +1,4 @@
-"""Telling the user what was made of their training rows."""
+"""Telling the user what was made of their training rows. Notes are shared, so quote no reading."""
 
 from collections.abc import Sequence
 
@@ -28,7 +28,7 @@ def describe(
     def cells(found: Cells) -> str:
         first = int(found.rows[0])
         others = f" and {len(found.rows) - 1} more" if len(found.rows) > 1 else ""
-        return f"{names[found.channel]} = {found.value:.10g} in {place(first, first)}{others}"
+        return f"{names[found.channel]} in {place(first, first)}{others}"
 
     def period(found: Period) -> str:
         rows = place(found.start, found.stop - 1)

@@ -29,12 +29,23 @@ def command(
     scores: Annotated[bool, Option("--scores", help="Also write every run's raw scores.")] = False,
 ) -> None:
     """Write the leaderboard again from the store alone, for one benchmark or across several."""
+    from sensorbench.harness.progress import Progress
     from sensorbench.harness.report.latex import DOCUMENT
     from sensorbench.harness.report.publishing import PAGE
     from sensorbench.harness.report.rebuilding import LATEX, SCORES, write_report
 
+    class Lines(Progress):
+        def note(self, text: str) -> None:
+            print(text)
+
     board = write_report(
-        runs, experiment=experiment, out=out, published=published, latex=latex, scores=scores
+        runs,
+        experiment=experiment,
+        out=out,
+        published=published,
+        latex=latex,
+        scores=scores,
+        progress=Lines(),
     )
     if not board.entries:
         print(*board.notes)

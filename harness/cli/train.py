@@ -51,6 +51,7 @@ def command(
     """Tune, fit and register one detector. It is @challenger where there is a champion."""
     from sensorbench.harness.progress import Progress
     from sensorbench.harness.records import Job, Result
+    from sensorbench.harness.tracking.places import as_given
     from sensorbench.harness.train import train
 
     class Lines(Progress):
@@ -72,7 +73,7 @@ def command(
     print(
         train(
             model,
-            files,
+            [Path(as_given(file)) for file in files],
             name,
             trials=trials,
             seed=seed,

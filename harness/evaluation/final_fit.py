@@ -16,6 +16,7 @@ from sensorbench.harness.evaluation.scoring import Evaluation, evaluate
 from sensorbench.harness.evaluation.storing import store_units
 from sensorbench.harness.evidence import Evidence
 from sensorbench.harness.records import RANKING_METRIC, Job, Outcome, Result
+from sensorbench.harness.text import without_readings
 from sensorbench.harness.tuning import models
 from sensorbench.harness.tuning.study import choose
 
@@ -77,7 +78,7 @@ def training_notes(detectors: Mapping[str, Detector]) -> tuple[str, ...]:
     units: dict[str, list[str]] = defaultdict(list)
     for unit, model in detectors.items():
         for note in model.notes():
-            units[note].append(unit)
+            units[without_readings(note)].append(unit)
     return tuple(
         note if len(names) == len(detectors) else f"{', '.join(names)}: {note}"
         for note, names in units.items()

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 
+from mlflow.exceptions import MlflowException
+
 from sensorbench.harness.registry.lock import registry_lock
-from sensorbench.harness.registry.lookup import find_model, registry_name
+from sensorbench.harness.registry.lookup import find_model, if_any, registry_name
 from sensorbench.harness.tracking.access import permission
 from sensorbench.harness.tracking.store import Store, sqlite_file
 
@@ -20,6 +22,20 @@ def require_may_register(store: Store, names: Iterable[str]) -> None:
         with permission(store, f"change the model {name!r}", remedy), registry_lock(store, name):
             if find_model(store, name):
                 store.client.delete_registered_model_tag(name, _ABSENT)
+            else:
+                _require_free(store, name)
+
+
+def _require_free(store: Store, name: str) -> None:
+    """Where a server hides models, only making a name tells whether it is another user's."""
+    try:
+        with if_any():
+            store.client.get_registered_model(name)
+    except MlflowException as refusal:
+        try:
+            store.client.create_registered_model(name)
+        except MlflowException:
+            raise refusal from None
 
 
 def require_may_promote(store: Store, name: str) -> None:

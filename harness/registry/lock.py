@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 
 from mlflow.exceptions import MlflowException
 
+from sensorbench.harness.errors import StoreError
 from sensorbench.harness.tracking.store import Store, sqlite_file
 
 LEASE_SECONDS = 30.0
@@ -32,8 +33,8 @@ def registry_lock(store: Store, name: str) -> Iterator[None]:
 
 
 def _acquire(store: Store, lock: str) -> None:
-    holder, since = None, 0.0
-    while True:
+    holder, since, deadline = None, 0.0, time.monotonic() + 10 * LEASE_SECONDS
+    while time.monotonic() < deadline:
         try:
             store.client.create_registered_model(lock, description="A change is under way.")
             return
@@ -49,6 +50,7 @@ def _acquire(store: Store, lock: str) -> None:
             elif time.monotonic() - since > LEASE_SECONDS:
                 _release(store, lock)
         time.sleep(0.1)
+    raise StoreError(f"Another user's command has left the model {lock!r}. Ask them to delete it.")
 
 
 def _release(store: Store, lock: str) -> None:

@@ -13,7 +13,6 @@ from sensorbench.adapters.errors import blaming, suggest
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.packaging.bundle import DATA, Bundle
 from sensorbench.harness.text import without_credentials
-from sensorbench.harness.tracking.access import permission
 from sensorbench.harness.tracking.internals import fetch_artifacts
 from sensorbench.harness.tracking.results import STUDY_KEY, Stored, read_result
 from sensorbench.harness.tracking.store import Store
@@ -25,26 +24,29 @@ def registry_name(text: str) -> str:
 
 
 def find_model(store: Store, name: str) -> RegisteredModel | None:
-    """Return the registered model, if there is one."""
-    with permission(store, f"read the model {name!r}", "Ask its owner for permission."), _if_any():
+    """Return the registered model, if there is one that the user may read.
+
+    A server that hides models by default refuses a new name just as it does another user's.
+    """
+    with if_any("PERMISSION_DENIED"):
         return store.client.get_registered_model(name)
     return None
 
 
 def find_run(store: Store, run_id: str) -> Run | None:
     """Return the run, unless it is gone for good, as after `mlflow gc`."""
-    with _if_any():
+    with if_any():
         return store.client.get_run(run_id)
     return None
 
 
 @contextmanager
-def _if_any() -> Iterator[None]:
-    """Leave the block quietly if what it asks for does not exist."""
+def if_any(*also: str) -> Iterator[None]:
+    """Leave the block quietly if what it asks for does not exist, or on these errors."""
     try:
         yield
     except MlflowException as error:
-        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+        if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", *also):
             raise
 
 
@@ -54,7 +56,8 @@ def require_model(store: Store, name: str) -> RegisteredModel:
         return model
     names = [model.name for model in store.client.search_registered_models(max_results=1000)]
     remedy = suggest(name, names) if names else "Run `sensorbench benchmark` or `train` first."
-    raise UsageError(f"{without_credentials(store.uri)} has no model {name!r}. {remedy}")
+    hidden = " that you may read" if store.uri.startswith("http") else ""
+    raise UsageError(f"{without_credentials(store.uri)} has no model {name!r}{hidden}. {remedy}")
 
 
 def versions_of(store: Store, name: str) -> dict[int, ModelVersion]:

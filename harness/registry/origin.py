@@ -4,9 +4,9 @@ from mlflow.entities.model_registry import ModelVersion
 
 from sensorbench.harness.registry.lookup import find_run, versions_of
 from sensorbench.harness.tracking.benchmarks import read_record
-from sensorbench.harness.tracking.relocation import moved_along
+from sensorbench.harness.tracking.places import locate
 from sensorbench.harness.tracking.results import BENCHMARK
-from sensorbench.harness.tracking.store import Store, sqlite_file
+from sensorbench.harness.tracking.store import Store
 
 SOURCE, DATA_DIR = "sensorbench.source", "sensorbench.data_dir"
 """The tags of a version that say where its data was, since its benchmark may be deleted."""
@@ -27,7 +27,4 @@ def origin_tags(store: Store, name: str, benchmark: str, dataset: str) -> dict[s
 def benchmarked_source(store: Store, version: ModelVersion) -> tuple[str | None, str]:
     """Return what loads the version's dataset again, and the data folder of its benchmark."""
     tags = origin_tags(store, version.name, version.tags[BENCHMARK], version.tags["dataset"])
-    source, folder = tags[SOURCE] or None, tags[DATA_DIR]
-    if source and (database := sqlite_file(store.uri)):
-        return moved_along(database, source), moved_along(database, folder)
-    return source, folder
+    return locate(tags[SOURCE]) or None, locate(tags[DATA_DIR]) or ""

@@ -217,7 +217,7 @@ def _same_data(store: Store, version: ModelVersion, result: Result) -> tuple[Dat
     source, folder = benchmarked_source(store, version) if BENCHMARK in version.tags else (None, "")
     if source is None:
         raise UsageError("no benchmark says where its test rows are")
-    dataset = load(source, folder if Path(folder).exists() else None)
+    dataset = load(source, folder if folder and Path(folder).exists() else None)
     if dataset.digest != result.digest:
         raise UsageError(f"{source} has changed since the benchmark")
     return dataset, source

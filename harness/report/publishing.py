@@ -1,6 +1,6 @@
 """Putting a leaderboard where people read it: beside its run, in a folder, and in MLflow's UI."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from mlflow.entities import Run
@@ -10,6 +10,7 @@ from sensorbench.harness.report.addresses import addresses
 from sensorbench.harness.report.contests import Contest, contests
 from sensorbench.harness.report.description import description
 from sensorbench.harness.report.figures import chart_files
+from sensorbench.harness.report.folder import set_aside_note, write_folder
 from sensorbench.harness.report.incidents import INCIDENTS, incidents_page
 from sensorbench.harness.report.leaderboard import Leaderboard
 from sensorbench.harness.report.page.rendering import to_html
@@ -28,20 +29,24 @@ def publish(
     board: Leaderboard,
     out: Path | None,
     datasets: Sequence[Dataset] = (),
-) -> None:
+) -> list[str]:
     """Write the leaderboard's files to the parent run, and to `out` if there is one.
 
     Only `out` gets the charts, and the pictures of incidents, which hold the datasets' readings.
+    Return what the user has to be told.
     """
     judged = contests(board, addresses(store, board))
     files = _files(board, judged)
     store.write_files(parent, files)
     store.client.set_tag(parent.info.run_id, DESCRIPTION, description(parent, board, judged))
     save_view(store, parent, board)
-    if out:
-        write_folder(out, files | chart_files(judged))
-        if page := incidents_page(store, judged, datasets):
-            write_folder(out, {INCIDENTS: page.encode()})
+    if out is None:
+        return []
+    files |= chart_files(judged)
+    if page := incidents_page(store, judged, datasets):
+        files[INCIDENTS] = page.encode()
+    aside = write_folder(out, board, files)
+    return [set_aside_note(aside.absolute())] if aside else []
 
 
 def report_files(store: Store, board: Leaderboard) -> dict[str, bytes]:
@@ -59,10 +64,3 @@ def _files(board: Leaderboard, judged: Sequence[Contest]) -> dict[str, bytes]:
     texts = {PAGE: to_html(board, judged), MARKDOWN: to_markdown(board, judged)}
     texts |= {name: spreadsheet_safe(frame).to_csv(index=False) for name, frame in frames.items()}
     return {name: text.encode() for name, text in texts.items()}
-
-
-def write_folder(out: Path, files: Mapping[str, bytes]) -> None:
-    """Put the files into a folder that exists."""
-    for name, content in files.items():
-        (out / name).parent.mkdir(exist_ok=True)
-        (out / name).write_bytes(content)

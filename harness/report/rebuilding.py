@@ -7,11 +7,13 @@ from pathlib import Path
 from mlflow.entities import Run
 
 from sensorbench.harness.errors import UsageError
+from sensorbench.harness.progress import Progress
 from sensorbench.harness.report.collecting import ResultsDeleted, read_leaderboard
 from sensorbench.harness.report.file_names import file_stems
+from sensorbench.harness.report.folder import set_aside_note, write_folder
 from sensorbench.harness.report.latex import latex_files
 from sensorbench.harness.report.leaderboard import Leaderboard
-from sensorbench.harness.report.publishing import report_files, write_folder
+from sensorbench.harness.report.publishing import report_files
 from sensorbench.harness.suites.published import read_published
 from sensorbench.harness.tracking.benchmarks import read_record
 from sensorbench.harness.tracking.history import choose_benchmarks
@@ -30,6 +32,7 @@ def write_report(
     published: str | Path | None = None,
     latex: bool = False,
     scores: bool = False,
+    progress: Progress | None = None,
 ) -> Leaderboard:
     """Write the leaderboard of one stored benchmark, or of several joined, and return it.
 
@@ -47,6 +50,8 @@ def write_report(
         Also write tables and critical-difference diagrams for a paper, into `latex/`.
     scores : bool, default=False
         Also write every run's raw scores as a Parquet file, into `scores/`.
+    progress : Progress, optional
+        Is told if the folder's last report is set aside.
 
     Returns
     -------
@@ -84,9 +89,11 @@ def write_report(
     folder = Path(out).expanduser().absolute()
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        write_folder(folder, files)
+        aside = write_folder(folder, board, files)
     except OSError as error:
         raise UsageError(f"--out {folder}: {error.strerror}. Name a folder to write in.") from None
+    if aside:
+        (progress or Progress()).note(set_aside_note(aside))
     return board
 
 

@@ -20,7 +20,7 @@ from starlette.routing import Route
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.report.view import opening_page
 from sensorbench.harness.tracking.internals import server_app
-from sensorbench.harness.tracking.store import Store
+from sensorbench.harness.tracking.store import Store, registry_uri
 
 if TYPE_CHECKING:
     import uvicorn
@@ -56,8 +56,7 @@ def make_server(store: Store, on_change: Callable[[], None]) -> "uvicorn.Server"
     # MLflow checks each request's host and origin only if uvicorn is imported first.
     import uvicorn
 
-    registry = os.environ.get("MLFLOW_REGISTRY_URI") or store.uri
-    app = server_app(store.uri, registry, Path("mlruns").absolute())
+    app = server_app(store.uri, registry_uri(store.uri), Path("mlruns").absolute())
 
     def leaderboard(request: Request) -> Response:
         try:

@@ -9,7 +9,9 @@ from mlflow.entities import Run
 
 from sensorbench.harness.suites.planning import Plan
 from sensorbench.harness.suites.published import PublishedFigures
+from sensorbench.harness.text import without_readings
 from sensorbench.harness.tracking.formats import RecordFile
+from sensorbench.harness.tracking.places import as_place
 from sensorbench.harness.tracking.sketches import dataset_sketch
 from sensorbench.harness.tracking.store import Store
 
@@ -21,7 +23,7 @@ class DatasetRecord:
     name: str
     digest: str
     source: str | None
-    """The name or path that loads it again; None if it was handed over in Python."""
+    """The name or place that loads it again; None if it was handed over in Python."""
     credit: str
     notes: tuple[str, ...]
     sketch: tuple[int, ...] = ()
@@ -65,15 +67,15 @@ class BenchmarkRecord:
             DatasetRecord(
                 each.name,
                 each.digest,
-                plan.sources.get(each.name),
+                as_place(plan.sources[each.name]) if each.name in plan.sources else None,
                 each.credit,
-                each.notes,
+                tuple(map(without_readings, each.notes)),
                 dataset_sketch(each),
                 each.name in plan.off_protocol,
             )
             for each in plan.datasets
         )
-        folder = str(plan.data_dir)
+        folder = as_place(plan.data_dir, named=False)
         return cls(tuple(run_ids), datasets, folder, command, time.time(), plan.published, request)
 
 

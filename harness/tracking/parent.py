@@ -10,8 +10,8 @@ from mlflow.entities import Run, RunTag
 
 from sensorbench.harness.errors import StoreError
 from sensorbench.harness.tracking.access import permission
-from sensorbench.harness.tracking.results import KIND, OWNER, RESULT, TRAINING
-from sensorbench.harness.tracking.store import Store, experiment_name, store_errors
+from sensorbench.harness.tracking.results import KIND, OWNER, RESULT, TRAINING, USER
+from sensorbench.harness.tracking.store import Store, experiment_name, store_errors, user_name
 
 
 @contextmanager
@@ -40,7 +40,7 @@ def parent_run(store: Store, experiment: str | None, kind: str = "benchmark") ->
 
 
 def _open(store: Store, experiment: str | None, owner: str, kind: str) -> Run:
-    client, tags = store.client, {KIND: kind, OWNER: owner}
+    client, tags = store.client, {KIND: kind, OWNER: owner, USER: user_name(store.uri)}
     given = os.environ.pop("MLFLOW_RUN_ID", None)
     if given and experiment is None:
         client.log_batch(given, tags=[RunTag(name, value) for name, value in tags.items()])

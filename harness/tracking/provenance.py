@@ -11,12 +11,19 @@ from mlflow.entities import DatasetInput, InputTag
 
 from sensorbench.adapters.space import Choice
 from sensorbench.datasets import Dataset
+from sensorbench.datasets.catalog import is_generated
+from sensorbench.datasets.known.sources import resolve_data_dir
 from sensorbench.harness.records import Job, Result
 from sensorbench.harness.suites.planning import Plan
 from sensorbench.harness.text import markdown_code, markdown_safe
 from sensorbench.harness.tracking.contents import LONGEST_DESCRIPTION
+from sensorbench.harness.tracking.places import as_typed
 
 SUITE_FILE = "suite.yaml"
+GENERATED = "generated"
+"""A tag of runs and versions: whether their data was published as recorded, but seems made up."""
+AGAIN = "results/again"
+"""Receives the report of one job that is run again, so that its benchmark's stays where it is."""
 _LONGEST_SCHEMA = 1_000_000
 """MLflow refuses much more."""
 _LINE = 72
@@ -30,15 +37,18 @@ class Provenance:
     data: DatasetInput | None
     description: str
     files: dict[str, bytes] = field(default_factory=dict)
+    tags: dict[str, str] = field(default_factory=dict)
 
 
 def of_job(job: Job, plan: Plan, result: Result) -> Provenance:
     """Return the provenance of a job's run."""
     source = plan.sources.get(job.dataset.name)
-    about = f"**Data:** {markdown_safe(_about(job.dataset)[:1500])}"
+    generated, source = is_generated(source or ""), source and as_typed(source)
+    about = f"**Data:** {markdown_safe(_about(job.dataset, generated)[:1500])}"
     files = {}
     if job.training_only:
-        words = ["train", job.model.name, *map(str, plan.training_files), "--name", result.dataset]
+        paths = map(as_typed, plan.training_files)
+        words = ["train", job.model.name, *paths, "--name", result.dataset]
         how = (
             f"To run it again, with any `--settings` that it had:\n\n{_command(words, job, result)}"
         )
@@ -47,7 +57,8 @@ def of_job(job: Job, plan: Plan, result: Result) -> Provenance:
         files = {SUITE_FILE: suite.encode()}
         how = _how_to_benchmark(job, plan, result, source)
     description = f"{about}\n\n{how}" if len(about + how) < LONGEST_DESCRIPTION - 2 else about
-    return Provenance(dataset_input(job.dataset, source), description, files)
+    tags = {GENERATED: str(generated).lower()}
+    return Provenance(dataset_input(job.dataset, source), description, files, tags)
 
 
 def dataset_input(dataset: Dataset, source: str | None) -> DatasetInput:
@@ -64,6 +75,7 @@ def dataset_input(dataset: Dataset, source: str | None) -> DatasetInput:
     schema = json.dumps({"mlflow_colspec": columns})
     train, test = _rows(dataset)
     profile = {"num_rows": train + test, "training_rows": train, "test_rows": test}
+    source = source and as_typed(source)
     origin = {"source": source, "credit": dataset.credit[:2000], "terms": dataset.terms[:2000]}
     entity = DatasetEntity(
         dataset.name,
@@ -81,11 +93,11 @@ def _rows(dataset: Dataset) -> tuple[int, int]:
     return train, sum(len(each) for unit in dataset.units for each in unit.test)
 
 
-def _about(dataset: Dataset) -> str:
+def _about(dataset: Dataset, generated: bool) -> str:
     train, test = _rows(dataset)
-    name = f"{dataset.name} (simulated)" if dataset.simulated else dataset.name
+    mark = " (simulated)" if dataset.simulated else " (generated)" if generated else ""
     size = f"{len(dataset.channels):,} channels, {train:,} training and {test:,} test rows"
-    return f"{name}, with {size}. {dataset.credit} {dataset.terms}"
+    return f"{dataset.name}{mark}, with {size}. {dataset.credit} {dataset.terms}"
 
 
 def _how_to_benchmark(job: Job, plan: Plan, result: Result, source: str | None) -> str:
@@ -94,7 +106,9 @@ def _how_to_benchmark(job: Job, plan: Plan, result: Result, source: str | None) 
     if source is None:
         call = f'benchmark(dataset, suite="{SUITE_FILE}", fresh=True, register=False)'
         return f"{with_suite}, and pass the same `Dataset`:\n\n{markdown_code([call])}"
-    common = ["--data-dir", str(plan.data_dir), "--no-register"]
+    common = ["--no-register", "--out", AGAIN]
+    if plan.data_dir != resolve_data_dir().absolute():
+        common += ["--data-dir", as_typed(plan.data_dir, named=False)]
     if model.params.keys() - {"adapt"} or model.space or model.label != model.name:
         words = ["sensorbench", "benchmark", "--suite", SUITE_FILE, *common, "--fresh"]
         return f"{with_suite}:\n\n{_wrapped(words)}"

@@ -15,10 +15,12 @@ from sensorbench.harness.suites.planning import Plan
 from sensorbench.harness.tracking.benchmarks import BenchmarkRecord, Request, read_record
 from sensorbench.harness.tracking.contents import QUALITY
 from sensorbench.harness.tracking.history import benchmark_runs, find_benchmark
+from sensorbench.harness.tracking.places import as_place, as_typed
 from sensorbench.harness.tracking.results import Stored, result_runs
 from sensorbench.harness.tracking.store import Store
 
 MOST_NAMED = 10
+_PATHS = ("suite", "datasets", "published", "data_dir")
 MAY_CHANGE = ("datasets", "published", "time_limit", "memory_limit")
 """The options that may go with `--repeat`. Data may have moved, and must be the same."""
 
@@ -31,7 +33,7 @@ def request_of(suite: Suite, plan: Plan, name: str, register: bool) -> Request |
     ]
     sources = [plan.sources[each.name] for each in plan.datasets if each.name in plan.sources]
     content = suite.model_dump(exclude_unset=True, exclude={"published"}) | {
-        "datasets": sources or None,
+        "datasets": list(map(as_place, sources)) or None,
         "models": [entry.model_dump(exclude_unset=True) for entry in models],
     }
     try:
@@ -54,6 +56,9 @@ def command_line(options: Mapping[str, Any], run_id: str, in_memory: bool) -> st
             if isinstance(value, dict) or not is_plain:
                 return f"sensorbench benchmark --repeat {run_id}"
             value = ",".join(map(str, value))
+        if name in _PATHS and value is not None:
+            parts = str(value).split(",") if name == "datasets" else [str(value)]
+            value = ",".join(as_typed(part.strip(), name != "data_dir") for part in parts)
         option = name.replace("_", "-")
         if isinstance(value, bool):
             words.append(f"--{option}" if value else f"--no-{option}")

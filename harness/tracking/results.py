@@ -1,21 +1,22 @@
 """Writing a result as a run, and reading it back."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mlflow.entities import Run
 
 from sensorbench.harness.metrics.table import metric_named
 from sensorbench.harness.records import Outcome, Result
+from sensorbench.harness.text import without_readings
 from sensorbench.harness.tracking import contents
 from sensorbench.harness.tracking.formats import RESULT_FILE
 from sensorbench.harness.tracking.internals import restore_artifacts
 from sensorbench.harness.tracking.provenance import Provenance
-from sensorbench.harness.tracking.store import Store, staged
+from sensorbench.harness.tracking.store import Store, staged, user_name
 from sensorbench.harness.workers.keys import JobKeys
 
 KIND, OWNER = "sensorbench.kind", "sensorbench.owner"
-PARENT = "mlflow.parentRunId"
+PARENT, USER = "mlflow.parentRunId", "mlflow.user"
 BENCHMARK = "sensorbench.benchmark"
 """The tag of a registered version that names its benchmark's run."""
 STUDY_KEY, RESULT_KEY = "sensorbench.study", "sensorbench.result"
@@ -56,7 +57,8 @@ def write_run(
 ) -> Stored:
     """Store an outcome as a run. Only an ended run counts, so ending comes last."""
     result, client = outcome.result, store.client
-    tags = contents.tags(result) | tags | {contents.DESCRIPTION: provenance.description}
+    tags = contents.tags(result) | provenance.tags | tags
+    tags |= {contents.DESCRIPTION: provenance.description, USER: user_name(store.uri)}
     spent = sum(result.metrics.get(f"{phase}_seconds", 0) for phase in ("tune", "fit", "score"))
     start = int((time.time() - spent) * 1000)
     run = client.create_run(experiment_id, start, tags)
@@ -85,7 +87,9 @@ def mend_result(store: Store, run: Run, outcome: Outcome) -> Stored | None:
 
 def read_result(store: Store, run: Run) -> Stored:
     """Return the result that a run holds."""
-    return Stored(run, RESULT_FILE.loads(store.read_file(run, RESULT_FILE.name)))
+    result = RESULT_FILE.loads(store.read_file(run, RESULT_FILE.name))
+    notes = tuple(map(without_readings, result.training_notes))
+    return Stored(run, replace(result, training_notes=notes))
 
 
 def result_runs(store: Store, experiment_ids: list[str], kind: str = RESULT) -> list[Run]:

@@ -1,5 +1,6 @@
 """Finding and opening the MLflow store."""
 
+import getpass
 import hashlib
 import logging
 import os
@@ -8,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import mlflow
 import platformdirs
@@ -111,10 +113,10 @@ def store_uri() -> str:
 def open_store() -> Store:
     """Open the store at `store_uri()`. An SQLite file is created if need be."""
     uri = store_uri()
+    local = local_folder(uri)
     if database := sqlite_file(uri):
-        uri, local = _with_file(uri, database), database.parent / ".sensorbench" / database.name
+        uri = _with_file(uri, database)
     else:
-        local = state_folder(uri)
         # MLflow would print a link for every run that ends, with the URI's password in it.
         os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"
     logging.getLogger("mlflow").setLevel(logging.WARNING)
@@ -125,7 +127,7 @@ def open_store() -> Store:
         with FileLock(local / "store.lock"):
             if database and not database.exists():
                 _write_whole(database, _empty_database())
-            client = MlflowClient(uri, os.environ.get("MLFLOW_REGISTRY_URI") or uri)
+            client = MlflowClient(uri, registry_uri(uri))
             client.search_experiments(max_results=1)
             if database:
                 follow_move(database)
@@ -144,6 +146,25 @@ def existing_store() -> Iterator[Store]:
     store = open_store()
     with store_errors(store.uri):
         yield store
+
+
+def registry_uri(uri: str) -> str:
+    """Return `MLFLOW_REGISTRY_URI`, else the store's own."""
+    return os.environ.get("MLFLOW_REGISTRY_URI") or uri
+
+
+def user_name(uri: str) -> str:
+    """Return who works in the store: the account on its server, else that on this machine."""
+    account = unquote(urlsplit(uri).username or "") if uri.startswith("http") else ""
+    with suppress(KeyError, OSError):  # a container's user may have no name
+        return account or os.environ.get("MLFLOW_TRACKING_USERNAME") or getpass.getuser()
+    return f"user {os.getuid()}"
+
+
+def local_folder(uri: str) -> Path:
+    """Return this machine's folder for the store: beside its file, if it has one."""
+    database = sqlite_file(uri)
+    return database.parent / ".sensorbench" / database.name if database else state_folder(uri)
 
 
 def state_folder(uri: str) -> Path:

@@ -39,8 +39,8 @@ def faults_of_all_kinds(rows):
 
 
 DIRT = {
-    wild_cell: "b = 987654.3 in row 700",
-    missing_codes: "b = -9999 in row 300 and 50 more",
+    wild_cell: "b in row 700",
+    missing_codes: "b in row 300 and 50 more",
     one_long_fault: "rows 1000-1099 (b)",
     a_fault_at_the_start: "likely faults: rows 0-79 (b)",
     several_faults: "rows 500-519 (b)",

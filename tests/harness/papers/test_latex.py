@@ -4,7 +4,6 @@ from xml.etree import ElementTree
 
 from sensorbench.harness.report.file_names import file_stems
 from sensorbench.harness.report.latex import latex_files
-from sensorbench.harness.report.publishing import write_folder
 from sensorbench.harness.report.tex import Cell, Table
 from tests.harness.report.samples import MARKUP, judge, made_up
 from tests.harness.stores import run
@@ -38,7 +37,8 @@ def test_users_text_stays_text_and_datasets_are_blocks_too(tmp_path, typeset):
         for dataset in ODD[2:]
         for place, model in enumerate(ODD)
     ]
-    write_folder(tmp_path, latex_files(judge(*pairs, made_up(ODD[2], "broken", None))[0]))
+    for name, content in latex_files(judge(*pairs, made_up(ODD[2], "broken", None))[0]).items():
+        (tmp_path / name).write_bytes(content)
     text = typeset(tmp_path / "paper.tex")
     for words in (r"\input{secret}", "[1cm]", "*star", "[U+6CF5]", "(offline)", "broken (failed)"):
         assert words in text

@@ -1,11 +1,13 @@
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from mlflow.entities import ViewType
 
+from sensorbench.harness.registry import pruning
 from sensorbench.harness.tracking.parent import parent_run
 from tests.harness.helpers import plant, write_folder
-from tests.harness.stores import add_version, run, run_benchmark
+from tests.harness.stores import add_version, aliases, folder_of, run, run_benchmark
 
 
 def run_ids(store):
@@ -68,3 +70,54 @@ def test_nothing_is_pruned_under_a_running_benchmark_or_with_nothing_to_keep(sto
         refused = run("prune")
     assert refused.status == 2 and parent.info.run_id in refused.err
     assert "give 1 or more" in run("prune", "--keep", 0).err
+
+
+@pytest.mark.parametrize("elsewhere", ["registered", "pruned"])
+def test_a_model_in_another_registry_keeps_its_files(store, empty_store, monkeypatch, elsewhere):
+    Path("other.db").write_bytes(empty_store.read_bytes())
+    other = f"sqlite:///{Path('other.db').absolute()}"
+    first, then = (other, store.uri) if elsewhere == "registered" else (store.uri, other)
+    monkeypatch.setenv("MLFLOW_REGISTRY_URI", first)
+    board, _ = run_benchmark(plant(), "z-score")
+    monkeypatch.setenv("MLFLOW_REGISTRY_URI", then)
+    run_benchmark(plant(seed=1), "z-score", register=False)
+    assert "cannot see may use them: 1." in run("prune", "--keep", 1, "--versions").out
+    assert ids_of(board) < run_ids(store) and len(list(Path("mlruns").rglob("MLmodel"))) == 1
+
+
+def test_a_benchmark_that_starts_elsewhere_meanwhile_loses_nothing(store, monkeypatch):
+    def measure_slowly(*args):
+        store.client.create_run(experiment, tags={"sensorbench.kind": "benchmark"})
+        return 0
+
+    old, _ = run_benchmark(plant(), "z-score", register=False)
+    run_benchmark(plant(seed=1), "z-score", register=False)
+    size, experiment = disk_bytes(), store.experiment_id(None)
+    monkeypatch.setattr(pruning.internals, "artifact_bytes", measure_slowly)
+    assert "is under way" in run("prune", "--keep", 1).err
+    assert {store.client.get_run(each).info.lifecycle_stage for each in ids_of(old)} == {"active"}
+    assert disk_bytes() == size
+
+
+def test_old_versions_go_only_when_asked_and_never_one_that_is_needed(store):
+    def numbers():
+        return sorted(int(each.version) for each in store.client.search_model_versions())
+
+    for number in range(1, 10):
+        add_version(store, "plant", "z-score", seed=number)
+        if number in (2, 3, 4, 5, 6):
+            run("promote", "plant", "--force")
+    run("rollback", "plant")
+    store.client.set_registered_model_alias("plant", "audited", "1")
+    run_benchmark(plant(), "z-score", register=False)
+    run("prune", "--keep", 2)
+    listed, size = run("prune", "--keep", 2, "--versions", "--dry-run").out, disk_bytes()
+    assert numbers() == list(range(1, 10)) and "would remove version 2, 7." in listed
+    folders = [folder_of(store, "plant", number) for number in (2, 7)]
+
+    said = run("prune", "--keep", 2, "--versions").out
+    assert numbers() == [1, 3, 4, 5, 6, 8, 9] and not any(each.exists() for each in folders)
+    assert said.splitlines()[-1] == listed.splitlines()[-1].replace("would remove", "removed")
+    assert disk_bytes() < size
+    assert run("rollback", "plant").status == run("rollback", "plant").status == 0
+    assert aliases(store, "plant") == {"audited": 1, "champion": 3, "challenger": 9}

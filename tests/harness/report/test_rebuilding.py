@@ -32,7 +32,11 @@ def test_the_store_alone_gives_the_same_files_again(history, store, tmp_path):
     done = run("report", "--out", "again")
     assert (done.out, done.err) == (f"Report: {tmp_path}/again/leaderboard.html\n", "")
     first, again = (
-        {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*")}
+        {
+            path.relative_to(folder): path.read_bytes()
+            for path in folder.rglob("*.*")
+            if ".report" not in path.parts
+        }
         for folder in (history.folder / "results", tmp_path / "again")
     )
     del first[Path("incidents.html")]  # it needs the data

@@ -108,9 +108,15 @@ def assert_shows_the_leaderboard(tab, board):
         found = cells.evaluate_all("all => all.map(c => [c.getClientRects()[0].y, c.textContent])")
         return [re.sub(r"^#\w{6}", "", text) for _, text in sorted(found)]  # its colour
 
-    results = [entry.result for entries in board.by_dataset().values() for entry in entries]
+    rows = [
+        entry
+        for name, entries in board.by_dataset().items()
+        for entry in sorted(entries, key=lambda each: each is not board.winners[name])
+    ]
+    results, marks = [entry.result for entry in rows], column(f"tags.`winner.{board.run_id[:8]}`")
+    assert [mark == "winner" for mark in marks] == [e in board.winners.values() for e in rows]
     assert column("attributes.`Run Name`") == [f"{r.model} / {r.dataset}" for r in results]
-    assert column("tags.`verdict`") == list(board.to_frame().verdict)
+    assert column("tags.`verdict`") == [board.fitness[entry.run_id].verdict for entry in rows]
     areas = [None if cell == "-" else float(cell) for cell in column("metrics.`vus_pr`")]
     assert areas == [result.metrics.get("vus_pr") for result in results]
 

@@ -1,4 +1,4 @@
-"""A real `mlflow server` with accounts, where a colleague may at first only read."""
+"""A real `mlflow server` with accounts, which shows each user only what they are granted."""
 
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from tests.harness.tracking.servers import mlflow_server
 
 PASSWORD = "long-enough-password"
 ACCOUNTS = """[mlflow]
-default_permission = READ
+default_permission = NO_PERMISSIONS
 database_uri = sqlite:///accounts.db
 admin_username = owner
 authorization_function = mlflow.server.auth:authenticate_request_basic_auth
@@ -42,7 +42,7 @@ def server(workspace, monkeypatch):
             yield uri
 
 
-def test_a_refusal_names_the_experiment_or_model_and_comes_before_any_job(server, monkeypatch):
+def test_users_are_refused_by_name_and_never_prune_what_another_needs(server, monkeypatch):
     def as_colleague(*words):
         with monkeypatch.context() as patch:
             patch.setenv("MLFLOW_TRACKING_USERNAME", "colleague")
@@ -57,6 +57,8 @@ def test_a_refusal_names_the_experiment_or_model_and_comes_before_any_job(server
     assert run(*BENCHMARK).status == 0
     accounts, client = AuthServiceClient(server), MlflowClient(server, server)
     accounts.create_user("colleague", PASSWORD)
+    shared = client.get_experiment_by_name("sensorbench").experiment_id
+    accounts.grant_user_permission("colleague", "experiment", shared, "READ")
 
     said = refusal(*BENCHMARK)
     assert "experiment 'sensorbench'" in said and "EDIT" in said and "--experiment" in said
@@ -75,3 +77,23 @@ def test_a_refusal_names_the_experiment_or_model_and_comes_before_any_job(server
     assert as_colleague("prune", "--experiment", "own", "--keep", 1).status == 0
     assert len(client.search_runs([own], "attributes.run_name = 'benchmark'")) == 1
     assert run("promote", "plant").status == 0
+
+    # The colleague manages the experiment, and registers under a new name of their own.
+    accounts.revoke_user_permission("colleague", "registered_model", "plant")
+    accounts.revoke_user_permission("colleague", "experiment", shared)
+    accounts.grant_user_permission("colleague", "experiment", shared, "MANAGE")
+    for seed in (2, 3, 4):
+        assert as_colleague(*BENCHMARK, "--seed", seed, "--name", "my-").status == 0
+    assert as_colleague(*BENCHMARK, "--seed", 5, "--no-register").status == 0
+    assert as_colleague(*BENCHMARK, "--seed", 6, "--no-register").status == 0
+    client.copy_model_version("models:/my-plant/2", "secret")
+    owners = {run.info.run_id for run in client.search_runs([shared], "tags.mlflow.user = 'owner'")}
+    said = as_colleague("prune", "--keep", 1, "--versions").out
+    assert "my-plant: removed version 2." in said and "cannot see may use them: 1." in said
+    left = client.search_runs([shared])
+    assert len(owners) == 3 and owners < {run.info.run_id for run in left}
+    assert {run.data.params.get("seed") for run in left} == {None, "0", "2", "3", "4", "6"}
+    assert as_colleague(*BENCHMARK, "--experiment", "own", "--no-register").status == 0
+    assert as_colleague("prune", "--experiment", "own", "--keep", 1).status == 0
+    for address in ("plant/1", "plant@champion", "secret/1"):
+        assert len(run("predict", f"models:/{address}", "plant/test/test.csv").table()) == 200

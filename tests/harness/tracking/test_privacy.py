@@ -1,0 +1,94 @@
+"""What leaves the user's disk holds no reading and no path of it."""
+
+import io
+import shlex
+import shutil
+import sqlite3
+import zipfile
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from sensorbench.harness.tracking.formats import RESULT_FILE
+from tests.harness.helpers import plant, write_folder
+from tests.harness.stores import run, run_benchmark
+
+WILD, UNREAD = "987654.321", "55.4321 bar?"
+BENCHMARK = ["benchmark", "--models", "z-score", "--trials", 0]
+OWN_PATHS = {"artifact_location", "artifact_uri", "source", "storage_location"}
+"""Where MLflow itself keeps the files, which on a server are the server's paths."""
+
+
+@pytest.fixture
+def marked(store, tmp_path_factory):
+    """A dataset outside the workspace, in a telling folder, with two telling cells."""
+    folder = write_folder(tmp_path_factory.mktemp("customer-x") / "pump", plant(rows=1000))
+    rows = pd.read_csv(folder / "train/train.csv", dtype=str)
+    rows.loc[77, "heat"], rows.loc[99, "flow"] = WILD, UNREAD
+    rows.to_csv(folder / "train/train.csv", index=False)
+    return folder
+
+
+def unpacked(name, content):
+    yield name, content
+    if zipfile.is_zipfile(io.BytesIO(content)):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        for member in archive.namelist():
+            yield from unpacked(f"{name}/{member}", archive.read(member))
+
+
+def shared():
+    """Yield every file of the store and the report, and every cell of the database."""
+    for path in (*Path("mlruns").rglob("*"), *Path("results").rglob("*")):
+        if path.is_file() and path.name != "incidents.html":
+            yield from unpacked(path, path.read_bytes())
+    with closing(sqlite3.connect("mlflow.db")) as database:
+        for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'"):
+            rows = pd.read_sql(f'SELECT * FROM "{table}"', database)
+            if table in ("experiments", "runs", "logged_models", "model_versions"):
+                rows = rows.drop(columns=OWN_PATHS, errors="ignore")
+            if table == "experiment_tags":
+                rows = rows[rows.key != "sensorbench.homes"]  # of a SQLite file only
+            yield table, rows.to_csv().encode()
+
+
+def test_no_reading_or_path_is_shared_and_the_data_is_found_all_the_same(
+    store, marked, workspace, monkeypatch
+):
+    shutil.copytree(marked, "exports/fan")
+    both = f"{marked},{workspace}/exports/fan"
+    commands = [
+        [*BENCHMARK, "--datasets", both, "--data-dir", marked.parent],
+        ["recalibrate", "pump", "--false-alarm-rate", 0.005],
+        ["train", "z-score", marked / "train/train.csv", "--name", "own", "--trials", 0],
+        ["report", "--latex", "--scores"],
+    ]
+    said = [run(*words) for words in commands]
+    assert [each.status for each in said] == [0] * 4 and "not measured" not in said[1].out
+    markers = [WILD[:6], UNREAD[:7], "customer-x", str(workspace), str(Path(__file__).parents[3])]
+    found = {(name, m) for name, content in shared() for m in markers if m.encode() in content}
+    assert not found
+    assert "taken for gaps: heat in row 77" in Path("results/leaderboard.md").read_text()
+
+    trained = store.client.get_run(store.client.get_model_version("own", "1").run_id)
+    again = trained.data.tags["mlflow.note.content"].rpartition("\n\n")[2].replace("\\\n", "")
+    assert "Already registered" in run(*shlex.split(again)[1:]).out
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", store.uri)
+    monkeypatch.chdir("exports")
+    assert run("promote", "pump").status == 0
+    shutil.rmtree(store.local / "places")  # as on a colleague's machine
+    refused = run(*shlex.split(again)[1:])
+    assert refused.status == 2 and "a path on another machine" in refused.err
+
+
+def test_a_reading_that_an_earlier_release_noted_stays_out_of_new_reports(store):
+    board, _ = run_benchmark(plant(), "z-score", register=False)
+    note = f"a: Suspect training cells, for gaps: x = 1 = {WILD} in row 7; y = -3e+09 in row 8."
+    for entry in board.entries:
+        old = RESULT_FILE.dumps(replace(entry.result, training_notes=(note,)))
+        store.write_files(entry.run, {RESULT_FILE.name: old})
+    assert run("report").status == 0
+    assert "gaps: x = 1 in row 7; y in row 8." in Path("results/leaderboard.html").read_text()
