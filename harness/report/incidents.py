@@ -125,7 +125,12 @@ def _items(store: Store, row: Placed, dataset: Dataset) -> tuple[Item, ...]:
         # Where faults were injected, false incidents are counted on the rows without them.
         rows, answers = recording(episode.unit, episode.place, is_false and result.injected)
         span, sensors = (episode.start, episode.stop), episode.sensors
-        drawn = picture(model(episode.unit), rows, answers, span, sensors or episode.channels)
+        labels = judged[episode.unit][episode.place].labels
+        if labels is None or (is_false and result.injected):
+            labels = np.zeros(len(rows))
+        shown, faulty = sensors or episode.channels, labels > 0
+        drawn = picture(model(episode.unit), rows, answers, span, shown, anomalous=faulty)
+        begins = np.flatnonzero(faulty[episode.start : episode.stop])[: int(is_false)]
         facts = {
             "Recording": each.recording,
             "Began": each.began,
@@ -133,6 +138,9 @@ def _items(store: Store, row: Placed, dataset: Dataset) -> tuple[Item, ...]:
             "Delay": each.delay,
             "Named as the cause": ", ".join(sensors),
             "Labelled as": episode.kind,
+            "Runs into": "".join(
+                f"a labelled fault, {row:,} rows after it began" for row in begins
+            ),
         }
         marked = "the false incident" if is_false else "the fault, as it is labelled"
         return Item(each.anchor, each.title, episode.outcome, facts, drawn, marked)

@@ -50,6 +50,7 @@ _KINDS = {
     "range": {"stroke": "accent", "stroke-width": "5", "stroke-linecap": "round", "opacity": ".35"},
     "clique": {"stroke": "accent", "stroke-width": "4", "stroke-linecap": "round"},
     "event": {"fill": "event"},
+    "marked": {"fill": "tint"},
     "good": {"fill": "accent"},
     "bad": {"fill": "warn"},
     "other": {"fill": "muted"},

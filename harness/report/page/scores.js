@@ -36,7 +36,8 @@ function drawScores(element, { sections, events, models }) {
       },
     };
     const lanes = models.flatMap((model) => lanesOf(model, cut));
-    timeChart(frame, { about: "The score over time", times, spans, lanes, ...(only ? { clock: only.clock } : sideBySide) });
+    const title = `Scores on ${element.dataset.title}${only && sections.length > 1 ? `, ${only.name}` : ""}`;
+    timeChart(frame, { about: "The score over time", title, times, spans, lanes, ...(only ? { clock: only.clock } : sideBySide) });
   }
   draw();
 }

@@ -40,8 +40,7 @@ function writeMoment(clock, time) {
 function timeTicks(clock, low, high, most) {
   const least = (high - low) / most;
   if (clock === "rows") {
-    return multiples(Math.max(roundStep(least), 1), low, high).map((at, place) => (
-      { at, label: at.toLocaleString("en"), below: place ? "" : "row" }));
+    return multiples(Math.max(roundStep(least), 1), low, high).map((at) => ({ at, label: at.toLocaleString("en"), below: "" }));
   }
   const step = least < 0.5 ? Math.max(roundStep(least), 0.001)
     : TIME_STEPS.find((each) => each >= least) ?? roundStep(least / DAY) * DAY;

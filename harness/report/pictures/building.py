@@ -1,18 +1,17 @@
 """From a fitted detector and some rows to a picture."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from sensorbench.adapters.arrays import Flags, Floats, Ints
+from sensorbench.adapters.arrays import Flags, Floats, Ints, runs_of
 from sensorbench.adapters.conditioning.conditioner import Conditioner
 from sensorbench.adapters.conditioning.sampling import seconds_of
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.pipeline.encoding import LARGEST
-from sensorbench.harness.report.pictures import expected
-from sensorbench.harness.report.pictures.records import Basis, Picture, Sensor, Series
+from sensorbench.harness.report.pictures import expected, thinning
+from sensorbench.harness.report.pictures.records import Basis, Other, Picture, Sensor, Series
 from sensorbench.harness.text import printable_line
 
 REFERENCE_ROWS = 1000
@@ -22,8 +21,8 @@ CONTEXT_ROWS = (60, 400)
 MOST_SENSORS = 3
 MOVED = 3
 """A sensor has moved if it strays this many times as far in the span as it usually does."""
-ALL_ROWS, STRETCHES = 500, 80
-"""Of more rows than the first, each of so many stretches keeps its extreme ones."""
+MOST_OTHERS = 300
+"""Of more channels, those that moved most can be chosen. Each takes about 500 bytes a picture."""
 
 
 def picture(
@@ -33,6 +32,7 @@ def picture(
     span: tuple[int, int],
     sensors: Sequence[str] = (),
     first_row: int = 0,
+    anomalous: Flags | None = None,
 ) -> Picture:
     """Return the picture of one span of a recording.
 
@@ -51,6 +51,8 @@ def picture(
         The channels to show, such as the incident's cause. Those that moved most are added.
     first_row
         The number of the first of `rows` in its recording, for rows that have no times.
+    anomalous
+        Which of `rows` are labelled as faults, where there are labels.
     """
     start, stop = span
     before = int(np.clip(stop - start, *CONTEXT_ROWS))
@@ -79,7 +81,11 @@ def picture(
     chosen = list(dict.fromkeys(named + moved))[:MOST_SENSORS] or [int(strays.argmax())]
     is_number = [name not in detector.encoder_.channels.words for name in names]
     calm = readings[:, np.array(is_number) & ~np.isin(np.arange(len(names)), chosen + moved)]
-    kept = _extreme_rows(np.column_stack([scores, alarms, readings[:, chosen]]), places[shown])
+    breaks = thinning.pauses(times, places[shown])
+    faulty = np.zeros(len(rows), bool) if anomalous is None else anomalous[used] & shown
+    flags = np.column_stack([alarms, changed, faulty])
+    kept = thinning.kept_rows(np.c_[scores, readings[:, chosen]], flags, places[shown], breaks)
+    others = [each for each in np.argsort(-strays).tolist() if each not in chosen][:MOST_OTHERS]
 
     def sensor(channel: int) -> Sensor:
         basis, middle, deviation = _band(detector, channel, readings[:, channel], calm, quiet)
@@ -105,6 +111,9 @@ def picture(
         changed[kept].astype(int).tolist(),
         float(detector.threshold_),
         float(detector.typical_score_),
+        np.searchsorted(kept, breaks).tolist(),
+        None if anomalous is None else times[runs_of(faulty) - [0, 1]].tolist(),
+        tuple(_other(detector, each, readings, kept) for each in others),
     )
 
 
@@ -140,17 +149,17 @@ def _band(
     return "training", np.full(len(own), encoder.typical[channel]), float(encoder.spread[channel])
 
 
-def _extreme_rows(values: Floats, places: Ints) -> Ints:
-    """Return the places, or of many those where some column is highest or lowest in a stretch."""
-    if len(places) <= ALL_ROWS:
-        return places
-    lows, highs = np.nan_to_num(values, nan=np.inf), np.nan_to_num(values, nan=-np.inf)
-    edges = np.linspace(places[0], places[-1] + 1, STRETCHES + 1).astype(int)
-    found = [
-        first + np.r_[0, lows[first:stop].argmin(axis=0), highs[first:stop].argmax(axis=0)]
-        for first, stop in pairwise(edges)
-    ]
-    return np.unique(np.concatenate([*found, places[-1:]]))
+def _other(detector: Detector, channel: int, readings: Floats, kept: Ints) -> Other:
+    encoder, counters = detector.encoder_, detector.conditioning_.counters
+    name = encoder.channels.names[channel]
+    words = tuple(map(printable_line, encoder.channels.words.get(name, ())))
+    return Other(
+        printable_line(name),
+        *thinning.outline(readings[:, channel], kept, bool(words)),
+        float(np.nan_to_num(encoder.typical[channel])),
+        counters is not None and bool(counters[channel]),
+        words,
+    )
 
 
 def _series(values: Floats, digits: int = 4) -> Series:

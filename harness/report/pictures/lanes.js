@@ -1,5 +1,5 @@
 // The lanes of a time chart. Each has a `height`, and draws itself into a frame:
-// {svg, times, first, last (the places in view), x (time to pixel), left, right, top, spans}.
+// {svg, times, first, last (the places in view), x (time to pixel), left, right, top, spans, breaks}.
 
 function addShape(parent, name, kind, attributes, words) {
   const shape = document.createElementNS("http://www.w3.org/2000/svg", name);
@@ -13,12 +13,12 @@ function addShape(parent, name, kind, attributes, words) {
 
 const addText = (parent, x, y, words, kind) => addShape(parent, "text", kind, { x, y: y + 4 }, words);
 
-// Returns the runs of places in view at which `holds` is true.
-function runsInView({ first, last }, holds) {
+// Returns the runs of places in view at which `holds` is true. A break in time ends a run.
+function runsInView({ first, last, breaks }, holds) {
   const runs = [];
   for (let place = first; place <= last; place++) {
     if (!holds(place)) continue;
-    if (runs.at(-1)?.at(-1) === place - 1) runs.at(-1).push(place);
+    if (runs.at(-1)?.at(-1) === place - 1 && !breaks.has(place - 1)) runs.at(-1).push(place);
     else runs.push([place]);
   }
   return runs;
@@ -28,10 +28,10 @@ function runsInView({ first, last }, holds) {
 function plotArea({ svg, x, left, right, spans }, top, height) {
   const box = { x: left, y: top, width: right - left, height };
   const area = addShape(svg, "svg", "plot", { ...box, viewBox: Object.values(box).join(" ") });
-  for (const [from, to] of spans) {
+  for (const [from, to, kind = "event"] of spans) {
     const start = Math.max(x(from), left - 9), end = Math.min(x(to), right + 9);
     const spare = Math.max(3 - (end - start), 0);
-    if (end >= start) addShape(area, "rect", "event", { ...box, x: start - spare / 2, width: end - start + spare });
+    if (end >= start) addShape(area, "rect", kind, { ...box, x: start - spare / 2, width: end - start + spare });
   }
   return area;
 }
@@ -84,12 +84,13 @@ function plotLane({ title, note = "", values, low, high, band, steps, threshold,
 // A thin lane that is filled wherever `flags` is above 0.
 function stripLane(title, flags, kind, words) {
   function draw(frame) {
-    const { svg, times, x, left, right, top } = frame;
+    const { svg, times, x, left, right, top, breaks } = frame;
     const area = plotArea({ ...frame, spans: [] }, top, 14);
     addText(svg, left - 6, top + 7, title, "muted end");
     addShape(svg, "path", "grid", { d: `M${left} ${top + 12}H${right}` });
     const bars = runsInView(frame, (place) => flags[place] > 0).map((run) => {
-      const start = x(times[run[0]]), end = x(times[run.at(-1) + 1] ?? times[run.at(-1)]);
+      const final = run.at(-1), next = breaks.has(final) ? final : final + 1;
+      const start = x(times[run[0]]), end = x(times[next] ?? times[final]);
       const width = Math.max(end - start, 2);
       return `M${Math.min(start, right - 2).toFixed(1)} ${top + 3}h${width.toFixed(1)}v9h-${width.toFixed(1)}z`;
     });

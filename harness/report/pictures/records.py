@@ -27,8 +27,23 @@ class Sensor:
 
 
 @dataclass(frozen=True)
+class Other:
+    """A channel that the reader may add to a picture. `thinning.outline` packs its readings."""
+
+    name: str
+    least: float
+    step: float
+    low: str
+    high: str
+    typical: float
+    """Its mean in training."""
+    is_counter: bool
+    words: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Picture:
-    """The rows around one incident or fault. Of many rows it keeps the extreme ones."""
+    """The rows around one incident or fault. Of many rows, `thinning` chooses some."""
 
     clock: Literal["seconds", "rows"]
     times: list[float]
@@ -43,7 +58,16 @@ class Picture:
     threshold: float
     """That at a recording's start."""
     typical_score: float
+    breaks: list[int]
+    """The places among `times` after which no row came for a while."""
+    faults: list[list[float]] | None
+    """The first and last time of each labelled fault in view, where there are labels."""
+    others: tuple[Other, ...]
+    """Those that moved most come first."""
 
     def to_json(self) -> dict[str, Any]:
         """Return what the script's `drawPicture` takes."""
-        return vars(self) | {"sensors": [dict(vars(sensor)) for sensor in self.sensors]}
+        return vars(self) | {
+            "sensors": [dict(vars(sensor)) for sensor in self.sensors],
+            "others": [dict(vars(other)) for other in self.others],
+        }

@@ -6,8 +6,9 @@ function addElement(parent, name, className = "", words = "") {
   return parent.appendChild(Object.assign(document.createElement(name), { className, textContent: words }));
 }
 
-// `chart` is {about, clock, times, lanes, spans}. Several recordings side by side have no common
-// time, so they give `sections` as {at, name}, `moment(place)`, and `choose(place)` for a click.
+// `chart` is {about, title, clock, times, lanes, spans}, and perhaps `breaks` and a `focus` to zoom on.
+// Several recordings side by side have no common time, so they give
+// `sections` as {at, name}, `moment(place)`, and `choose(place)` for a click.
 function timeChart(element, chart) {
   const { times, lanes, clock, sections } = chart;
   const whole = [times[0], times.at(-1) > times[0] ? times.at(-1) : times[0] + 1];
@@ -36,13 +37,14 @@ function timeChart(element, chart) {
     svg = addShape(canvas, "svg", "chart", { width, height, viewBox: `0 0 ${width} ${height}`,
       "font-family": CHART_FONT, "font-size": "12", role: "img", "aria-label": chart.about });
     addShape(svg, "rect", "paper", { width, height });
-    const frame = { svg, times, x, left: AXIS_LEFT, right: right(), top: 0, spans: chart.spans,
+    const frame = { svg, times, x, left: AXIS_LEFT, right: right(), top: 0, spans: chart.spans, breaks: new Set(chart.breaks),
       first: Math.max(nearest(view[0]) - 1, 0), last: Math.min(nearest(view[1]) + 1, times.length - 1) };
     for (const lane of lanes) {
       lane.draw(frame);
       frame.top += lane.height;
     }
     (sections ? drawSections : drawTicks)(bottom);
+    addText(svg, 2, bottom + 12, sections ? "recording" : clock === "rows" ? "row" : "time", "muted bold");
     selection = addShape(svg, "rect", "expected", { y: 24, height: bottom - 24, visibility: "hidden" });
     cursor = addShape(svg, "line", "axis", { y1: 24, y2: bottom, visibility: "hidden" });
     for (const button of whenZoomed) button.ariaDisabled = String(view === whole);
@@ -92,7 +94,7 @@ function timeChart(element, chart) {
   }
 
   function zoom(factor) {
-    const [from, to] = chart.spans.length === 1 && view === whole ? chart.spans[0] : view;
+    const [from, to] = view === whole && chart.focus || view;
     const at = place, middle = at === null ? (from + to) / 2 : times[at];
     look(middle - factor * length() / 2, factor * length());
     show(at);
@@ -104,9 +106,16 @@ function timeChart(element, chart) {
     show(at);
   }
 
+  // A file stands alone, so it gets the title that the page gives in a heading.
   function save() {
-    const file = new Blob([new XMLSerializer().serializeToString(svg)], { type: "image/svg+xml" });
-    Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: "chart.svg" }).click();
+    const copy = svg.cloneNode(true), height = svg.viewBox.baseVal.height + 26;
+    copy.setAttribute("viewBox", `0 -26 ${width} ${height}`);
+    copy.setAttribute("height", height);
+    addShape(copy, "rect", "paper", { y: -26, width, height: 26 });
+    addText(copy, 2, -14, shortened(chart.title, width), "ink bold");
+    const file = new Blob([new XMLSerializer().serializeToString(copy)], { type: "image/svg+xml" });
+    const stem = chart.title.toLowerCase().match(/[\p{L}\p{N}]+/gu).join("-").slice(0, 120);
+    Object.assign(document.createElement("a"), { href: URL.createObjectURL(file), download: `${stem}.svg` }).click();
   }
 
   const tool = (words, ariaLabel, onclick) => Object.assign(addElement(tools, "button", "", words), { ariaLabel, onclick, type: "button" });

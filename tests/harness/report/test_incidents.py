@@ -80,6 +80,15 @@ def test_pictures_show_the_right_rows_stay_out_of_mlflow_and_survive_reuse(store
     assert set(pd.read_csv(workspace / "reused/units.csv").unit) == {"healthy", "worn"}
 
 
+def test_a_false_incident_shows_the_fault_that_begins_inside_it(store, workspace):
+    dataset = plant()
+    dataset.units[0].test[0].rows.loc[70:110, "heat"] += 40
+    benchmark(dataset, "z-score", trials=0, register=False, adapt=False, out=".")
+    false = next(p for p in pictures_in(workspace / "incidents.html") if p["span"][0] == 70)
+    assert false["faults"] == [[100, 129]]
+    assert "a labelled fault, 30 rows after" in (workspace / "incidents.html").read_text()
+
+
 def test_without_labels_a_false_incident_is_shown_on_the_rows_as_they_are(store, workspace):
     rows = plant_rows(900, 5)
     rows.loc[450:452, "power"] += 50

@@ -193,6 +193,23 @@ def test_choosing_a_fault_shows_its_sensors_against_what_was_expected(page, size
     assert MARKUP in page.locator("#gallery-2").inner_text() and page.locator("img").count() == 0
 
 
+def test_any_sensor_can_be_added_and_the_address_and_the_file_say_which_picture(page):
+    page.get_by_role("link", name="Fault 1").first.click()
+    gallery = page.locator("#gallery-1")
+    gallery.get_by_text("Fault 3").click()
+    gallery.get_by_label("Add a sensor").select_option("power")
+    page.reload()
+    assert gallery.locator(".chosen h3").inner_text() == "Fault 3 caught"
+    time, *lines = across(page, gallery.locator(".time-chart"), 0.6)
+    words = next(each for each in lines if each.startswith("power: about "))
+    truth = attacked().units[0].test[0].rows.power[int(time[3:5]) * 60 + int(time[6:])]
+    assert float(words.split()[-1].replace("\N{MINUS SIGN}", "-")) == pytest.approx(truth, abs=0.02)
+    with page.expect_download() as saved:
+        gallery.get_by_role("button", name="Save as SVG").click()
+    assert saved.value.suggested_filename == "fault-3-pca-median-on-plant.svg"
+    assert "Fault 3, pca-median on plant" in saved.value.path().read_text()
+
+
 def test_names_stay_text(page):
     assert page.locator("img").count() == 0
     assert page.locator("script").count() == 1

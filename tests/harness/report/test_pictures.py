@@ -1,3 +1,4 @@
+import base64
 import json
 
 import numpy as np
@@ -71,6 +72,34 @@ def test_a_long_span_keeps_its_extremes_and_their_times(model):
     assert len(found.times) < 800 and found.clock == "seconds"
     assert found.times[np.argmax(readings)] == 1.7e9 + 12_345
     assert found.times[np.argmin(readings)] == 1.7e9 + 7000
+
+
+@settings(max_examples=15)
+@given(st.integers(2000, 18_000), st.integers(1, 400), st.integers(1, 400))
+def test_thinning_keeps_the_length_of_each_alarm_and_gap(model, start, alarm, gap):
+    rows, seconds = machine(20_000, 2), 1.7e9 + np.arange(20_000.0)
+    rows.loc[start + 1 : start + gap, "room"] = np.nan
+    seconds[start:] += 600
+    rows.index = pd.to_datetime(seconds, unit="s")
+    answers = pd.DataFrame({"score": 0.0, "alarm": 0}, range(20_000))
+    answers.loc[start : start + alarm - 1, "alarm"] = 1
+    found = picture(model, rows, answers, (1000, 19_000), ["room"])
+    lengths = np.diff(found.times)  # each value is drawn up to the next
+    assert lengths @ found.alarms[:-1] == alarm and len(lengths) < 800
+    assert lengths @ [each is None for each in found.sensors[0].readings[:-1]] == gap
+    assert [found.times[place] for place in found.breaks] == [seconds[start - 1]]
+
+
+def test_every_other_sensor_comes_along_with_its_extremes(model):
+    rows = machine(3000, 2)
+    rows.loc[1234, "power"] += 9
+    found = drawn(model, rows, (500, 2500), "flow", "level", "heat")
+    others = {each.name: each for each in found.others}
+    assert others.keys() == {"power", "room", "meter", "door"}
+    power = others["power"]
+    highs = power.least + power.step * np.frombuffer(base64.b64decode(power.high), np.uint8)
+    assert highs.max() == pytest.approx(rows.power[1234])
+    assert found.times[highs.argmax()] <= 1234 < found.times[highs.argmax() + 1]
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
