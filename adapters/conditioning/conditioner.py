@@ -1,11 +1,13 @@
 """From a recording's readings to the scaled rows that a detector scores, stretch by stretch."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from sensorbench.adapters.arrays import Flags, Floats, Ints
 from sensorbench.adapters.conditioning.angles import Angles
@@ -14,7 +16,7 @@ from sensorbench.adapters.conditioning.counters import to_steps
 from sensorbench.adapters.conditioning.direction import OneSided
 from sensorbench.adapters.conditioning.rare_states import RareStates
 from sensorbench.adapters.conditioning.running import Running
-from sensorbench.adapters.conditioning.sampling import MOST_STEPS, Sampling
+from sensorbench.adapters.conditioning.sampling import CHANGED_STEPS, MOST_STEPS, Sampling, spelt
 from sensorbench.adapters.pipeline.encoding import Carry, Encoder
 from sensorbench.adapters.pipeline.scaling import Scaler
 
@@ -83,6 +85,8 @@ class ConditionerState:
     last_second: float = np.nan
     is_running: bool = True
     was_idle: bool = True
+    odd_run: int = 0
+    """As `Sampling.odd_runs` counts."""
 
 
 class Conditioner:
@@ -104,21 +108,39 @@ class Conditioner:
         )
 
     def require_same_step(self, seconds: Floats) -> None:
-        """Refuse a recording that begins with another sampling step than training had."""
-        first = self.state.first_seconds
-        if self._conditioning.sampling and len(first) < MOST_STEPS:
-            first = np.r_[first, seconds[: MOST_STEPS - len(first)]]
-            self._conditioning.sampling.require_same_step(first)
-            self.state.first_seconds = first
+        """Refuse a recording that begins with another sampling step than training had.
+
+        A later change only warns: a machine that is being watched must not go unwatched for it.
+        """
+        sampling, state = self._conditioning.sampling, self.state
+        if sampling is None or not len(seconds):
+            return
+        if len(state.first_seconds) < MOST_STEPS:
+            first = np.r_[state.first_seconds, seconds[: MOST_STEPS - len(state.first_seconds)]]
+            sampling.require_same_step(first)
+            state.first_seconds = first
+        steps = seconds - np.concatenate([[state.last_second], seconds[:-1]])
+        runs = sampling.odd_runs(steps, state.odd_run)
+        state.odd_run = int(runs[-1])
+        for row in np.flatnonzero(np.abs(runs) == CHANGED_STEPS)[:1]:
+            warnings.warn(
+                f"The sampling step has changed: by {spelt(pd.Timedelta(seconds[row], 's'))}, rows "
+                f"come {steps[row]:.3g} s apart, and the model was trained with "
+                f"{sampling.step:.3g} s. Its alarms are less sure until that ends. Set `step`, or "
+                "train on rows like these.",
+                stacklevel=2,
+            )
 
     def stretches(self, numbers: Floats, seconds: Floats | None) -> Iterator[Stretch]:
         """Yield the next rows, which `Channels.read` returned, cut at gaps and pauses."""
         conditioning, state = self._conditioning, self.state
         numbers = np.array(numbers, order="C")
-        after_gap = np.zeros(len(numbers), np.bool_)
+        after_gap, ticks = np.zeros(len(numbers), np.bool_), np.ones(len(numbers))
         if conditioning.sampling and seconds is not None:
             steps = seconds - np.concatenate([[state.last_second], seconds[:-1]])
             after_gap, state.last_second = steps > conditioning.sampling.longest_step, seconds[-1]
+            if conditioning.counters is not None:
+                ticks = conditioning.sampling.ticks(steps)
         if conditioning.missing_codes is not None:
             numbers[numbers == conditioning.missing_codes] = np.nan
         idle = np.zeros(len(numbers), np.bool_)
@@ -128,7 +150,8 @@ class Conditioner:
         if conditioning.angles:
             conditioning.angles.move_seams(numbers)
         if conditioning.counters is not None:
-            to_steps(numbers, conditioning.counters, after_gap, state.last_total, state.total_age)
+            totals = state.last_total, state.total_age
+            to_steps(numbers, conditioning.counters, after_gap, ticks, *totals)
         if conditioning.rare_states:
             idle |= conditioning.rare_states.matches(numbers)
         edges = [0, len(numbers)]

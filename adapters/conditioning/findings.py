@@ -37,6 +37,14 @@ class Findings:
     states: list[Period] = field(default_factory=list)
     seams: list[int] = field(default_factory=list)
     """Rows that seem to begin another run, although they begin no recording."""
+    new_steps: dict[int, float] = field(default_factory=dict)
+    """The rows from which the sampling step is another, and that step."""
+
+    def distrust_states(self, beside_fault: Flags) -> None:
+        """Take a rare state that adjoins a known fault for more of that fault."""
+        tails = [state for state in self.states if beside_fault[state.start : state.stop].any()]
+        self.states = [state for state in self.states if state not in tails]
+        self.faults = sorted(self.faults + tails)
 
     def among(self, places: Ints) -> "Findings":
         """Return the findings with their rows renumbered: row 0 is `places[0]`, and so on."""

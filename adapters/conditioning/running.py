@@ -2,6 +2,7 @@
 
 import operator
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,12 @@ _CONDITION = re.compile(rf"(.+?)\s*({'|'.join(_COMPARISONS)})\s*(.+)")
 _ON = ("on", "run", "running", "active", "yes", "open")
 
 
+def split_condition(text: str, names: Collection[str]) -> tuple[str, ...]:
+    """Return the channel's name, the comparison and the value. The last two may be empty."""
+    found = None if text in names else _CONDITION.fullmatch(text.strip())
+    return found.groups() if found else (text.strip(), "", "")
+
+
 @dataclass(frozen=True)
 class Running:
     """A comparison of one channel with a number, or with the code of a word."""
@@ -34,8 +41,7 @@ class Running:
     @classmethod
     def parse(cls, text: str, channels: Channels) -> "Running":
         """Read the condition. A bare name means "not zero", or a word such as `on`."""
-        found = None if text in channels.names else _CONDITION.fullmatch(text.strip())
-        name, comparison, value = found.groups() if found else (text.strip(), "", "")
+        name, comparison, value = split_condition(text, channels.names)
         channel = channels.place_of(name, "running")
         value = value.strip("'\"").lower()
         if words := channels.words.get(channels.names[channel]):

@@ -14,10 +14,11 @@ from sensorbench.adapters.pipeline.encoding import LARGEST
 from sensorbench.adapters.pipeline.quantiles import column_quantiles
 from sensorbench.adapters.pipeline.regression import residual_projection, usual_ridge
 
-FEWEST_ROWS = 60
+FEWEST_ROWS, FEWEST_FOR_MEANS = 60, 1000
+"""Among fewer rows than the second, a run's ordinary phases would stand out in a running mean."""
 GLITCH_ROWS = 2
-REGULAR_HABIT, ANY_HABIT = 12, 30
-"""What recurs so often, at even or at any intervals, is something that the machine does."""
+HABIT = 12
+"""What recurs so often is something that the machine does, unless it is like stray glitches."""
 WORKING_SPELLS = 3
 MEAN_ROWS, CLEAR_MEAN = 8, 2.0
 """A running mean over so many rows must stand out by so many widths of its middle 80%."""
@@ -68,7 +69,9 @@ def screen(numbers: Floats, starts: Ints, measured: Flags) -> Findings:
         at_rest = is_at_rest(values[start:stop], usual, high - low)
         resting = int(np.count_nonzero(at_rest & by_level[start:stop].any(axis=0)))
         is_off = resting >= max(moving / 3, min(moving, 2))
-        if is_off or (start in starts and is_start_up(values[start:stop, columns], usual[columns])):
+        # A state within the usual levels would match, and so silence, rows that are not in it.
+        begins = start in starts and by_level[start:stop].any()
+        if is_off or (begins and is_start_up(values[start:stop, columns], usual[columns])):
             findings.states.append(period)
         else:
             findings.faults.append(period)
@@ -89,14 +92,14 @@ def _without_gaps(values: Floats) -> Floats:
 
 def _is_habit(found: Excursions) -> bool:
     intervals = np.diff(found.periods[:, 0])
-    if len(found.periods) < REGULAR_HABIT:
+    if len(found.periods) < HABIT:
         return False
     usual = np.median(intervals)
     lasts = found.persistence > 2 * MOST_ROWS  # Glitches meet only by chance.
     small, large = np.quantile(found.peaks, [0.1, 0.9])
     is_varied = large > 5 * small  # as the spikes of a long tail are
     is_regular = np.mean(np.abs(intervals - usual) <= usual / 10) >= 0.75
-    return bool(is_regular or ((lasts or is_varied) and len(found.periods) >= ANY_HABIT))
+    return bool(is_regular or lasts or is_varied)
 
 
 def _is_work(found: Excursions) -> bool:
@@ -121,7 +124,7 @@ def _mark_further(signal: Floats, searched: Flags, severity: Singles) -> None:
     """Enter in `severity` the periods that stand out in a running mean, and are not yet known."""
     known = severity.max(axis=1) > 0
     for found in find_excursions(signal, searched):
-        if len(found.periods) >= REGULAR_HABIT:
+        if len(found.periods) >= HABIT:
             continue
         for (start, stop), peak in zip(found.periods, found.peaks, strict=True):
             if stop - start >= MEAN_ROWS and peak > CLEAR_MEAN and not known[start:stop].any():
@@ -131,7 +134,7 @@ def _mark_further(signal: Floats, searched: Flags, severity: Singles) -> None:
 def _further_signals(values: Floats, known: Flags, starts: Ints) -> Iterator[Floats]:
     """Yield running means of the readings, of their steps, and of their relation residuals."""
     clean = values[~known][:: len(values) // 10_000 + 1]
-    if len(clean) < FEWEST_ROWS:
+    if len(values) < FEWEST_FOR_MEANS or len(clean) < FEWEST_ROWS:
         return
     spread = clean.std(axis=0)
     scaled = (values - clean.mean(axis=0)) / np.where(spread > 0, spread, 1)
@@ -161,7 +164,7 @@ def _seams(steps: Floats, known: Flags) -> list[int]:
     jumps = np.count_nonzero(sizes > large, axis=1) >= max(steps.shape[1] / 3, 3)
     runs = runs_of(jumps & ~known & ~np.roll(known, 1), MEAN_ROWS).tolist()
     # Jumps that come close together are a spike, and no seam.
-    return [start for start, stop in runs if stop - start == 1 and len(runs) < REGULAR_HABIT]
+    return [start for start, stop in runs if stop - start == 1 and len(runs) < HABIT]
 
 
 def _offsets(steps: Floats, searched: Flags) -> Iterator[tuple[int, int, int]]:
@@ -169,7 +172,7 @@ def _offsets(steps: Floats, searched: Flags) -> Iterator[tuple[int, int, int]]:
     for found in find_excursions(steps, searched):
         sizes, periods = steps[:, found.column], []
         jumps = [start + int(np.abs(sizes[start:stop]).argmax()) for start, stop in found.periods]
-        while 1 < len(jumps) < 2 * REGULAR_HABIT:
+        while 1 < len(jumps) < 2 * HABIT:
             start = jumps.pop(0)
             if abs(sizes[start] + sizes[jumps[0]]) < 0.4 * abs(sizes[start]):
                 periods.append((start, jumps.pop(0)))

@@ -16,7 +16,7 @@ from sensorbench.adapters.conditioning.direction import OneSided
 from sensorbench.adapters.conditioning.findings import Cells, mask_of
 from sensorbench.adapters.conditioning.rare_states import RareStates, find_stops
 from sensorbench.adapters.conditioning.running import Running
-from sensorbench.adapters.conditioning.sampling import Sampling, seconds_of
+from sensorbench.adapters.conditioning.sampling import CHANGED_STEPS, Sampling, seconds_of
 from sensorbench.adapters.conditioning.screening import FAULT_MARGIN, screen
 from sensorbench.adapters.conditioning.wild_cells import blank_wild_cells
 from sensorbench.adapters.errors import ModelError
@@ -24,6 +24,9 @@ from sensorbench.adapters.pipeline.channels import Channels
 from sensorbench.adapters.pipeline.encoding import Encoder
 from sensorbench.adapters.pipeline.scaling import Scaler
 from sensorbench.adapters.sharing import shared
+
+BESIDE_FAULT = "beside_fault"
+"""A key of a recording's `attrs`: whether a known fault comes just before it, and just after it."""
 
 
 @dataclass(frozen=True)
@@ -76,10 +79,10 @@ def prepare(
 def _clean(recordings: list[Rows], screening: bool, running: str | None) -> Cleaned:
     channels = Channels.fit(recordings)
     numbers = np.ascontiguousarray(np.concatenate([channels.read(rows) for rows in recordings]))
-    lengths = [len(rows) for rows in recordings]
     holds_words = np.array([name in channels.words for name in channels.names])
     screened = screening & ~holds_words
-    sampling, restarts = _restarts(recordings)
+    sampling, steps = _steps(recordings)
+    restarts = steps > (sampling.longest_step if sampling else np.finfo(float).max)
 
     angles = Angles.find(numbers, channels.names, screened)
     if angles:
@@ -91,9 +94,10 @@ def _clean(recordings: list[Rows], screening: bool, running: str | None) -> Clea
         raise ModelError(f"running: {running!r} holds in no training row. Check the condition.")
     stops = [] if condition or not screening else find_stops(numbers, screened)
     runs &= ~mask_of(stops, len(numbers))
-    counters = screened & find_counters(_stretches(numbers, runs, restarts))
+    counters = screened & find_counters(_stretches(numbers, runs, restarts), channels.names)
     width = len(screened)
-    to_steps(numbers, counters, restarts, np.full(width, np.nan), np.zeros(width))
+    ticks = sampling.ticks(steps) if sampling else np.ones(len(steps))
+    to_steps(numbers, counters, restarts, ticks, np.full(width, np.nan), np.zeros(width))
 
     places = np.flatnonzero(runs)
     starts = np.flatnonzero(restarts[runs] | (np.diff(places, prepend=-2) > 1))
@@ -101,6 +105,10 @@ def _clean(recordings: list[Rows], screening: bool, running: str | None) -> Clea
     for cells in findings.cells:
         numbers[cells.rows, cells.channel] = np.nan
     findings.cells, findings.states = wild + findings.cells, sorted(stops + findings.states)
+    findings.distrust_states(_beside_faults(recordings))
+    if sampling:
+        changes = np.flatnonzero(np.abs(sampling.odd_runs(steps)) == CHANGED_STEPS)
+        findings.new_steps = {int(row) - CHANGED_STEPS + 1: float(steps[row]) for row in changes}
     normal = runs & ~mask_of(findings.faults, len(numbers), FAULT_MARGIN)
     normal &= ~mask_of(findings.states, len(numbers))
     restarts[findings.seams] = True
@@ -117,19 +125,28 @@ def _clean(recordings: list[Rows], screening: bool, running: str | None) -> Clea
         constants if len(constants.channels) else None,
         by_event=holds_words if channels.words else None,
     )
-    told = notes.describe(channels.names, lengths, conditioning, findings)
+    told = notes.describe(channels.names, recordings, conditioning, findings)
     return Cleaned(conditioning, encoder, readings, told)
 
 
-def _restarts(recordings: list[Rows]) -> tuple[Sampling | None, Flags]:
-    """Return the sampling, and flags for the rows that begin a recording or follow a gap."""
+def _steps(recordings: list[Rows]) -> tuple[Sampling | None, Floats]:
+    """Return the sampling, and the seconds up to each row: infinite where a recording begins."""
     times = [seconds_of(rows) for rows in recordings]
-    sampling = Sampling.fit(times)
-    flags = [np.arange(len(rows)) == 0 for rows in recordings]
-    for restarts, seconds in zip(flags, times, strict=True):
-        if sampling and seconds is not None:
-            restarts[1:] = np.diff(seconds) > sampling.longest_step
-    return sampling, np.concatenate(flags)
+    steps = [
+        np.r_[np.inf, np.full(len(rows) - 1, np.nan) if seconds is None else np.diff(seconds)]
+        for rows, seconds in zip(recordings, times, strict=True)
+    ]
+    return Sampling.fit(times), np.concatenate(steps)
+
+
+def _beside_faults(recordings: list[Rows]) -> Flags:
+    """Flag the few rows at either end of a recording that adjoin a known fault."""
+    flags = [np.zeros(len(rows), np.bool_) for rows in recordings]
+    for rows, beside in zip(recordings, flags, strict=True):
+        follows, precedes = getattr(rows, "attrs", {}).get(BESIDE_FAULT, (False, False))
+        beside[:FAULT_MARGIN] |= follows
+        beside[-FAULT_MARGIN:] |= precedes
+    return np.concatenate(flags)
 
 
 def _stretches(numbers: Floats, kept: Flags, restarts: Flags) -> list[Floats]:

@@ -25,7 +25,8 @@ def restore(states: list[Any], saved: bytes, model: str) -> None:
         if arrays["model"] != model:
             raise ModelError("This stream was saved by another model. Start a new stream.")
         for path, owner, name in _leaves(states, ""):
-            setattr(owner, name, arrays[path] if arrays[path].ndim else arrays[path].item())
+            if path in arrays:  # What an earlier release did not keep starts afresh.
+                setattr(owner, name, arrays[path] if arrays[path].ndim else arrays[path].item())
 
 
 def _leaves(value: Any, path: str) -> Iterator[tuple[str, Any, str]]:

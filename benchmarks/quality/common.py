@@ -40,7 +40,7 @@ def make_job(dataset, model, seed, rate=0.01):
 def fit_units(job, params=None, calibrate=True):
     """Return a fitted model per unit, with these parameters, by default the model's own."""
     return [
-        models.fit(models.build(job, params or {}), unit.train, calibrate)
+        models.fit(models.build(job, params or {}, unit.train), unit.train, calibrate)
         for unit in job.dataset.units
     ]
 

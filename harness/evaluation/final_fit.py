@@ -108,7 +108,8 @@ def _with_untuned(
 
 def _fit_units(job: Job, tuned: dict[str, Any], calibrate: bool = True) -> list[Model]:
     return [
-        models.fit(models.build(job, tuned), unit.train, calibrate) for unit in job.dataset.units
+        models.fit(models.build(job, tuned, unit.train), unit.train, calibrate)
+        for unit in job.dataset.units
     ]
 
 

@@ -22,6 +22,7 @@ from sensorbench.harness.metrics import (
 from sensorbench.harness.metrics.detection import Ranked, Scored, alarm_metrics, areas, unit_means
 from sensorbench.harness.records import Protocol
 from sensorbench.harness.tuning.faults import with_faults
+from sensorbench.harness.tuning.machines import own_running
 from sensorbench.harness.tuning.models import label_pairs, pooled
 
 INJECTION_SEED = 2**31 - 1
@@ -123,7 +124,12 @@ def judged_recordings(dataset: Dataset) -> tuple[list[list[Recording]], bool]:
     if dataset.task != "detection":
         raise DataError(f"The test recordings of {dataset.name} have no labels to measure against.")
     return [
-        with_faults(unit.test, INJECTION_SEED, running=dataset.running, direction=dataset.direction)
+        with_faults(
+            unit.test,
+            INJECTION_SEED,
+            running=own_running(dataset.running, dataset, unit.train),
+            direction=dataset.direction,
+        )
         for unit in dataset.units
     ], True
 

@@ -13,10 +13,14 @@ from sensorbench.adapters.space import Space
 from sensorbench.adapters.storage.keys import OWN
 from sensorbench.datasets.records import Dataset, Recording
 from sensorbench.harness.records import Job, ModelSpec
+from sensorbench.harness.tuning.machines import normal_rows, own_direction, own_running
 
 
-def build(job: Job, tuned: dict[str, Any]) -> Model:
-    """Return the unfitted model with the job's settings and these tuned parameters."""
+def build(job: Job, tuned: dict[str, Any], train: Sequence[Recording] = ()) -> Model:
+    """Return the unfitted model with the job's settings and these tuned parameters.
+
+    With a machine's `train` recordings, settings for sensors that it lacks are left out.
+    """
     dataset = job.dataset
     settings: dict[str, Any] = {"random_state": job.seed}
     if dataset.task == "detection":
@@ -30,7 +34,11 @@ def build(job: Job, tuned: dict[str, Any]) -> Model:
         settings["horizon"] = dataset.horizon
     if dataset.front_end:
         settings["front_end"] = dataset.front_end
-    return create(dataset.task, job.model.name, **settings | job.model.params | tuned)
+    settings |= job.model.params | tuned
+    if train and dataset.task == "detection":
+        settings["running"] = own_running(settings["running"], dataset, train)
+        settings["direction"] = own_direction(settings["direction"], dataset, train)
+    return create(dataset.task, job.model.name, **settings)
 
 
 def search_space(model: Model, spec: ModelSpec) -> Space:
@@ -55,8 +63,7 @@ def fit(model: Model, recordings: Sequence[Recording], calibrate: bool = True) -
 
 def _fit(model: Model, recordings: Sequence[Recording], calibrate: bool) -> None:
     if model.task == "detection":
-        normal = [part.timed_rows for each in recordings for part in each.normal_stretches()]
-        model.fit(normal, calibrate=calibrate)
+        model.fit(list(normal_rows(recordings)), calibrate=calibrate)
     else:
         labels = [r.label if model.task == "classification" else r.labels for r in recordings]
         model.fit([recording.rows for recording in recordings], labels)

@@ -56,8 +56,9 @@ class Objective:
         return detector
 
     def _fit(self, step: int, /, **params: Any) -> Detector:
-        model = models.build(self._job, params)
-        return cast(Detector, models.fit(model, self._probes[step].train, calibrate=False))
+        train = self._probes[step].train
+        model = models.build(self._job, params, train)
+        return cast(Detector, models.fit(model, train, calibrate=False))
 
 
 def _area(detector: Detector, recordings: Sequence[Recording]) -> float:

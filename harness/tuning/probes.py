@@ -11,6 +11,7 @@ from sensorbench.adapters.pipeline.folds import fold_edges
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.records import Dataset, Recording, Unit
 from sensorbench.harness.tuning.faults import BRIEF, SUBTLE, with_faults
+from sensorbench.harness.tuning.machines import own_running
 
 FOLDS = 3
 MAX_PROBES = 6
@@ -119,14 +120,14 @@ def _injected(
     normal = _normal(unit.train)
     if sum(map(len, normal)) < FOLDS * MIN_ROWS:
         return []
-    blocks = _blocks(normal)
+    blocks, running = _blocks(normal), own_running(dataset.running, dataset, normal)
     probes = []
     for fold in folds:
         rest, held_out = blocks[fold % len(blocks)]
         sample, seed = _spread(held_out, HELD_OUT_ROWS, 2), int(generator.integers(2**31))
         try:
-            judged = with_faults(sample, seed, FAULTS, SUBTLE, dataset.running, dataset.direction)
-            brief = with_faults(sample, seed, FAULTS, BRIEF, dataset.running, dataset.direction)
+            judged = with_faults(sample, seed, FAULTS, SUBTLE, running, dataset.direction)
+            brief = with_faults(sample, seed, FAULTS, BRIEF, running, dataset.direction)
         except DataError:
             continue  # nothing moves in this block
         if any(each.faults for each in judged) and any(each.faults for each in brief):

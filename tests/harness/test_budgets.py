@@ -133,7 +133,7 @@ def test_a_note_on_the_training_rows_is_told_once(store):
     train = log(900, 0)
     train.iloc[400, 2] = 4321
     write_pump(train)
-    note = "heat in row 400"
+    note = f"heat at {train.index[400]}"
     assert run(*BENCHMARK).out.count(note) == 1
     assert Path("results/leaderboard.html").read_text().count(note) == 1
     assert note in store.client.get_model_version("pump", "1").description

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sensorbench.adapters import detector
-from tests.adapters.plant import SENSITIVE, catches, plant
+from tests.adapters.plant import SENSITIVE, catches, plant, timed
 
 
 def wild_cell(rows):
@@ -88,6 +88,25 @@ def test_a_long_tail_and_a_regular_pulse_are_no_dirt():
     model = detector("z-score").fit(rows)
     assert model.training_windows_ == 5000
     assert "a =" not in " ".join(model.notes_)
+
+
+def test_notes_give_times_where_the_rows_have_them():
+    rows = plant(2000, 0)
+    one_long_fault(rows)
+    wild_cell(rows)
+    rows = timed(rows)
+    cell, period = detector("z-score").fit([rows[:500], rows[500:]]).notes_
+    assert f"b at {rows.index[700]}." in cell
+    assert f": {rows.index[1000]} to {rows.index[1099]} (b)." in period
+
+
+def test_the_first_stretch_of_a_short_route_is_no_start_up_and_no_fault():
+    def route(rows, pace):
+        along = np.interp(np.arange(rows), [0, pace, 50, rows], [0, -0.6, -0.6, 0])
+        noise = np.random.default_rng(pace).normal(0, 0.002, (rows, 2))
+        return np.c_[along, np.linspace(0, -5, rows)] + noise
+
+    assert not detector("z-score").fit([route(175, 14), route(165, 20)]).notes_
 
 
 def test_screening_can_be_turned_off():

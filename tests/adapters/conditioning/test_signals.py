@@ -30,6 +30,55 @@ def test_a_meter_is_watched_by_its_steps(name):
     assert report["cause"][1805] == "kwh"
 
 
+def warming(noise=0.02):
+    heat = 180 - 160 * np.exp(-np.arange(400) / 250)
+    return np.round(heat + np.random.default_rng(0).normal(0, noise, 400), 2)
+
+
+@pytest.mark.parametrize("name", ["oven (C)", "oilTemp2", "T-JUS-CKP", "PT101", "line_bar", "°F"])
+def test_a_channel_named_as_a_level_is_no_meter_however_evenly_it_rose(name):
+    rows = plant(400, 0).assign(**{name: 20 + 0.1 * np.arange(400)})
+    assert not detector("z-score").fit(rows).notes_
+
+
+@pytest.mark.parametrize(
+    ("name", "is_meter"), [("x7", False), ("heat_kWh", True), ("P_total", True), ("t", False)]
+)
+def test_a_warm_up_is_no_meter_unless_it_is_named_as_one(name, is_meter):
+    notes = detector("z-score").fit(plant(400, 0).assign(**{name: warming()})).notes_
+    assert any("counters" in note for note in notes) == is_meter
+
+
+@pytest.mark.parametrize("name", DETECTORS)
+def test_a_meter_rises_no_faster_over_lost_rows(name):
+    model, rows = detector(name).fit(timed(metered(3000, 0, 500))), timed(metered(2000, 1, 9000))
+    is_kept = ~np.isin(np.arange(2000) % 200, [50, 150, 151, 152])
+    after_loss = np.flatnonzero(np.diff(np.flatnonzero(is_kept)) > 1) + 1
+    report = model.set_params(adapt=False).report(rows[is_kept])
+    assert (report["cause"].iloc[after_loss] == "kwh").sum() <= 1
+
+
+def test_a_sampling_step_that_changes_midway_is_noticed_in_training_and_in_service():
+    rows = tide(2000, 0)
+    slowed = pd.concat([rows[:1700], rows[1700::3]])
+    model = detector("auto").fit(slowed)
+    assert f"180 s from {rows.index[1703]}" in " ".join(model.notes_)
+    with pytest.warns(UserWarning, match="rows come 180 s apart") as whole:
+        model.predict(slowed)
+    stream = model.stream()
+    with pytest.warns(UserWarning, match="rows come 180 s apart") as in_pieces:
+        for start in range(0, len(slowed), 7):
+            stream.update(slowed[start : start + 7])
+    assert [str(each.message) for each in in_pieces] == [str(whole[0].message)]
+
+
+def test_rows_lost_at_random_are_no_new_sampling_step(recwarn):
+    rows = tide(3000, 1)
+    is_kept = (np.random.default_rng(0).random(3000) < 0.6) | (np.arange(3000) < 100)
+    detector("auto").fit(tide(1000, 0)).predict(rows[is_kept])
+    assert not recwarn
+
+
 def test_the_time_of_day_is_no_meter():
     rows = plant(600, 0).assign(hour=np.arange(600) / 12 % 24)
     assert not detector("z-score").fit(rows).notes_
