@@ -17,6 +17,7 @@ from sensorbench.datasets.own.files import File
 from sensorbench.datasets.own.settings import seconds_in
 from sensorbench.datasets.reading import Layout, Table
 from sensorbench.datasets.reading.cells import Cells
+from sensorbench.datasets.reading.checks import NO_ZONE
 from sensorbench.datasets.reading.clock import hours_gained
 from sensorbench.datasets.reading.columns import flags, matches
 from sensorbench.datasets.reading.formats import open_cells
@@ -26,8 +27,9 @@ from sensorbench.datasets.reading.labels import IGNORED, meaning
 from sensorbench.datasets.reading.machines import Machines, names_in, with_column
 from sensorbench.datasets.reading.names import counted, find, listed, plain, suggestion
 from sensorbench.datasets.reading.notes import Note, RowError, Topic
-from sensorbench.datasets.reading.stamps import DAY, dates_and_times, since_1970
-from sensorbench.datasets.reading.times import as_written
+from sensorbench.datasets.reading.stamps import DAY, dates_and_times, holds_times, since_1970
+from sensorbench.datasets.reading.times import TimeFormat, as_written, first_offset
+from sensorbench.datasets.reading.zones import zone_in_name
 
 _STARTS = ("start", "from", "begin", "starttime", "startrow", "startdate", "date", "day", "time")
 _ENDS = ("end", "to", "stop", "until", "endtime", "endrow", "enddate")
@@ -109,6 +111,12 @@ def _read(
             f"{cells.source}: has the columns {listed(cells.names)}; name two `start` and `end`"
         )
     starts = times_beside(first, cells, start)
+    offset = first_offset(first.stamps, first.schema.time)
+    if offset is not None and np.isfinite(offset) and not first.schema.layout.timezone:
+        form = TimeFormat("dates", "day first", zone=zone_in_name(start))
+        has_no_zone = np.isnan(first_offset(cells.table[start], form) or 0)
+        if has_no_zone and holds_times(cells.table[start]):
+            raise cells.error(start, 0, *NO_ZONE)
     ends = _ends(first, cells, start, end or start)
     if (ends < starts).any():
         row = int((ends < starts).argmax())

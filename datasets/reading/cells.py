@@ -36,6 +36,8 @@ class Cells:
     """For a large file: its columns of numbers as one (column, row) array, in the same memory."""
     units: dict[str, str] = field(default_factory=dict)
     """By column: what a row of units under the header says."""
+    is_whole: bool = False
+    """Whether these are all rows of a file, and no batch that others will follow."""
 
     @classmethod
     def of(cls, source: object, columns: dict[str, Any], **details: Any) -> "Cells":

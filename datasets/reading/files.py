@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading.cells import Cells
+from sensorbench.datasets.reading.checks import check_reading
 from sensorbench.datasets.reading.formats import open_cells
 from sensorbench.datasets.reading.inference import infer_schemas, locate
 from sensorbench.datasets.reading.inference.own_clocks import stack_own_clocks
@@ -73,6 +74,7 @@ def parse_tables(
     The list is emptied, so that each file's cells are let go as soon as it has rows.
     """
     schemas = infer_schemas(sources[:training], sources[training:], layout)
+    check_reading(sources, schemas, training)
     if is_fleet:
         channels = schemas[0].with_optional_channels().channels
         schemas = [replace(schema, channels=channels) for schema in schemas]

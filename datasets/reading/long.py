@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.limits import LIMITS, check_shape
 from sensorbench.datasets.reading.cells import Cells
+from sensorbench.datasets.reading.columns import without
 from sensorbench.datasets.reading.gaps import Values
 from sensorbench.datasets.reading.names import find
 from sensorbench.datasets.reading.schema import Channel, Roles
@@ -42,7 +43,9 @@ def with_units(cells: Cells, roles: Roles) -> Cells:
     if roles.unit is None:
         return cells
     values = cells.text(roles.readings[0])
-    joined = pc.binary_join_element_wise(values, cells.words(roles.unit), " ")
+    units = cells.words(roles.unit)
+    units = without(units, pc.invert(pc.match_substring_regex(units, r"^[^\d\s]\S{0,5}$")))
+    joined = pc.binary_join_element_wise(values, units, " ")
     ends_in_digit = pc.match_substring_regex(values, r"\d$")
     column = pc.coalesce(pc.if_else(ends_in_digit, joined, values), values)
     place = cells.names.index(roles.readings[0])

@@ -1,6 +1,7 @@
 """The machines of a fleet, and which of them each row names."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from copy import copy
@@ -24,7 +25,7 @@ MACHINE_KINDS = (
 
 def machine_key(name: str) -> str:
     """Return what the spellings of one name share: `p01 ` is `P01`, and `007` and `7.0` are `7`."""
-    name = " ".join(name.casefold().split())
+    name = " ".join(unicodedata.normalize("NFC", name).casefold().split())
     return re.sub(r"^0*(\d+)(\.0*)?$", r"\1", name)
 
 

@@ -43,6 +43,10 @@ class Note(str):
         return note
 
 
+def remark(row: int) -> Note:
+    return Note(f"row {row} skipped (a remark, with no reading)", Topic.SKIPPED_ROW, "remark")
+
+
 class RowError(DataError):
     """One row cannot be read. That stops a file, while a pipe goes on without the row."""
 

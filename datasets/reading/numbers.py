@@ -17,7 +17,8 @@ from sensorbench.datasets.reading.units import COUNT, SHORTENINGS, conversion, i
 
 GAPS = (
     *("", "nan", "-nan", "na", "n/a", "n.a.", "<na>", "nat", "null", "-", "--", "?", "#n/a"),
-    *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+    *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv", "#wert!", "\\n", "+nan"),
+    *("nan(ind)", "-nan(ind)", "1.#qnan", "-1.#qnan", "1.#ind", "-1.#ind", "\u2013", "\u2014"),
 )
 NO_READING = (
     r"unavailable|unknown|no ?(data|value|result|sample|signal)|i/o timeout|comm ?fail(ure)?"
@@ -25,6 +26,7 @@ NO_READING = (
 )
 """What a logger or a historian writes when it has no value, in a channel of any kind."""
 STATUS = NO_READING + r"|none|err(or)?.*|bad|fail(ed)?|timeout|offline|invalid|shutdown|ovf|ovr"
+STATUS += r"|missing|undefined|nil|n/?[dv]|n\.[dv]\.|-?1[.,]#\w+|[qs]?nan\W.*|\.+"
 """These say nothing of a column's kind: a sensor that was out all day is still one of numbers."""
 NUMBER = {
     mark: rf"[+-]?(([1-9]\d{{0,2}}([{group} ']\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?"
@@ -125,6 +127,18 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     spaced = (unicodedata.normalize("NFKC", cell) for cell in marked)
     lead = sum(bool(point.fullmatch(cell)) - bool(comma.fullmatch(cell)) for cell in spaced)
     return "." if lead > 0 else "," if lead < 0 else None
+
+
+def comma_mark(columns: Iterable[Any], usual: str | None) -> str | None:
+    """Return the decimal mark of a file whose first commas, as in `1,234`, fit both."""
+    texts = (one for one in columns if is_text(one) and flags(pc.match_substring(one, ",")).any())
+    found = [Spellings(text) for text in texts]
+    if shown := {one.decimal() for one in found} - {None}:
+        return shown.pop() if len(shown) == 1 else usual
+    found = [one for one in found if matches(one.lower, ".*,.*")[one.numeric].any()]
+    whole = [n for one in found for n in one.numbers(".", one.unit()) if abs(n) < 1000]
+    # Beside 996, 1,234 is a thousand and more. Beside 0 alone, it may be either.
+    return "." if any(abs(n) >= 10 for n in whole) else usual if found and not whole else None
 
 
 def _unit(ending: str) -> str:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading.cells import Cells
+from sensorbench.datasets.reading.checks import check_order
 from sensorbench.datasets.reading.clock import Clock
 from sensorbench.datasets.reading.columns import flags, matches, without
 from sensorbench.datasets.reading.gaps import Values
@@ -230,27 +231,18 @@ class Parser:
 
     def _order(self, cells: Cells, marks: Marks, logged: NDArray[np.intp]) -> NDArray[np.intp]:
         """Return the rows group by group, oldest first. Rows of one time stay as logged."""
-        roles, times = self.schema.roles, marks.times
+        roles, times, groups = self.schema.roles, marks.times, marks.group_codes()
         if times is None:
-            return np.argsort(marks.group_codes(), kind="stable")
-        restarts = np.flatnonzero(np.diff(times[logged]) < 0)
-        if not len(restarts) and marks.groups is None:
+            return np.argsort(groups, kind="stable")
+        if marks.groups is not None:
+            logged = logged[np.argsort(groups[logged], kind="stable")]
+        goes_back = (np.diff(times[logged]) < 0) & (np.diff(groups[logged]) == 0)
+        if not goes_back.any():
             return logged
-        order = logged[np.lexsort((times[logged], marks.group_codes()[logged]))]
-        # Few steps back, yet most rows would get new neighbours: sorting would mix several runs.
-        mixed = 0 < len(restarts) < len(times) / 10 and np.mean(np.abs(np.diff(order)) != 1) > 0.5
-        if mixed and roles.time and not roles.sensor and not roles.group:
-            rows = cells.table.select([roles.time, *roles.readings]).to_pandas().drop_duplicates()
-            # Exports that overlap hold the same rows again, and those are no other run.
-            if len(rows) > 1.1 * len(np.unique(times)) or len(rows) == len(times):
-                remedy = (
-                    "put each run in a file of its own, "
-                    "or name the column that tells them apart as `group`"
-                )
-                raise cells.error(
-                    roles.time, logged[restarts[0] + 1], "starts the time anew", remedy
-                )
-        return order
+        for group in () if roles.sensor else np.unique(groups[logged[1:][goes_back]]):
+            start, stop = groups[logged].searchsorted([group, group + 1])
+            check_order(cells.take(logged[start:stop]), times[logged[start:stop]], self.schema)
+        return logged[np.lexsort((times[logged], groups[logged]))]
 
     def _readings(self, cells: Cells, values: Values) -> Readings:
         cells = cells.with_gaps([name for name in self._absent if name not in cells.names])

@@ -77,7 +77,7 @@ class Roles:
     quality: tuple[Quality, ...] = ()
     left_out: dict[str, Reason] = field(default_factory=dict)
     unit: str | None = None
-    """For a long table: the column of units, where one sensor's readings come in several."""
+    """For a long table: the column of units."""
     machine: str | None = None
 
 

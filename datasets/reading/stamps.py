@@ -20,7 +20,8 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _MONTH = f"(?:{'|'.join(_MONTHS)})[a-z]*"
 _YEAR = r"(?:\d{4}|\d\d)"
 _CLEAR_DATE = (
-    rf"\d{{4}}[-/._年]\d\d?[-/._月]\d\d?日?|\d\d?[-/]\d\d?[-/]{_YEAR}|\d\d?\.\d\d?\.\d{{4}}"
+    r"\d{4}[-/._年]\d\d?[-/._月]\d\d?日?|(?:19|20)\d\d(?:\. |[ :])\d\d?(?:\. |[ :])\d\d?\.?"
+    rf"|\d\d?[-/]\d\d?[-/]{_YEAR}|\d\d?(?:\. ?|[ _])\d\d?(?:\. ?|[ _])\d{{4}}\.?"
     rf"|\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?|\d\d?[-/ .]*{_MONTH}[-/ .,]*{_YEAR}"
     rf"|{_MONTH}[- .]+\d\d?(?:st|nd|rd|th)?[-, ]+\d{{4}}"
 )
@@ -28,7 +29,7 @@ _CLEAR_DATE = (
 _DATE = rf"{_CLEAR_DATE}|\d\d?\.\d\d?\.\d\d|(?:19|20)\d{{6}}|\d{{1,6}} days?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 STAMP = re.compile(
-    rf"{_WEEKDAY}(?:{_CLEAR_DATE})(?:[ T_,:-].*)?|(?:19|20)\d{{6}}[ T_-]\d{{4}}.*"
+    rf"{_WEEKDAY}(?:{_CLEAR_DATE})(?:[ T_,:/.@-].*)?|(?:19|20)\d{{6}}[ T_-]\d{{4}}.*"
     r"|\d\d?\.\d\d?\.\d\d \d.*"
     r"|(?:.*[ T])?\d\d?:\d\d?(?::\d\d?)?(?:[.,:]\d+)?(?:[ Z+-].*|[AP]M|Z)?",
     re.I,
@@ -40,9 +41,9 @@ _TIME = (
     r"\pZ*(?P<rest>[a-z+-].*)?$"
 )
 _WITH_COLONS = (
-    (r"^(\d\d?)[-._h](\d\d)[-._m](\d\d)s?", r"\1:\2:\3"),
+    (r"^(\d\d?)[-._h /](\d\d)[-._m /](\d\d)s?", r"\1:\2:\3"),
     (r"^(\d\d)(\d\d)(\d\d)", r"\1:\2:\3"),
-    (r"^(\d\d?)[.h]?(\d\d)($|[ Z+])", r"\1:\2\3"),
+    (r"^(\d\d?)[-._h ]?(\d\d)($|[ Z+])", r"\1:\2\3"),
     (r"^(\d\d?)($|[ Z+apAP])", r"\1:00\2"),
 )
 
@@ -113,8 +114,10 @@ def dates_and_times(text: Any) -> tuple[Any, Any]:
             return dates, pc.list_element(halves, 1)
     year_last = rf"(?i)^(.*{_MONTH} +\d\d?) (\d\d?:.*) (\d{{4}})$"
     text = pc.replace_substring_regex(text, year_last, r"\1 \3 \2")
+    time_first = rf"(?i)^(\d\d?:[\d:.]+(?: ?[ap]m)?),? ({_CLEAR_DATE})$"
+    text = pc.replace_substring_regex(text, time_first, r"\2 \1")
     parts = pc.extract_regex(
-        text, rf"(?is)^(?:{_WEEKDAY}(?P<date>{_DATE})(?: at |[\pZT_,:@-]*))?(?P<time>.*)$"
+        text, rf"(?is)^(?:{_WEEKDAY}(?P<date>{_DATE})(?: at |[\pZT_,:/.@-]*))?(?P<time>.*)$"
     )
     return parts.field("date").dictionary_encode(), parts.field("time")
 
@@ -150,7 +153,7 @@ def day_of(date: str, order: Order | None) -> float:
         year, month, day = date[:4], date[4:6], date[6:]
     elif digits and (len(digits[0]) == 4 or (order == "year first" and len(digits[2]) < 4)):
         year, month, day = digits
-    elif digits and order in ("day first", "month first"):
+    elif digits and (order in ORDERS[:2] or (not order and int(digits[0]) == int(digits[1]))):
         month, day = digits[:2] if order == "month first" else digits[1::-1]
         year = digits[2]
     else:

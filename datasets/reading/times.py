@@ -172,3 +172,10 @@ def _by_pattern(text: Any, pattern: str) -> Stamps:
         return Stamps(utc, np.full(len(utc), 0.0 if "%z" in pattern.lower() else np.nan))
     local = seconds(cells.str.replace(r"(Z|[+-][\d:]+)$", "", regex=True), pattern[:-2])
     return Stamps(utc, np.asarray(np.nan_to_num(local - utc).round(), float))
+
+
+def first_offset(column: Any, form: TimeFormat | None) -> float | None:
+    """Return the offset of a column's first date, which is NaN if nothing gives its zone."""
+    if not form or form.kind != "dates" or form.zone:
+        return None
+    return float(parse_times(column[:1], form).offsets[0])

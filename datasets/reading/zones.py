@@ -50,10 +50,10 @@ def offsets_of(
 def zone_in_name(name: str) -> str | None:
     """Return the zone that a header such as `Date Time, GMT-05:00` names."""
     name = name.replace("\u2212", "-")
+    match = re.search(r"[A-Z][a-z]+(/[A-Z][a-zA-Z_]+)+([+-]\d+)?", name)
+    if match and match[0] in available_timezones():  # First, as Etc/GMT+5 lies west of Greenwich.
+        return match[0]
     if match := re.search(r"(?:gmt|utc) ?([+-]) ?([01]?\d(?::?[0-5]\d)?)(?!\d)", name, re.I):
         return match[1] + match[2]
-    match = re.search(r"[A-Z][a-z]+(/[A-Z][a-zA-Z_]+)+", name)
-    if match and match[0] in available_timezones():
-        return match[0]
     hours = [ABBREVIATIONS[word] for word in tokens(name)[1:] if word in ABBREVIATIONS]
     return f"{hours[0]:+03}:00" if hours else None

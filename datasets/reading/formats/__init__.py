@@ -8,6 +8,7 @@ from pathlib import Path
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.limits import check_limit, check_shape
 from sensorbench.datasets.reading.cells import Cells
+from sensorbench.datasets.reading.checks import check_lines
 from sensorbench.datasets.reading.formats.text import NotText
 from sensorbench.datasets.reading.formats.tidying import tidied
 from sensorbench.datasets.reading.layout import Layout
@@ -94,7 +95,7 @@ def open_cells(path: Path, layout: Layout | None = None, decimal: str | None = N
     cells = tidied(replace(cells, decimal=layout.decimal or cells.decimal or decimal))
     if not len(cells):
         raise DataError(f"{path}: has no rows of data; fill it or take it away")
-    return cells
+    return replace(cells, notes=check_lines(cells), is_whole=True)
 
 
 def _read(kind: Format, path: Path, layout: Layout, decimal: str | None) -> Cells:

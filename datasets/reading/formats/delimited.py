@@ -18,7 +18,7 @@ from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.columns import is_text, trimmed
 from sensorbench.datasets.reading.formats import casas, labview
 from sensorbench.datasets.reading.formats.dialect import Dialect, sniff, split
-from sensorbench.datasets.reading.formats.header import SAMPLE_ROWS, is_value
+from sensorbench.datasets.reading.formats.header import SAMPLE_ROWS
 from sensorbench.datasets.reading.formats.lines import (
     BLOCK_BYTES,
     EvenLines,
@@ -32,6 +32,7 @@ from sensorbench.datasets.reading.formats.typed import is_transposed, transposed
 from sensorbench.datasets.reading.layout import Layout
 from sensorbench.datasets.reading.names import find
 from sensorbench.datasets.reading.notes import Note, RowError, Topic
+from sensorbench.datasets.reading.numbers import comma_mark
 
 PIECE_BYTES = 2**22
 
@@ -60,12 +61,7 @@ def read_delimited(
 
     dialect = sniff(str(path), head, layout)
     decimal = dialect.decimal or decimal
-    if (
-        decimal is None
-        and dialect.separator == ";"
-        and "," in "".join(head[dialect.header.start :])
-    ):
-        decimal = ","
+
     if as_text or (decimal == "," and not dialect.decimal):
         dialect = replace(dialect, numeric=frozenset())
     header = dialect.header
@@ -86,6 +82,7 @@ def read_delimited(
         block = None
     else:
         numbers = np.arange(len(table)) + header.start + 1
+    decimal = decimal or comma_mark(table.columns, "," if dialect.separator == ";" else None)
     cells = Cells(
         str(path),
         table,
@@ -123,7 +120,7 @@ def _parse_line_by_line(
     """Return the table and each row's line. A file may end in a footer, or a line cut short."""
     even, data, numbers = EvenLines(source, dialect), pa.BufferOutputStream(), array("q")
     errors: list[RowError] = []
-    skipped: list[Note] = []
+
     for line in lines:
         for row in even.feed([line]):
             if isinstance(row, tuple):
@@ -132,17 +129,16 @@ def _parse_line_by_line(
                 numbers.append(row[0])
                 data.write(row[1].encode())
             elif isinstance(row, Note):
-                skipped.append(row)
+                notes.append(row)
             else:
                 cells = split(line, dialect.separator)
-                is_footer = not any(map(is_value, cells)) or (errors and len(cells) == 1)
-                if not is_footer and (errors or len(cells) >= len(dialect.header.names)):
+                if (errors and len(cells) > 1) or len(cells) >= len(dialect.header.names):
                     raise errors[0] if errors else row
                 errors.append(row)
     for row in even.finish():
         if isinstance(row, RowError):
             raise row
-    notes += skipped[:3]
+
     for error in errors[:3]:
         text = f"row {error.row} skipped (an incomplete row at the end)"
         notes.append(Note(text, Topic.SKIPPED_ROW, "end"))

@@ -4,12 +4,13 @@ import csv
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.limits import check_limit
 from sensorbench.datasets.reading.formats.header import COMMENT, Header, find_header, is_value
 from sensorbench.datasets.reading.layout import Layout
-from sensorbench.datasets.reading.names import names_time, unique
+from sensorbench.datasets.reading.names import is_unnamed, names_time, unique
 from sensorbench.datasets.reading.notes import RowError
 from sensorbench.datasets.reading.numbers import decimal_mark
 from sensorbench.datasets.reading.stamps import STAMP
@@ -24,6 +25,7 @@ _ALIGNED = {
     ),
     "two spaces": re.compile(r"\S+(?: \S+)*"),
 }
+_UNCUT = re.compile(r"[\t;|]|,.*,|[.:].*,.*\.")
 LONGEST_QUOTE = 100
 """In lines."""
 
@@ -62,9 +64,15 @@ def sniff(source: str, lines: list[str], layout: Layout) -> Dialect:
     if not layout.transpose:
         check_limit(source, width, "columns")
     rows = [split(record, separator) for record in records]
+    for at in range(1, min(20, len(rows))) if separator in _ALIGNED else ():
+        if 1 < len(rows[at - 1]) < width == len(rows[at]) > len(set(rows[at])):
+            rows[at - 1] = _words_above(records[at - 1], records[at], separator) or rows[at - 1]
     header = find_header(rows, width, not layout.verbatim)
     body = [row for row in rows[header.start :] if len(row) == width][: 1 + 600 // width]
-    if 0 < header.named < width and any(any(row[header.named :]) for row in body):
+    last = max((at for row in body for at, cell in enumerate(row) if cell), default=0)
+    if header.line and is_unnamed(header.names[last]) and (names := _shifted(header, body)):
+        header = replace(header, names=unique(names))
+    elif 0 < header.named <= last:
         first = next(record for record in records[header.start :] if record.strip())
         if header.named < width - 1 or not _are_row_names(first, body, header.names[0]):
             raise ragged(source, starts[header.start] + 1, width, header.named)
@@ -130,6 +138,16 @@ def _separator(records: list[str]) -> tuple[str, int]:
     records = [record for record in records if record.strip() and not record.startswith("sep=")]
     lines = [record for record in records if not COMMENT.match(record)]
     tail = lines[len(lines) // 2 :][-10:]
+
+    def lacks_header(separator: str, width: int) -> bool:
+        above = (split(record, separator) for record in records[:20])
+        return not any(len(row) == width and not any(map(is_value, row)) for row in above)
+
+    def misfit(choice: tuple[str, int]) -> tuple[bool, float]:
+        """The right separator cuts a header too, and leaves few cells with another in them."""
+        cells = [cell for line in tail for cell in split(line, choice[0])]
+        return lacks_header(*choice), sum(bool(_UNCUT.search(cell)) for cell in cells) / len(cells)
+
     found = []
     # A comma is last, as it may also be the decimal mark.
     for separator in "\t;|,":
@@ -137,6 +155,12 @@ def _separator(records: list[str]) -> tuple[str, int]:
         for width, count in widths.most_common(1):
             if width > 1 and 2 * count >= len(tail):
                 found.append((separator, width))
+    found.sort(key=misfit)
+    uneven = [line for line in lines if "\t" in line.strip()]
+    if any("\t\t" in line.strip() for line in tail) and len({x.count("\t") for x in uneven}) > 1:
+        runs = {len(split(line, "two spaces")) for line in uneven}
+        if len(runs) == 1 and not lacks_header("two spaces", *runs):  # Tabs pad the columns.
+            return "two spaces", runs.pop()
     # Numbers such as 1,5 under names without a comma are not parted by it.
     with_commas = re.compile(r"\s*-?\d+(,\d+)?\s*|.*\d,\d+\s+-?\d+,\d.*\s*")
     if found and (
@@ -152,12 +176,28 @@ def _separator(records: list[str]) -> tuple[str, int]:
         for width, count in Counter(map(len, rows)).most_common(1):
             values = sum(sum(map(is_value, row)) for row in rows)
             if width > 1 and count > 0.7 * len(rows) and values >= len(rows):
-                above = (split(record, separator) for record in records[:20])
-                has_header = any(len(row) == width and not any(map(is_value, row)) for row in above)
-                aligned.append((not has_header, separator, width))
+                aligned.append((lacks_header(separator, width), separator, width))
     if not aligned:
         return "\t", 1
     return min(aligned, key=lambda choice: choice[0])[1:]
+
+
+def _words_above(upper: str, lower: str, separator: str) -> list[str]:
+    """Return the words over each name of an aligned header; or none, if some stand over no name."""
+    tops, names = ([*_ALIGNED[separator].finditer(line.expandtabs())] for line in (upper, lower))
+    over = [[a[0] for a in tops if a.start() == b.start() or a.end() == b.end()] for b in names]
+    fits = sum(map(len, over)) == len(tops) and not any(is_value(name[0]) for name in names)
+    return ["".join(words) for words in over] if fits else []
+
+
+def _shifted(header: Header, body: list[list[str]]) -> list[str]:
+    """Return the names where one of them stands over two columns, the date and the time of day."""
+    names = header.names
+    for at, (day, time) in enumerate(pairwise(body[0] if body else ())):
+        is_split = STAMP.fullmatch(day) and ":" not in day and re.match(r"\d\d?:\d\d", time)
+        if is_split and not is_unnamed(names[at]) and not names_time(names[at + 1]):
+            return [*names[: at + 1], "Time", *names[at + 1 : -1]]
+    return []
 
 
 def _are_row_names(first_line: str, body: list[list[str]], first_name: str) -> bool:

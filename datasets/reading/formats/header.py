@@ -90,6 +90,16 @@ def find_header(rows: list[list[str]], width: int, joins_rows: bool = True) -> H
         return named, not _are_units(row), place in plain_rows, spread(place), tells_time, place
 
     first = next(filter(is_data, plain_rows), None)
+    notes = []
+    # A narrower table, of notes or settings, may stand above that of the readings.
+    for place in (at for at in plain_rows if first is not None and at > first):
+        is_names = words(place) >= max(2, len(valued) - 1) and not any(map(is_value, filled[place]))
+        if is_names and spread(place) > max(spread(at) for at in filled if at < place):
+            lost = sum(is_data(at) for at in plain_rows if at < place)
+            text = f"rows 1 to {place} skipped (another table)"
+            notes = [Note(text, Topic.SKIPPED_ROW, "above", lost)]
+            first = next((at for at in plain_rows if at > place and is_data(at)), first)
+            break
     above = [place for place in filled if first is not None and place < first]
     above = [place for place in above if 2 * sum(map(bool, filled[place])) >= used]
     if first is None:
@@ -119,7 +129,7 @@ def find_header(rows: list[list[str]], width: int, joins_rows: bool = True) -> H
         names = _with_neighbours(names, plain_rows.get(place - 1), below)
     names = unique(names)
     units = dict(zip(names, below[0], strict=True)) if below else {}
-    notes = [Note(f"header in row {place + 1}", Topic.HEADER, "row")] if place else []
+    notes += [Note(f"header in row {place + 1}", Topic.HEADER, "row")] if place else []
     if start > place + 1:
         skipped = f"row {start}" if start == place + 2 else f"rows {place + 2} to {start}"
         notes.append(Note(f"{skipped} skipped (units or captions)", Topic.HEADER, "units"))

@@ -16,13 +16,15 @@ from sensorbench.datasets.reading.formats.dialect import (
     split,
 )
 from sensorbench.datasets.reading.formats.header import COMMENT, is_value
-from sensorbench.datasets.reading.notes import Note, RowError, Topic
+from sensorbench.datasets.reading.notes import Note, RowError, Topic, remark
 from sensorbench.datasets.reading.numbers import GAPS
 
 BLOCK_BYTES = 2**20
 _GAPS = sorted({spell(gap) for gap in GAPS for spell in (str.lower, str.upper)} | {"NaN"})
 _USUAL_START = re.compile(r' *[-+]?\d|"\d[\w :./+-]*"(?=[,;\t|])')
 """A number or a time, perhaps in quotes. No header, comment or total begins like this."""
+_NUMBER, _CUT = re.compile(r"[-+]?[\d.,]*\d(?<!\.\d\d\.\d{4})\W?"), re.compile(r"[\d\WTZ]+")
+"""A line of another width is a remark unless it holds a reading, or ends within a time."""
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 Line = tuple[int, str] | RowError | Note
@@ -122,7 +124,8 @@ class EvenLines:
         if not any(cell.strip(",;") for cell in cells):
             return
         if any(cell.strip(",;") for cell in cells[width:]) or len(cells) < fewest:
-            yield ragged(self._source, number, len(cells), width)
+            is_remark = not any(map(_NUMBER.fullmatch, cells)) and not _CUT.fullmatch(cells[-1])
+            yield remark(number) if is_remark else ragged(self._source, number, len(cells), width)
             return
         if self._moved:
             cells = [cells[place] for place in self._moved[0]]

@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.columns import flags, is_text, matches, trimmed
 from sensorbench.datasets.reading.formats.header import is_value
-from sensorbench.datasets.reading.names import is_unnamed, listed
-from sensorbench.datasets.reading.notes import Note, Topic
+from sensorbench.datasets.reading.names import TIME_NAMES, is_unnamed, listed, tokens
+from sensorbench.datasets.reading.notes import Note, Topic, remark
+from sensorbench.datasets.reading.stamps import holds_times
 
 _TOTALS = r"\s*(grand )?(totals?|sum|average|mean):?\s*"
 _STATISTICS = r"(min(imum)?|max(imum)?|avg|median|std ?(dev)?|count)\.?:?"
+_TIME_OR_NUMBER = r"\W*(\d|([a-z]{3}|[a-z]+day,?) ([a-z]+ +)?\d+\b.*\d\d:\d\d)(?s:.*)"
 _FOOTER_ROWS = 8
 _STRAY = 0.05
 """A column without a name that has words in fewer of its rows than this holds remarks."""
@@ -39,7 +41,25 @@ def tidied(cells: Cells) -> Cells:
     first = trimmed(cells.table[0][:50]).drop_null().to_pylist() if is_text(cells.table[0]) else []
     has_values = sum(map(is_value, first)) >= max(1, len(first) / 2)
     cells = data_rows(cells, cells.names[:1])
-    return _without_footer(cells) if has_values else cells
+    return _without_remarks(_without_footer(cells) if has_values else cells)
+
+
+def _without_remarks(cells: Cells) -> Cells:
+    """Leave out the rows of a log that hold a few words, and neither a time nor a number."""
+    head, rows = cells.head(1000), np.arange(len(cells))
+    if not any(TIME_NAMES & {*tokens(n)} or holds_times(head.table[n]) for n in cells.names):
+        return cells
+    table = cells.table.select([n for n in cells.names if _is_blank(head, n).mean() < 0.9])
+    for column in sorted(table.columns, key=is_text):
+        own = column.take(rows) if len(rows) < len(column) else column
+        rows = rows[~matches(own, _TIME_OR_NUMBER) if is_text(own) else flags(own.is_null())]
+    if not 0 < len(rows) < len(cells):
+        return cells
+    # A row full of words may be the header of another table.
+    filled = sum(flags(trimmed(column).is_valid()) for column in table.take(rows).columns)
+    rows = rows[2 * filled <= max(2, len(cells.names))]
+    notes = [remark(line) for line in cells.lines[rows]]
+    return _kept(cells, np.delete(np.arange(len(cells)), rows), notes)
 
 
 def _without_footer(cells: Cells) -> Cells:

@@ -204,5 +204,4 @@ def _has_coarse_clock(cells: Cells, roles: Roles) -> bool:
     moments = distinct(keys)
     if moments == len(head):
         return False
-    rows = distinct(list(dict.fromkeys([*keys, *roles.readings])))
-    return rows > 1.1 * moments
+    return distinct(list(dict.fromkeys([*keys, *roles.readings]))) > 1.1 * moments

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sensorbench.datasets.reading.cells import Cells
-from sensorbench.datasets.reading.columns import is_text, matches
+from sensorbench.datasets.reading.columns import is_text, matches, trimmed
 from sensorbench.datasets.reading.inference.clock_digits import clock_digits
 from sensorbench.datasets.reading.inference.time_format import FIRST_DATE
 from sensorbench.datasets.reading.joining import calendar_columns
@@ -23,7 +23,7 @@ from sensorbench.datasets.reading.names import (
     tokens,
 )
 from sensorbench.datasets.reading.stamps import DAY, holds_times
-from sensorbench.datasets.reading.times import as_written
+from sensorbench.datasets.reading.times import as_written, time_cells
 from sensorbench.datasets.reading.units import SECONDS_IN, is_unit
 
 FEWEST_ROWS = 30
@@ -56,7 +56,7 @@ def is_clock(cells: Cells, name: str) -> bool:
     if names_time(name) or words & {"timestamp", "tstamp", "stamp"}:
         return True
     if holds_times(cells.table[name]):
-        return True
+        return name != "sensor"  # A signal may be named after the start of its recording.
     maybe = words & _MAYBE_TIME and words <= _MAYBE_TIME | TIME_QUALIFIERS
     if not (maybe or words & TIME_NAMES or is_unnamed(name)):
         return False
@@ -83,7 +83,8 @@ def parts_of_dates(names: Sequence[str], has_time: bool, verbatim: bool) -> list
 
 def choose_time(cells: Cells, clocks: Sequence[str], verbatim: bool) -> str | None:
     """Return the clock to go by: of those that tick often enough, dates before plain counts."""
-    ticks = {name: pc.count_distinct(cells.text(name)).as_py() for name in clocks}
+    stamps = {name: time_cells(cells, name, choose_date(cells, name, clocks)) for name in clocks}
+    ticks = {name: pc.count_distinct(trimmed(stamps[name])).as_py() for name in clocks}
 
     def rank(name: str) -> tuple[bool, bool, bool, int]:
         is_dated = holds_times(cells.table[name]) or bool(re.match(r"1\d{9}", _first(cells, name)))
@@ -101,7 +102,10 @@ def choose_date(cells: Cells, time: str, clocks: Sequence[str]) -> str | None:
     has_colons = re.match(r"\d\d?(:\d|[.-]\d\d[.-]\d\d(\D|$))", _first(cells, time))
     if not has_colons and not (names_time(time) and _is_clock_in_digits(cells, time)):
         return None
-    return next((name for name in clocks if name != time and gives_day_alone(cells, name)), None)
+    days = (name for name in clocks if name != time and gives_day_alone(cells, name))
+    # A logger whose calendar has died writes the likes of 45/25/2165.
+    never = r"(0+|3[2-9]|[4-9]\d)\D(0+|1[3-9]|[2-9]\d)\D\d+|0000.*"
+    return next((name for name in days if not matches(cells.text(name), never).all()), None)
 
 
 def _is_clock_in_digits(cells: Cells, name: str) -> bool:

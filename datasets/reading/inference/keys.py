@@ -153,15 +153,24 @@ def varying_within(cells: Cells, keys: Sequence[str], names: Sequence[str]) -> l
     return [name for name in names if distinct[name] > 1]
 
 
-def unit_column(cells: Cells, sensor: Sequence[str], names: Sequence[str]) -> str | None:
-    """Return a long table's column of units, if one sensor's readings come in several."""
-    units = [name for name in names if plain(name) != "status" and describes(cells, name)]
-    return next(iter(units and varying_within(cells, sensor, units)), None)
+def follows_gaps(cells: Cells, name: str, others: Sequence[str]) -> bool:
+    """Tell whether a column's words say no more than whether another column has a reading."""
+    if not is_text(cells.values(name)):
+        return False
+    gaps = (pd.Series(np.isnan(numbers_in(cells, other))) for other in others if other != name)
+    return any(one.groupby(_codes(cells, name)).nunique().max() < one.nunique() for one in gaps)
+
+
+def unit_column(cells: Cells, names: Sequence[str]) -> str | None:
+    """Return a long table's column of units."""
+    return next(
+        (name for name in names if plain(name) != "status" and describes(cells, name)), None
+    )
 
 
 def describes(cells: Cells, name: str) -> bool:
     """Tell a reading's status, or a `unit` column that holds the likes of `kW` and no machines."""
-    if plain(name) in ("unit", "units"):
+    if {"unit", "units", "uom", "einheit", "measure"}.intersection(tokens(name)):
         return any(is_unit(word) for word in pc.unique(cells.words(name)).drop_null().to_pylist())
     return plain(name) == "status"
 
@@ -172,7 +181,7 @@ def names_machine(name: str) -> bool:
 
 
 def names_id(name: str) -> bool:
-    ends_in_id = tokens(name)[-1:] in (("id",), ("serial",), ("index",))
+    ends_in_id = tokens(name)[-1:] in (("id",), ("serial",), ("index",), ("number",), ("nr",))
     return ends_in_id or plain(name) in _JOINED_IDS or names_machine(name)
 
 

@@ -3,17 +3,18 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
 from sensorbench.datasets.reading.cells import Cells
+from sensorbench.datasets.reading.columns import flags
 from sensorbench.datasets.reading.inference import keys
 from sensorbench.datasets.reading.inference.roles import assign_roles
 from sensorbench.datasets.reading.layout import Layout
 from sensorbench.datasets.reading.long import sensor_names
 from sensorbench.datasets.reading.machines import MACHINE_KINDS, names_in
 from sensorbench.datasets.reading.names import find, plain, tokens
-from sensorbench.datasets.reading.schema import Roles
 
 _ID_WORDS = {"id", "name", "no", "nr", "number", "serial"}
 
@@ -23,16 +24,15 @@ def machine_column(training: Sequence[Cells], layout: Layout) -> str | None:
     first, taken = training[0], (*layout.use, *layout.words, *layout.drop, layout.sensor or "")
     columns = [name for name in first.names if is_machine_column(name) and not find(name, taken)]
     columns = [name for name in columns if all(find(name, one.names) for one in training)]
-    if not columns:
-        return None
-    roles = assign_roles(first, layout)
     for column in columns:
         names = {
             name
             for cells in training
             for name in names_in(cells, find(column, cells.names) or column).dictionary.to_pylist()
         } - {""}
-        if len(names) > 1 and _names_machines(first, roles, column, names):
+        is_named = flags(first.text(column).is_valid())
+        named = first if is_named.all() else first.take(np.flatnonzero(is_named))
+        if len(names) > 1 and len(named) and _names_machines(named, layout, column, names):
             return column
     return None
 
@@ -42,8 +42,8 @@ def is_machine_column(name: str) -> bool:
     return len(words) == 1 and words.pop().removesuffix("id") in MACHINE_KINDS
 
 
-def _names_machines(cells: Cells, roles: Roles, column: str, names: set[str]) -> bool:
-    is_bare_unit = plain(column) == "unit"
+def _names_machines(cells: Cells, layout: Layout, column: str, names: set[str]) -> bool:
+    roles, is_bare_unit = assign_roles(cells, layout), plain(column) == "unit"
     are_numbers = all(re.fullmatch(r"[-+\d.,e]+", name) for name in names)
     if is_bare_unit and (keys.describes(cells, column) or (are_numbers and not roles.time)):
         return False  # Units of measure; or numbered runs to failure, each with its own cycles.

@@ -88,7 +88,7 @@ class _Columns:
         unit = None
         if value and not layout.verbatim:
             usual = _first(self._found([known.unit]))
-            unit = self._take(usual or keys.unit_column(self.head, sensor, self._open()))
+            unit = self._take(usual or keys.unit_column(self.head, self._open()))
         if value:
             self._leave_out(self.free, Reason.NO_READING)
         if not group and not layout.verbatim:
@@ -205,14 +205,18 @@ class _Columns:
         more = keys.telling_apart(cells, stamp, (*group, *sensor), names)
         names = [name for name in names if name not in more and not keys.describes(head, name)]
         if sensor:
-            turns = keys.taking_turns(head, (*group, *more, *sensor), names)
-            machines = [n for n in names if keys.names_machine(n) and n not in turns]
+            turns: list[str] = []
+            while found := tuple(keys.taking_turns(head, (*group, *more, *turns, *sensor), names)):
+                turns.append(names.pop(names.index(found[0])))
+            machines = [n for n in names if keys.names_machine(n)]
             machines = keys.varying_within(cells, (*group, *more, *sensor), machines)
-            return (*more, *machines, *turns[:1], *sensor), value
+            return (*more, *machines, *turns, *sensor), value
         found = more or tuple(keys.taking_turns(head, group, names)[:1])
         others = [name for name in (*names, value) if name and name not in found]
         others = [name for name in others if not clocks.is_counter(head, name, False)]
         readings = keys.varying_within(cells, found, others) if found else []
+        readings = [n for n in readings if not keys.follows_gaps(head, n, readings)]
+        readings = readings or ([value] if value and found else [])  # Idle sensors all read 0.
         if len(readings) != 1 or (not value and any(map(keys.names_machine, found))):
             return (), None
         is_named = keys.names_sensor(found[0]) and readings[0] == value

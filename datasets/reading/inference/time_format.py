@@ -43,6 +43,7 @@ FIRST_DATE, LAST_DATE = 5e8, 5e9
 """Seconds since 1970 from 1985 to 2128. Other counts are taken to start with the recording."""
 _SAMPLE = 4000
 _GIVEN_ORDERS: dict[bool, Order] = {True: "day first", False: "month first"}
+_SPELT_ORDERS = dict(zip(ORDERS, (r"(dd|tt).mm.(yy|jj)", "mm.dd.yy", "yy.mm.dd"), strict=True))
 _LOGGING_STEPS = np.array(
     [1, 2, 5, 10, 15, 20, 30, *range(60, 3600, 60), *range(3600, 8 * 86_400, 1800)]
 )
@@ -119,18 +120,31 @@ def _time_format(
         spellings = dates.dictionary.to_pylist()
         orders = _fitting_orders(spellings)
     form = TimeFormat("dates", dated="day" not in spellings[0], zone=zone)
-    if given or any(np.isfinite(day_of(spelling, None)) for spelling in spellings):
+    if given or not any(re.fullmatch(r"\d\d?(\W+|_)\d\d?(\W+|_)\d+\.?", one) for one in spellings):
         return replace(form, order=usual)
-    if known and known.order in orders:
-        return replace(form, order=known.order)
+    heading = f"{date} {time} {cells.units.get(date or time)}"
+    said = [order for order in orders if re.search(_SPELT_ORDERS[order], heading, re.I)]
+    if said or (known and known.order in orders):
+        return replace(form, order=said[0] if said else usual)
     orders = _likely_orders(spellings, orders)
     if len(orders) > 1:
-        differs = [day_of(one, orders[0]) != day_of(one, orders[1]) for one in spellings]
-        row = int(np.array(differs)[dates.indices.to_numpy()].argmax())
-        problem, remedy = "may be day first or month first", "set `day_first` to true or false"
-        if any(differs) or not layout.verbatim:
-            raise cells.error(date or time, row, problem, remedy, AmbiguousTimes)
-    return replace(form, order=orders[0])
+        orders = [order for order in orders if _runs_through_midnight(column, order)] or orders
+    if len(orders) == 1:
+        return replace(form, order=orders[0])
+    differs = [abs(day_of(one, orders[0]) - day_of(one, orders[1])) > 0 for one in spellings]
+    if not any(differs) and (cells.is_whole or layout.verbatim):
+        return replace(form, order=None if cells.is_whole else orders[0])
+    row = int(np.array(differs)[dates.indices.to_numpy()].argmax())
+    problem, remedy = "may be day first or month first", "set `day_first` to true or false"
+    raise cells.error(date or time, row, problem, remedy, AmbiguousTimes)
+
+
+def _runs_through_midnight(column: Any, order: Order) -> bool:
+    """Tell whether, in this order, a log of several rows a day keeps its pace into the next."""
+    seconds = np.unique(parse_dates(as_written(column), order).seconds)
+    steps, is_next_day = np.diff(seconds), np.diff(seconds // DAY) == 1
+    within = steps[np.diff(seconds // DAY) == 0]
+    return bool(len(within) and (steps[is_next_day] <= 1.5 * within.max()).any())
 
 
 def read_times(
@@ -239,19 +253,13 @@ def _other_epoch(
 
 
 def _may_be_milliseconds(counts: NDArray[np.float64]) -> bool:
-    """Tell whole steps that people seldom set in seconds, and the counts of a device's uptime.
-
-    A count of seconds such as 0, 10, 20 is exact. One of milliseconds wobbles, or starts anywhere.
-    """
+    """Tell steady, whole steps that are as usual in milliseconds as they are in seconds."""
     steps = np.diff(np.unique(counts))
     if len(steps) < 10 or (counts % 1).any() or _are_dates(counts, "s"):
         return False
     low, step, high = np.percentile(steps, [25, 50, 75])
     is_slow_logging = step in (6, 12, 15, 30, 90) or (step >= 59 and _is_logging_step(step))
-    if step <= 5 or is_slow_logging or high - low > max(2, 0.2 * step):
-        return False
-    is_exact = np.mean(steps % step == 0) > 0.95 and counts.min() % step <= 1
-    return not (step in (10, 20, 100) and is_exact)
+    return not (step <= 5 or is_slow_logging or high - low > max(2, 0.2 * step))
 
 
 def _evident_unit(counts: NDArray[np.float64], is_uptime: bool, verbatim: bool) -> str | None:

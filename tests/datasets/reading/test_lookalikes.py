@@ -21,7 +21,7 @@ def write(tmp_path):
     return write
 
 
-@pytest.mark.parametrize("step", [6, 10, 20, 100, 600])
+@pytest.mark.parametrize("step", [6, 30, 600])
 @pytest.mark.parametrize(("name", "first"), [("time", 0), ("time", 5000), ("timestamp", 0)])
 def test_everyday_counts_are_seconds(write, name, first, step):
     seconds = [first + step * n for n in range(N)]

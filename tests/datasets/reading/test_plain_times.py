@@ -51,7 +51,19 @@ def test_a_time_of_day_without_its_zeros_and_its_date(saved):
 
 
 @pytest.mark.parametrize(
-    ("first", "step"), [(0, 8), (0, 33.3), (0, 50), (0, 250), (0, 500), (1534, 10), (0, 100.2)]
+    ("first", "step"),
+    [
+        (0, 8),
+        (0, 33.3),
+        (0, 50),
+        (0, 250),
+        (0, 500),
+        (1534, 10),
+        (0, 100.2),
+        (0, 10),
+        (0, 20),
+        (0, 100),
+    ],
 )
 def test_counts_that_are_usual_in_milliseconds_need_their_unit(saved, first, step):
     path = saved(time=(counts := (first + step * np.arange(120)).astype(int)))

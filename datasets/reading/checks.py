@@ -1,0 +1,234 @@
+"""Whether a reading fits its file. Each check stops, and names the cause and the setting."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from sensorbench.datasets.errors import DataError
+from sensorbench.datasets.reading.cells import Cells
+from sensorbench.datasets.reading.columns import is_text, matches
+from sensorbench.datasets.reading.inference import keys
+from sensorbench.datasets.reading.inference.clocks import FEWEST_ROWS, numbers_in
+from sensorbench.datasets.reading.long import sensor_names
+from sensorbench.datasets.reading.names import find, is_unnamed, listed, plain
+from sensorbench.datasets.reading.notes import Note, Topic
+from sensorbench.datasets.reading.numbers import STATUS
+from sensorbench.datasets.reading.schema import Reason, Schema
+from sensorbench.datasets.reading.stamps import STAMP
+from sensorbench.datasets.reading.times import first_offset, time_cells
+from sensorbench.datasets.reading.units import in_base_unit
+
+NO_ZONE = "has no offset, unlike the other times", "set `timezone`, such as Europe/Rome or UTC"
+_RESHAPE = "reshape it, and pass a DataFrame or a query (docs/own-data.md, Other layouts)"
+_HEAD_ROWS = 5000
+_LIST = r"[\[({ ]*(\W?\w+\W?[=:] ?)?-?\d[\d.e-]*([,;| ]+(\W?\w+\W?[=:] ?)?-?\d[\d.e-]*)+[\])} ]*"
+_FRAME = r"[0-9a-f]{3,8}#[0-9a-f]*|([0-9a-f]{2} ){3,}[0-9a-f]{2}"
+
+
+def check_lines(cells: Cells) -> tuple[Note, ...]:
+    """Stop at more than a tenth of skipped rows. Return the notes, with only the first of those."""
+    skipped = [note for note in cells.notes if note.topic is Topic.SKIPPED_ROW]
+    lost = sum(note.rows for note in skipped)
+    if lost > max(5, len(cells) / 10):
+        raise DataError(
+            f"{cells.source}: would lose {lost:,} rows and keep {len(cells):,}, as in "
+            f'"{skipped[0]}"; give each table a file of its own, or {_RESHAPE}'
+        )
+    more = [Note(f"{len(skipped) - 5:,} more rows skipped", Topic.SKIPPED_ROW)][: len(skipped) > 5]
+    return (
+        *(note for note in cells.notes if note.topic is not Topic.SKIPPED_ROW),
+        *skipped[:5],
+        *more,
+    )
+
+
+def check_order(cells: Cells, times: NDArray[np.float64], schema: Schema) -> None:
+    """Stop where sorting a recording's rows would mix two runs, or go by what is no clock."""
+    time, is_count = str(schema.roles.time), schema.time and not schema.time.dated
+    # Exports that overlap hold the same rows again, and those are no other run.
+    own = [
+        name for name in (schema.roles.date, time, *schema.roles.readings) if name in cells.names
+    ]
+    rows = np.flatnonzero(~cells.table.select(own).to_pandas().duplicated())
+    steps, order = np.diff(times[rows]), np.argsort(times[rows], kind="stable")
+    backs, ordered = np.flatnonzero(steps < 0), np.diff(times[rows][order])
+    if not len(backs) or not (steps > 0).any() or schema.layout.verbatim:
+        return
+    remedy = (
+        "put each run in a file of its own, or name the column that tells them apart as `group`"
+    )
+    if len(backs) < len(rows) / 10:
+        # A late row or block makes three seams. Rows that fill gaps keep the usual step.
+        seams, usual = ordered[np.abs(np.diff(order)) != 1], np.median(steps[steps > 0])
+        is_mixed = len(seams) > 4 * len(backs) and seams.clip(max=usual).mean() < 0.7 * usual
+        is_reset = is_count and backs[0] > 2 and times[rows[backs[0] + 1]] <= times[0]
+        if is_mixed or (is_reset and np.ptp(ordered) > 0.5 * usual):
+            raise cells.error(time, rows[backs[0] + 1], "starts the time anew", remedy)
+    elif is_count and len(backs) > max(FEWEST_ROWS, len(rows) / 3) and not schema.layout.time:
+        low, high = np.percentile(ordered, [25, 75])
+        if high > 2 * low or not high:
+            remedy = "name the right `time` column, or list this one under `use` or `drop`"
+            raise cells.error(time, rows[backs[0] + 1], "goes back, as no clock does", remedy)
+
+
+def check_reading(sources: Sequence[Cells], schemas: Sequence[Schema], training: int) -> None:
+    """Check the first training files, and then all files against each other."""
+    if schemas[0].layout.verbatim:
+        return
+    for cells, schema in zip(sources[: min(training, 3)], schemas, strict=False):
+        head = cells.head(_HEAD_ROWS)
+        _check_clocks(head, schema)
+        _check_scales(cells, schema)
+        if not schema.layout.use:
+            for check in (_check_layout, _check_left_out, _check_quantities):
+                check(head, schema)
+    _check_files_agree(sources, schemas, training)
+
+
+def _check_clocks(cells: Cells, schema: Schema) -> None:
+    """No clock is left out that tells apart the rows of one time."""
+    roles = schema.roles
+    clocks = [n for n, why in roles.left_out.items() if why == Reason.CLOCK and n in cells.names]
+    if not roles.time or not clocks or schema.layout.time:
+        return
+    fixed = [name for name in (roles.date, roles.time, *roles.group, *roles.sensor) if name]
+    frame = cells.table.select([*fixed, *clocks]).to_pandas()
+    repeats = frame.duplicated(fixed)
+    for clock in clocks if repeats.mean() > 1 / 3 else ():
+        if frame.duplicated([*fixed, clock]).mean() < repeats.mean() - 0.25:
+            problem = f"comes again, while {clock!r} goes on"
+            remedy = "name the column to go by as `time`"
+            raise cells.error(roles.time, int(repeats.argmax()), problem, remedy)
+
+
+def _check_scales(cells: Cells, schema: Schema) -> None:
+    """No channel is read as 996, 998 and then 1.002, or changes its unit beside it."""
+    for name in schema.roles.readings if cells.header_line else ():
+        if is_text(cells.table[name]) and keys.describes(cells, name):
+            units = set(cells.words(name).unique().drop_null().to_pylist())
+            if len({in_base_unit(unit)[1] for unit in units}) < len(units):
+                problem = f"changes among {listed(sorted(units))}"
+                raise cells.error(name, 0, problem, "write each unit in its reading's cell")
+        values = np.abs(numbers_in(cells.head(_HEAD_ROWS), name))
+        whole, parts = values[values == values.round()], values[values > np.floor(values)]
+        if schema.layout.decimal or not len(parts) or parts.min() < 1 or whole.max(initial=0) > 999:
+            continue
+        places = next((n for n in range(4) if (parts.round(n) == parts).all()), None)
+        if places == 3 and len(np.unique(whole[whole > 3 * parts.max()])) >= 5:
+            problem = f"stands among whole numbers up to {whole.max():g}, so may count thousands"
+            row = int((values == parts[0]).argmax())
+            raise cells.error(name, row, problem, "set `decimal` to ',' or '.'")
+
+
+def _check_layout(cells: Cells, schema: Schema) -> None:
+    """Names look like names, and rows like readings."""
+    names, first = [one.name for one in schema.channels], cells.words(cells.names[0])
+    ends = [re.split(r"\.(?=\d+$)", name)[-1] for name in names]
+    is_numbered = len({re.sub(r"\d+", "", name) for name in names}) <= max(1, len(names) / 20)
+    is_daily = schema.time and schema.time.kind == "dates" and not schema.roles.date
+    is_daily = is_daily and not matches(cells.text(str(schema.roles.time)), ".*:.*").any()
+    is_word = matches(first, r"\pL.*") & ~matches(first, STATUS)
+    words = [cells.words(name) for name in cells.names if is_text(cells.table[name])]
+    if 2 * sum(bool(STAMP.fullmatch(end)) for end in ends) > len(names) > 2 or (
+        is_numbered and not schema.roles.sensor and is_daily and len(names) in (24, 48, 96)
+    ):
+        problem = f"has times for names, {listed(names, 3)}, as where a row holds a day"
+    elif len(cells) < 3 and sum(end.isdigit() for end in ends) > 50:
+        problem = f"has times or numbers as keys, {listed(names, 3)}, and so no rows"
+    elif is_word[:2].all() and len(first[:2].unique()) > 1 and is_word.mean() < 0.2:
+        problem = f"has properties such as {first[0].as_py()[:60]!r} above its readings"
+    elif find("dlc", cells.names) or any(
+        matches(one, _FRAME if cells.header_line else f"{_FRAME}|rx|tx").mean() > 0.9
+        for one in words
+    ):
+        problem = "holds raw bus frames, which must be decoded into signals first"
+    elif schema.layout.transpose is None and is_numbered and _lies_sideways(cells, schema):
+        raise DataError(
+            f"{cells.source}: has {len(names)} columns and {len(cells)} lines, so each line may "
+            "be a sensor; set `transpose` to true or false"
+        )
+    else:
+        return
+    raise DataError(f"{cells.source}: {problem}; {_RESHAPE}, or list the channels under `use`")
+
+
+def _lies_sideways(cells: Cells, schema: Schema) -> bool:
+    """Sensors differ in level more than moments do."""
+    names = schema.roles.readings
+    if schema.time or len(names) < max(30, len(cells)) or not re.search(r"\d\]?$", names[0]):
+        return False
+    frame = pd.DataFrame({name: numbers_in(cells, name) for name in names})
+    is_bare = is_unnamed(names[0]) or not cells.header_line
+    return is_bare and bool(frame.mean(axis=1).var() > 4 * frame.mean().var())
+
+
+def _check_left_out(cells: Cells, schema: Schema) -> None:
+    """Each column of numbers that is left out is so for a reason that holds."""
+    for name, why in schema.roles.left_out.items():
+        if why == Reason.SERIAL and name in cells.names:
+            if matches(cells.words(name).drop_null(), _LIST).mean() > 0.5:
+                remedy = "give each a column of its own, or list this one under `drop`"
+                raise cells.error(name, 0, "is a list of numbers", remedy)
+        elif why == Reason.NO_READING and name in cells.names and not schema.layout.value:
+            values = pd.Series(numbers_in(cells, name))
+            sensors = sensor_names(cells, (*schema.roles.group, *schema.roles.sensor))[0]
+            if (values % 1 > 0).any() and values.groupby(sensors).nunique().max() > 10:
+                problem = f"is a reading, and would be lost beside {schema.roles.readings[0]!r}"
+                remedy = "name the `value` column, or list the channels of a wide table under `use`"
+                raise cells.error(name, int(values.notna().argmax()), problem, remedy)
+
+
+def _check_quantities(cells: Cells, schema: Schema) -> None:
+    """Each channel is one quantity, and not several sensors in turn."""
+    roles, layout = schema.roles, schema.layout
+    remedy = (
+        "name the `sensor` and `value` columns, or the `group` of runs, or the machines' `unit`"
+    )
+    for name in () if roles.sensor or layout.group else roles.group[bool(roles.machine) :]:
+        if re.fullmatch("(tag|var|variable|signal|metric|parameter|register)(name)?", plain(name)):
+            raise cells.error(name, 0, "names a sensor, which has several values here", remedy)
+    if roles.sensor or roles.group or len(cells) < 2 * FEWEST_ROWS:
+        return
+    for name in roles.readings[:50]:
+        values = pd.Series(numbers_in(cells, name))
+        apart = {lap: values.diff(lap).abs().median() for lap in range(1, 9)}
+        lap = next((lap for lap in apart if 0 < 20 * apart[lap] < apart[1]), None)
+        if lap and values.nunique() > 2 * lap:
+            counts = {other: len(cells.table[other].unique()) for other in cells.names}
+            if lap in counts.values() or counts.get(roles.time or "", np.inf) < 0.6 * len(cells):
+                problem = f"and the next readings look like {lap} sensors in turn"
+                raise cells.error(name, 0, problem, f"{remedy}; or list the channels under `use`")
+
+
+def _check_files_agree(sources: Sequence[Cells], schemas: Sequence[Schema], training: int) -> None:
+    """All files have one kind of clock and the same units, and the test has the same sensors."""
+    first, pairs = schemas[0], list(zip(sources, schemas, strict=True))
+    offsets = [
+        first_offset(time_cells(cells.head(1), own.roles.time, own.roles.date), own.time) or 0
+        if own.roles.time and not first.layout.timezone
+        else 0
+        for cells, own in pairs
+    ]
+    for (cells, own), offset in zip(pairs, offsets, strict=True):
+        if np.isnan(offset) and np.nan_to_num(offsets).any():
+            raise cells.error(str(own.roles.time), 0, *NO_ZONE)
+        for name in own.roles.readings:
+            unit, usual = (one.units.get(name, "").strip("[]()") for one in (cells, sources[0]))
+            if unit != usual and in_base_unit(unit)[1] == in_base_unit(usual)[1]:
+                raise DataError(
+                    f"{cells.source}: has {name!r} in {unit}, and {sources[0].source} has it in "
+                    f"{usual}; convert one of them"
+                )
+    if (tests := pairs[training:]) and all(own.roles.sensor for _, own in tests):
+        tested = {
+            name: 0 for cells, own in tests for name in sensor_names(cells, own.roles.sensor)[1]
+        }
+        absent = [one.name for one in first.channels if not find(one.name, tested)]
+        if 2 * len(absent) > len(first.channels) and not first.layout.use and not first.layout.unit:
+            raise DataError(
+                f"{tests[0][0].source}: has the sensors {listed(tested)}, and no reading of "
+                f"{listed(absent)}; name them as in training, or list the channels under `use`"
+            )
