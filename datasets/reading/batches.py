@@ -76,6 +76,10 @@ class Piece:
         return None if times is None else times[self.start : self.stop]
 
     @property
+    def lines(self) -> NDArray[np.int64]:
+        return self.shared.table.lines[self.start : self.stop]
+
+    @property
     def rows(self) -> pd.DataFrame:
         """The machine's own channels, under a `TimedeltaIndex` if they have times."""
         rows, columns = self.shared.timed_rows, self.shared.columns_of(self.unit)

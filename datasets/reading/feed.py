@@ -22,7 +22,7 @@ from sensorbench.datasets.reading.joining import with_joined_columns
 from sensorbench.datasets.reading.layout import EXTRAS, Layout
 from sensorbench.datasets.reading.machines import Machines
 from sensorbench.datasets.reading.names import find, find_each, listed, suggestion
-from sensorbench.datasets.reading.notes import AmbiguousTimes, Note, Topic
+from sensorbench.datasets.reading.notes import AmbiguousTimes, Note, RowError, Topic
 from sensorbench.datasets.reading.parser import Mode, Parser
 from sensorbench.datasets.reading.requests import locate_in_request
 from sensorbench.datasets.reading.schema import Schema
@@ -74,6 +74,18 @@ class Feed:
         """The columns among which no time has been found."""
         gap = None if mode == "request" else self._expected.layout.max_gap
         self._parting = Parting(self._machines.channels, self._machines.default or "", gap)
+        self.wait: float | None = None
+        """Set it before the first batch where a long table comes in any order: see `Widener`."""
+
+    @property
+    def waiting_readings(self) -> int:
+        parser = self._parsers.get(True)
+        return parser.waiting_readings if parser else 0
+
+    def overdue(self) -> Batch:
+        """Return the rows of a long table that have waited long enough for more readings."""
+        parser = self._parsers.get(True)
+        return self._batch(parser.overdue() if parser else None, [], {})
 
     def records(self, records: Sequence[Any]) -> Batch:
         """Take parsed JSON records. They are numbered from 1 in each batch."""
@@ -195,7 +207,7 @@ class Feed:
         if not self._expected.channels or not is_bare.any():
             return cells
         notes = [
-            Note(f"row {line} skipped: it has none of the model's channels", Topic.SKIPPED_ROW)
+            RowError(self._source, line, "it has none of the model's channels", "").skipped()
             for line in cells.lines[is_bare]
         ]
         kept = cells.take(np.flatnonzero(~is_bare)) if cells.names else cells.head(0)
@@ -228,7 +240,7 @@ class Feed:
         return parser if parser and not schema.time else self._new_parser(schema)
 
     def _new_parser(self, schema: Schema) -> Parser:
-        return Parser(schema, self._source, self._mode, self._machines.channels)
+        return Parser(schema, self._source, self._mode, self._machines.channels, self.wait)
 
     def _schema(self, cells: Cells) -> Schema:
         how, is_file = self._how, self._mode == "file"

@@ -66,6 +66,11 @@ class Holder:
         times = self._series_of(group)[:, _TIMES]
         return np.unique(times[np.isfinite(times)])
 
+    def last_times(self, readings: Marks) -> NDArray[np.float64]:
+        """Return when each reading's sensor was last read, or NaN."""
+        self.state = grown(self.state, (readings.runs.max(initial=-1) + 1) * self._sensors, np.nan)
+        return np.asarray(self.state[readings.runs * self._sensors + readings.places, -1])
+
     def forget(self, group: int, time: float) -> None:
         """Make gaps of a group's sensors that have been read since this time."""
         series = self._series_of(group)

@@ -34,6 +34,8 @@ class Marks:
     runs: Any = None
     """In a long table: a number for each reading's group, which lasts from batch to batch."""
     machines: Any = None
+    arrived: Any = None
+    """Where readings wait for a time: when each came, by `time.monotonic`."""
 
     def __len__(self) -> int:
         return len(self.lines)

@@ -47,6 +47,7 @@ class Parser:
         source: str,
         mode: Mode = "file",
         channels_of: Mapping[str, Sequence[str]] | None = None,
+        wait: float | None = None,
     ) -> None:
         self.schema, self._source, self._mode = schema, source, mode
         self._numeric = [channel for channel in schema.channels if not channel.words]
@@ -64,7 +65,7 @@ class Parser:
             raise DataError(f"{source}: {needy} needs times; name their column as `time`")
         roles, self._widener = schema.roles, None
         if roles.sensor:
-            self._widener = Widener(schema, source, mode == "pipe", channels_of or {})
+            self._widener = Widener(schema, source, mode == "pipe", channels_of or {}, wait)
         self._absent: list[str] = []
         self._columns = {} if self._widener else self._columns_of_channels()
         readings = self._columns.values() if not self._widener else roles.readings
@@ -111,6 +112,14 @@ class Parser:
         """Return the rows that were held back for readings which never came."""
         rest = self._widener and self._widener.finish()
         return self._table(*rest) if rest else None
+
+    @property
+    def waiting_readings(self) -> int:
+        return self._widener.waiting_readings if self._widener else 0
+
+    def overdue(self) -> Table | None:
+        rows = self._widener and self._widener.overdue()
+        return self._table(*rows) if rows and len(rows[0]) else None
 
     def forget(self, machine: str | None) -> None:
         if self._widener:

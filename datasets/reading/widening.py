@@ -1,5 +1,6 @@
 """Which rows the readings of a long table make: one for each distinct time of each group."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -34,14 +35,23 @@ class Widener:
     """In a pipe, a row waits until all sensors have reported, or until a later time comes.
 
     `channels_of` has each machine's own sensors, where a fleet's machines need not have them all.
+
+    With a `wait` in seconds, readings may come in any order, such as sensor by sensor. A row then
+    waits until every sensor has reached its time, or for that long. Readings that come later still
+    make rows of their own, in which all other sensors are gaps.
     """
 
     def __init__(
-        self, schema: Schema, source: str, is_live: bool, channels_of: Mapping[str, Sequence[str]]
+        self,
+        schema: Schema,
+        source: str,
+        is_live: bool,
+        channels_of: Mapping[str, Sequence[str]],
+        wait: float | None = None,
     ) -> None:
         self._schema, self._source, self._is_live = schema, source, is_live
         self._channels = sorted(schema.channels, key=lambda channel: channel.words)
-        self._channels_of = channels_of
+        self._channels_of, self._wait = channels_of, wait
         self._sensors = Sensors(self._channels, schema.roles.left_out)
         self._holder = Holder(len(self._channels))
         self._waiting: Marks | None = None
@@ -55,6 +65,8 @@ class Widener:
         """Return the complete rows, and add to the notes."""
         marks = self._readings(cells, marks, values, notes)
         marks = replace(marks, runs=self._numbered(marks))
+        if self._wait is not None:
+            return self._widen_unordered(marks, notes)
         if self._is_live:
             self._drop_wild_times(marks)
         is_late = marks.times < self._written[marks.runs]
@@ -68,6 +80,45 @@ class Widener:
             notes.append(
                 Note(text, Topic.ORDER, "" if whose is None else whose[rows[0]], len(rows))
             )
+        return self._complete_rows(marks, notes)
+
+    @property
+    def waiting_readings(self) -> int:
+        return len(self._waiting or ())
+
+    def overdue(self) -> Rows | None:
+        """Return the rows whose `wait` is over."""
+        waiting = self._waiting
+        if not waiting or not self._is_overdue(waiting).any():
+            return None
+        self._waiting = None
+        return self._complete_rows(waiting, [])
+
+    def _widen_unordered(self, marks: Marks, notes: list[Note]) -> Rows:
+        marks = replace(marks, arrived=np.full(len(marks), time.monotonic()))
+        is_late = marks.times <= self._written[marks.runs]
+        if not is_late.any():
+            return self._complete_rows(marks, notes)
+        late_marks, late_block = self._lone_rows(marks.take(np.flatnonzero(is_late)))
+        # A late reading that is its sensor's newest is still the value to hold from now on.
+        is_stale = is_late & (marks.times <= self._holder.last_times(marks))
+        rows, block = self._filled(self._complete(marks.take(np.flatnonzero(~is_stale)), notes))
+        return self._named(Marks.joined([late_marks, rows]), np.hstack([late_block, block]))
+
+    def _lone_rows(self, readings: Marks) -> tuple[Marks, NDArray[np.float64]]:
+        """Return a row for each time of each group, with these readings alone."""
+        readings = readings.take(np.lexsort((readings.times, readings.runs)))
+        is_end = _is_last_of_row(readings)
+        block = np.full((len(self._channels), is_end.sum()), np.nan)
+        rows, is_known = np.cumsum(is_end) - is_end, readings.places >= 0
+        block[readings.places[is_known], rows[is_known]] = readings.values[is_known]
+        return readings.take(np.flatnonzero(is_end)), block
+
+    def _complete_rows(self, marks: Marks, notes: list[Note]) -> Rows:
+        return self._named(*self._filled(self._complete(marks, notes)))
+
+    def _complete(self, marks: Marks, notes: list[Note]) -> Marks:
+        """Return, in order, those of these and of the waiting readings that need not wait."""
         others: list[Marks] = []
         if self._waiting:
             is_due = np.isin(self._waiting.runs, marks.runs)
@@ -81,13 +132,13 @@ class Widener:
             waits = self._must_wait(marks)
             self._waiting = Marks.joined([*others, marks.take(np.flatnonzero(waits))])
             marks = marks.take(np.flatnonzero(~waits))
-        return self._rows(marks)
+        return marks
 
     def finish(self) -> Rows | None:
         waiting, self._waiting = self._waiting, None
-        return (
-            self._rows(waiting.take(np.argsort(waiting.runs, kind="stable"))) if waiting else None
-        )
+        if not waiting:
+            return None
+        return self._named(*self._filled(waiting.take(np.argsort(waiting.runs, kind="stable"))))
 
     def forget(self, machine: str | None) -> None:
         """Begin a machine anew, or all groups, as when a clock has been set back."""
@@ -115,6 +166,9 @@ class Widener:
         names = [name for name in state if name.startswith("waiting.")]
         if names:
             self._waiting = Marks.restored({n.removeprefix("waiting."): state[n] for n in names})
+            if self._wait is not None:  # The wait begins anew, as nothing could come meanwhile.
+                now = np.full(len(self._waiting), time.monotonic())
+                self._waiting = replace(self._waiting, arrived=now)
 
     def _readings(self, cells: Cells, marks: Marks, values: Values, notes: list[Note]) -> Marks:
         """Return the marks with each reading's channel and value."""
@@ -160,12 +214,12 @@ class Widener:
             if len(ahead) <= WILD_TIMES and is_far and not is_known:
                 self._go_back(run, before[-1] if len(before) else -np.inf)
 
-    def _go_back(self, run: int, time: float) -> None:
+    def _go_back(self, run: int, moment: float) -> None:
         """Forget a group's readings from after this time."""
-        self._written[run] = min(self._written[run], time)
-        self._holder.forget(run, time)
+        self._written[run] = min(self._written[run], moment)
+        self._holder.forget(run, moment)
         if waiting := self._waiting:
-            is_kept = (waiting.runs != run) | (waiting.times <= time)
+            is_kept = (waiting.runs != run) | (waiting.times <= moment)
             self._waiting = waiting.take(np.flatnonzero(is_kept))
 
     def _numbered(self, marks: Marks) -> NDArray[np.intp]:
@@ -204,11 +258,24 @@ class Widener:
         lasts = np.flatnonzero(np.diff(marks.runs, append=-1))
         own = np.repeat(np.arange(len(lasts)), np.diff(lasts, prepend=-1))
         is_latest: NDArray[np.bool_] = marks.times == marks.times[lasts][own]
-        if self._schema.coarse_clock or self._schema.layout.step:
+        has_spans = self._schema.coarse_clock or self._schema.layout.step
+        if self._wait is not None:
+            reached = np.where(self._awaited[marks.runs[lasts]], -np.inf, np.inf)
+            known = marks.places >= 0
+            np.maximum.at(reached, (own[known], marks.places[known]), marks.times[known])
+            complete, given_up = reached.min(axis=1)[own], np.full(len(lasts), -np.inf)
+            overdue = self._is_overdue(marks) & ~(is_latest & bool(has_spans))
+            np.maximum.at(given_up, own[overdue], marks.times[overdue])
+            is_open = marks.times >= complete if has_spans else marks.times > complete
+            return np.asarray(is_open & (marks.times > given_up[own]))
+        if has_spans:
             return is_latest
         awaited, reported = self._awaited[marks.runs[lasts]], is_latest & (marks.places >= 0)
         awaited[own[reported], marks.places[reported]] = False
         return np.asarray(is_latest & awaited.any(axis=1)[own])
+
+    def _is_overdue(self, marks: Marks) -> NDArray[np.bool_]:
+        return np.asarray(time.monotonic() - marks.arrived >= self._wait)
 
     def _note_clashes(self, marks: Marks, notes: list[Note]) -> None:
         if self._schema.layout.step:
@@ -221,22 +288,29 @@ class Widener:
             text = f"repeated times: {clashes:,} with another value of one sensor; the last counts"
             notes.append(Note(text, Topic.REPEATED_TIMES, "sensor"))
 
-    def _rows(self, readings: Marks) -> Rows:
+    def _filled(self, readings: Marks) -> tuple[Marks, NDArray[np.float64]]:
         """Return a row for each new time in each group's readings."""
-        is_end = np.diff(readings.times, append=np.inf) != 0
-        ends = np.flatnonzero(is_end | (np.diff(readings.runs, append=-1) != 0))
+        ends = np.flatnonzero(_is_last_of_row(readings))
         ends = ends[readings.times[ends] > self._written[readings.runs[ends]]]
         marks = readings.take(_representatives(readings, ends))
         is_exempt = self._schema.layout.verbatim or self._is_live
         check_size(self._source, marks.times, len(self._channels), len(readings), is_exempt)
         block = self._holder.fill(readings, readings.runs, ends)
         np.maximum.at(self._written, marks.runs, marks.times)
+        return marks, block
+
+    def _named(self, marks: Marks, block: NDArray[np.float64]) -> Rows:
         words = {
             channel.name: self._sensors.words(codes)
             for channel, codes in zip(self._channels, block, strict=True)
             if channel.words
         }
         return marks, (block[: len(block) - len(words)], words)
+
+
+def _is_last_of_row(readings: Marks) -> NDArray[np.bool_]:
+    is_end = np.diff(readings.times, append=np.inf) != 0
+    return np.asarray(is_end | (np.diff(readings.runs, append=-1) != 0))
 
 
 def _representatives(marks: Marks, ends: NDArray[np.intp]) -> NDArray[np.intp]:

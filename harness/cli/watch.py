@@ -49,10 +49,18 @@ def command(
     unit: Annotated[
         str | None, Option(metavar="NAME", help="In a fleet: the machine of rows that name none.")
     ] = None,
-    keep: Annotated[str, Option(metavar="SIZE", help="The room for recent rows.")] = "1GB",
+    keep: Annotated[str, Option(metavar="SIZE", help="The room for the state folder.")] = "1GB",
     silence: Annotated[
         str | None,
         Option(metavar="TIME", help="Tell of a machine with no row for this long, such as 2h."),
+    ] = None,
+    wait: Annotated[
+        str | None,
+        Option(metavar="TIME", help="How long rows wait for missing ones: by default up to 30s."),
+    ] = None,
+    expect: Annotated[
+        list[str] | None,
+        Option(metavar="PATTERN", help="The machines that must send, if not all. May be repeated."),
     ] = None,
     host: Annotated[
         str, Option(metavar="ADDRESS", help="Where to listen. Beyond loopback it needs a token.")
@@ -79,6 +87,10 @@ def command(
         follow=follow,
         notify=tuple(notify or ()),
         silence_seconds=_parsed(Seconds | None, silence, "--silence", "a time such as 2h"),
+        wait_seconds=0
+        if wait == "0"
+        else _parsed(Seconds | None, wait, "--wait", "a time such as 2min"),
+        expect=tuple(expect or ()),
         kept_bytes=int(_parsed(size, keep, "--keep", "a size such as 5GB, of at least 100kB")),
     )
     from sensorbench.harness.watch.service import watching

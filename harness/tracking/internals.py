@@ -112,7 +112,10 @@ def empty_database() -> bytes:
 
     with closing(sqlite3.connect(":memory:")) as memory:
         _initialize_tables(create_engine("sqlite://", creator=lambda: memory, poolclass=StaticPool))
-        return memory.serialize()
+        with tempfile.TemporaryDirectory() as folder:  # Not every Python has `serialize`.
+            with closing(sqlite3.connect(file := Path(folder, "empty.db"))) as copy:
+                memory.backup(copy)
+            return file.read_bytes()
 
 
 def version_location(database: Path, name: str, alias: str, number: int | None) -> str:

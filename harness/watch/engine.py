@@ -5,18 +5,19 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from sensorbench.harness.text import printable_line
 from sensorbench.harness.watch import notices
+from sensorbench.harness.watch.blindness import Blindness
 from sensorbench.harness.watch.blocks import Block
 from sensorbench.harness.watch.inbox import Inbox
 from sensorbench.harness.watch.intake import Arrivals, Intake
+from sensorbench.harness.watch.lanes import Lanes
 from sensorbench.harness.watch.machine import Context, Machine
 from sensorbench.harness.watch.options import Options
-from sensorbench.harness.watch.silence import Silence
-from sensorbench.harness.watch.troubles import ENGINE, Troubles, log
+from sensorbench.harness.watch.troubles import ENGINE, Troubles, described, log
 from sensorbench.harness.watch.versions import Version
 
 ROUND_BYTES = 24 * 2**20
@@ -29,6 +30,8 @@ STORING_ROWS, STORING_SECONDS = 5_000, 300.0
 MOST_MACHINES = 10_000
 KEPT_REMARKS = 10
 FILES = "recent rows"
+LEAST_ROOM = 0.25
+"""The share of `--keep` that recent rows get, however much the databases take."""
 
 
 class Engine:
@@ -37,13 +40,14 @@ class Engine:
     ) -> None:
         self.context, self._options = context, options
         self._inbox, self._troubles = inbox, troubles
-        self._silence = Silence(options.silence_seconds)
+        self._started, self._database_bytes = time.time(), 0
         self._lock, self._progress = threading.RLock(), threading.Condition()
         self._hurry = threading.Event()
         self._logged: dict[object, float] = {}
         self._is_stale = False
         self.machines: dict[str, Machine] = {}
         self._load()
+        self._measure_databases()
         self.switch(context.version)
 
     @contextmanager
@@ -65,9 +69,9 @@ class Engine:
             self._hurry.clear()
             try:
                 self.step()
-                self._troubles.clear(ENGINE)
+                self._report(self._inbox.failure)
             except Exception as error:  # such as a full disk. The rows stay in the inbox.
-                self._troubles.report(ENGINE, error)
+                self._report(error)
                 stopping.wait(2)
             time.sleep(0.001)  # lets a thread that waits for the lock have it
 
@@ -76,15 +80,31 @@ class Engine:
         began = time.monotonic()
         with self.paused():
             self._round()
-            if self._inbox.waiting_bytes < ROUND_BYTES:  # else their rows may be in the queue
-                self._silence.check(self.machines.values(), self.context)
         # A whole fleet comes due at once, and must not hold up the next round for long.
         deadline = time.monotonic() + max(0.2, (time.monotonic() - began) / 3)
         with self.paused():
-            for machine in sorted(filter(_is_due, self.machines.values()), key=_stored_at):
+            due = sorted(filter(_is_due, self.machines.values()), key=_stored_at)
+            for machine in due:
                 self.store(machine)
                 if time.monotonic() > deadline:
                     break
+            if due:
+                self._measure_databases()
+
+    @property
+    def waiting_rows(self) -> int:
+        """Rows, or readings of a long table, that wait for missing ones."""
+        return self._lanes.waiting_rows + self.intake.waiting_readings
+
+    def blind(self) -> dict[str, str]:
+        """Return why each machine that is not being scored is not."""
+        return {name: reason.why for name, reason in self._blindness.reasons.items()}
+
+    def score_all(self, seconds: float) -> None:
+        """Catch up, and end the wait of whole rows for missing ones, as someone waits for them."""
+        if self.catch_up(seconds) and self._lanes.waiting_rows:
+            with suppress(sqlite3.Error, OSError), self.paused():  # The next round reports these.
+                self._round(is_hurried=True)
 
     def catch_up(self, seconds: float) -> bool:
         """Wait until all rows that have been acknowledged are scored. Tell whether they are."""
@@ -97,8 +117,8 @@ class Engine:
     def switch(self, version: Version) -> None:
         """Score all further rows with this version. Open incidents and changes go on."""
         with self.paused():
-            before, context = self.context.version, replace(self.context, version=version)
-            intake = Intake(context, self._options.unit)
+            context = replace(self.context, version=version)
+            intake = Intake(context, self._options)
             first_unit = version.manifest.units[0].name
             context.recent.describe(context.name, version, version.detector(first_unit))
             with context.ledger.transaction():
@@ -107,11 +127,8 @@ class Engine:
                     for machine in self.machines.values():
                         machine.status.unit = first_unit
                         machine.save(context.ledger)
-                elif lost := sorted(
-                    (before.units.keys() - version.units.keys()) & self.machines.keys()
-                ):
-                    context.ledger.tell(notices.dropped(context.model, lost))
-            self.context, self.intake = context, intake
+            self.context = context
+            self._use(intake)
 
     def store(self, machine: Machine) -> None:
         """Rows that cannot be written stay in the ledger, and scoring goes on."""
@@ -119,7 +136,9 @@ class Engine:
         if machine.status.unit not in version.units:
             machine.stored_at = time.monotonic()
             return
-        share = self._options.kept_bytes // max(len(version.units), len(self.machines))
+        keep = self._options.kept_bytes
+        room = max(keep - self._database_bytes, int(LEAST_ROOM * keep))
+        share = room // max(len(version.units), len(self.machines))
         try:
             machine.store(self.context, share)
             self._troubles.clear(FILES)
@@ -134,51 +153,71 @@ class Engine:
             for machine in self.machines.values():
                 if machine.rows > machine.status.stored_rows and time.monotonic() < deadline:
                     self.store(machine)
+            self._measure_databases()
 
     def _load(self) -> None:
         ledger = self.context.ledger
         self.done: int = ledger.fact("done", 0)
-        self.intake = Intake(self.context, self._options.unit)
         self.machines = {key: Machine(key, saved) for key, saved in ledger.machines().items()}
+        self._use(Intake(self.context, self._options))
 
-    def _round(self) -> None:
+    def _use(self, intake: Intake) -> None:
+        context, options, self.intake = self.context, self._options, intake
+        self._lanes = Lanes(context, self.machines, options.wait_seconds, intake.forget)
+        self._blindness = Blindness(context, options, self._troubles, self._started)
+
+    def _measure_databases(self) -> None:
+        databases = self.context.ledger, self._inbox.database
+        for database in databases:
+            if database.size() > self._options.kept_bytes // 20:
+                database.shrink()
+        self._database_bytes = sum(database.size() for database in databases)
+
+    def _report(self, error: Exception | None) -> None:
+        """Tell people when nothing can be stored or scored, and when that is over."""
+        troubles, model = self._troubles, self.context.model
+        was_halted = ENGINE in troubles.present()
+        if error:
+            troubles.report(ENGINE, why := f"No machine is scored: {described(error)}")
+        else:
+            troubles.clear(ENGINE)
+        if bool(error) != was_halted:
+            notice = notices.halted(model, why) if error else notices.resumed(model)
+            troubles.unstored.append((time.time(), notice))
+
+    def _round(self, is_hurried: bool = False) -> None:
         messages, last = self._inbox.after(self.done, ROUND_BYTES)
-        if not messages:
-            return
         ledger = self.context.ledger
         with ledger.transaction():
-            arrivals = self.intake.read(messages)
+            # While more is in the inbox, the rows that seem to be missing may be there.
+            is_drained = self._inbox.waiting_bytes < ROUND_BYTES
+            arrivals = self.intake.read(messages, is_drained)
             self._score(arrivals)
-            ledger.set_fact("counts", Counter(ledger.fact("counts", {})) + arrivals.counts)
+            if is_drained:
+                self._lanes.release(arrivals, is_hurried)
+            self._blindness.count_bad_rows(arrivals)
+            if is_drained or arrivals.counts["bad"]:
+                self._blindness.check(self.machines, is_drained)
+            if +arrivals.counts:
+                ledger.set_fact("counts", Counter(ledger.fact("counts", {})) + arrivals.counts)
             self._remark(arrivals.remarks)
-            ledger.set_fact("done", last)
-        self._inbox.remove_up_to(last)
+            if messages:
+                ledger.set_fact("done", last)
+        if messages:
+            self._inbox.remove_up_to(last)
         with self._progress:
             self.done = last
             self._progress.notify_all()
 
     def _score(self, arrivals: Arrivals) -> None:
-        context, heard_again = self.context, []
-        for (name, unit, run), blocks in arrivals.blocks.items():
-            if name not in self.machines:
-                if len(self.machines) >= max(MOST_MACHINES, len(context.version.units)):
+        for sender, blocks in arrivals.blocks.items():
+            if (name := sender.machine) not in self.machines:
+                if len(self.machines) >= max(MOST_MACHINES, 2 * len(self.context.version.units)):
                     reason = f"{name[:60]!r} would be more than {MOST_MACHINES:,} machines."
                     arrivals.skip(sum(map(len, blocks)), reason)
                     continue
-                self.machines[name] = Machine(name, {"status": {"unit": unit}})
-            machine = self.machines[name]
-            rows_before, machine.status.unit = machine.rows, unit
-            arrivals.counts += machine.take(Block.joined(blocks), run, context)
-            if machine.status.is_silent and machine.rows > rows_before:
-                machine.status.is_silent = False
-                heard_again.append(name)
-            machine.save(context.ledger)
-        with_rows = {sender.machine for sender in arrivals.blocks}
-        for name in arrivals.late.keys() & self.machines.keys():
-            self.machines[name].count_late(arrivals.late[name], name not in with_rows)
-            self.machines[name].save(context.ledger)
-        if heard_again:
-            context.ledger.tell(notices.heard_again(context.model, heard_again))
+                self.machines[name] = Machine(name, {"status": {"unit": sender.unit}})
+            self._lanes.take(sender, Block.joined(blocks), arrivals)
 
     def _remark(self, remarks: dict[object, str]) -> None:
         """Keep the latest remarks for the page. The log gets one of each kind a minute."""

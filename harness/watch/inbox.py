@@ -4,8 +4,11 @@ It is a file of its own, so that an acknowledgement never waits for a round's tr
 """
 
 import json
+import sqlite3
 import threading
+from collections import deque
 from collections.abc import Sequence
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -34,21 +37,29 @@ class Message(NamedTuple):
     """For records that do not name theirs."""
 
 
+class _Delivery(NamedTuple):
+    messages: Sequence[Message]
+    key: str | None
+    position: tuple[str, Any] | None
+    is_new: Future[bool]
+
+
 class Inbox:
     def __init__(self, path: Path, done: int) -> None:
         """`done` is the number of the last message that the ledger has seen."""
-        # Waiting for the disk would take several times as long as the rest of a request. The
-        # ledger does wait for it, a moment later.
-        self._database = database = Database(path, _TABLES, syncs=False)
+        self.database = database = Database(path, [_TABLES])
         with database.transaction():
             database.run("DELETE FROM messages WHERE number <= ?", done)
-            # After a power cut the ledger may be ahead, and would pass over a number used again.
+            # The ledger would pass over a number used again, as by an inbox from a backup.
             self.last: int = database.value("SELECT max(number) FROM messages") or done
             database.run("DELETE FROM sqlite_sequence WHERE name = 'messages'")
             database.run("INSERT INTO sqlite_sequence VALUES ('messages', ?)", self.last)
         self.waiting_bytes: int = database.value("SELECT sum(length(content)) FROM messages") or 0
         self.has_news = threading.Event()
-        self._counting = threading.Lock()
+        self.failure: Exception | None = None
+        """Why the latest messages could not be stored."""
+        self._writing = threading.Lock()
+        self._deliveries: deque[_Delivery] = deque()
 
     @property
     def is_full(self) -> bool:
@@ -60,56 +71,71 @@ class Inbox:
         key: str | None = None,
         position: tuple[str, Any] | None = None,
     ) -> bool:
-        """Keep the messages, unless their `key` came before, and with them a source's position."""
-        database, last = self._database, self.last
-        with self._counting:
-            with database.transaction():
-                if key is not None and not self._is_new(key):
-                    return False
-                for kind, content, machine in messages:
-                    last = database.value(
-                        "INSERT INTO messages VALUES (NULL, ?, ?, ?) RETURNING number",
-                        *(kind, machine, content),
-                    )
-                if position:
-                    self.set_position(*position)
-            self.last = max(self.last, last)
-            self.waiting_bytes += sum(len(message.content) for message in messages)
-        self.has_news.set()
-        return True
+        """Put messages on the disk, unless their `key` came before, with a source's position.
+
+        What other threads bring during one commit shares the next, and its wait for the disk.
+        """
+        self._deliveries.append(delivery := _Delivery(messages, key, position, Future()))
+        with self._writing:
+            if not delivery.is_new.done():
+                self._commit([self._deliveries.popleft() for _ in range(len(self._deliveries))])
+        return delivery.is_new.result()
 
     def after(self, number: int, most_bytes: int) -> tuple[list[Message], int]:
         """Return the next messages, of about so many bytes at most, and the last one's number."""
         messages: list[Message] = []
         sizes = "SELECT number, length(content) FROM messages WHERE number > ? LIMIT 100000"
         last = number
-        for each, size in self._database.run(sizes, number):
+        for each, size in self.database.run(sizes, number):
             if most_bytes <= 0:
                 break
             last, most_bytes = each, most_bytes - size
         query = "SELECT kind, content, machine FROM messages WHERE number > ? AND number <= ?"
-        messages += (Message(*row) for row in self._database.run(query, number, last))
+        messages += (Message(*row) for row in self.database.run(query, number, last))
         return messages, last
 
     def remove_up_to(self, number: int) -> None:
-        statement = "DELETE FROM messages WHERE number <= ? RETURNING length(content)"
-        with self._counting:
-            self.waiting_bytes -= sum(row[0] for row in self._database.run(statement, number))
+        sizes = "SELECT total(length(content)) FROM messages WHERE number <= ?"
+        with self._writing:
+            size = int(self.database.value(sizes, number))
+            self.database.run("DELETE FROM messages WHERE number <= ?", number)
+            self.waiting_bytes -= size
 
     def position(self, name: str) -> Any:
         """Return how far a source has read, or a recipient has been told."""
-        stored = self._database.value("SELECT position FROM positions WHERE name = ?", name)
+        stored = self.database.value("SELECT position FROM positions WHERE name = ?", name)
         return stored and json.loads(stored)
 
     def set_position(self, name: str, position: Any) -> None:
-        self._database.run("REPLACE INTO positions VALUES (?, ?)", name, json.dumps(position))
+        self.database.run("REPLACE INTO positions VALUES (?, ?)", name, json.dumps(position))
 
     def close(self) -> None:
-        self._database.close()
+        self.database.close()
+
+    def _commit(self, group: list[_Delivery]) -> None:
+        database, last, size, outcomes = self.database, self.last, 0, []
+        try:
+            with database.transaction():
+                for messages, key, position, _ in group:
+                    outcomes.append(is_new := key is None or self._is_new(key))
+                    for kind, content, machine in messages if is_new else ():
+                        statement = "INSERT INTO messages VALUES (NULL, ?, ?, ?)"
+                        last = database.insert(statement, kind, machine, content)
+                        size += len(content)
+                    if position:
+                        self.set_position(*position)
+        except Exception as error:
+            self.failure = error if isinstance(error, sqlite3.OperationalError) else None
+            for delivery in group:
+                delivery.is_new.set_exception(error)
+            return
+        self.last, self.failure = last, None
+        self.waiting_bytes += size
+        self.has_news.set()
+        for delivery, is_new in zip(group, outcomes, strict=True):
+            delivery.is_new.set_result(is_new)
 
     def _is_new(self, key: str) -> bool:
-        database = self._database
-        number = database.value("INSERT OR IGNORE INTO keys (key) VALUES (?) RETURNING number", key)
-        if number:
-            database.run("DELETE FROM keys WHERE number <= ?", number - REMEMBERED_KEYS)
+        if number := self.database.insert("INSERT OR IGNORE INTO keys (key) VALUES (?)", key):
+            self.database.run("DELETE FROM keys WHERE number <= ?", number - REMEMBERED_KEYS)
         return bool(number)

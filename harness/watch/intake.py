@@ -2,6 +2,8 @@
 
 import io
 import json
+import re
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,9 +11,11 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from sensorbench.datasets import DataError
 from sensorbench.datasets.reading.batches import Batch
+from sensorbench.datasets.reading.feed import Feed
 from sensorbench.datasets.reading.formats.text import encoding_of
 from sensorbench.datasets.reading.names import find
 from sensorbench.datasets.reading.notes import Topic
@@ -19,9 +23,13 @@ from sensorbench.harness.packaging.routing import open_feed
 from sensorbench.harness.watch.blocks import Block, unanswered
 from sensorbench.harness.watch.inbox import MESSAGE_BYTES, Message
 from sensorbench.harness.watch.machine import Context
+from sensorbench.harness.watch.options import WAIT_SECONDS, Options
 from sensorbench.harness.watch.troubles import described
 
 RECORDS, LINES = "The records", "The followed file"
+ANYONE = ""
+"""Stands for the machine of the bad rows that name none."""
+YEAR = 366 * 86_400.0
 PORTION_BYTES = 4 * 2**20
 """So much JSON is parsed at once. As Python's objects it takes six times the room."""
 
@@ -40,29 +48,41 @@ class Arrivals:
 
     blocks: dict[Sender, list[Block]] = field(default_factory=lambda: defaultdict(list))
     counts: Counter[str] = field(default_factory=Counter)
-    late: Counter[str] = field(default_factory=Counter)
-    """By machine: the readings of a long table that came too late for their row."""
+    readable: set[str] = field(default_factory=set)
+    """The machines of which a row was of use."""
+    bad_since: Counter[str] = field(default_factory=Counter)
+    """By machine: how many bad rows came after the last that was of use."""
+    problem: str = ""
+    """What was wrong with the latest bad row."""
     remarks: dict[object, str] = field(default_factory=dict)
     """One example of each kind of thing that was wrong."""
 
-    def skip(self, rows: int, reason: str) -> None:
+    def skip(self, rows: int, reason: str, is_anyones: bool = True) -> None:
         self.counts["bad"] += rows
-        self.remarks["unreadable"] = reason
+        self.remarks["unreadable"] = self.problem = reason
+        self.bad_since[ANYONE] += rows * is_anyones
+
+    def note_good_row(self, machine: str) -> None:
+        for name in (machine, ANYONE):
+            self.readable.add(name)
+            self.bad_since.pop(name, None)
 
 
 class Intake:
     """Reads by one version's schema. Messages are read many at once, as that is far quicker."""
 
-    def __init__(self, context: Context, unit: str | None) -> None:
-        """`unit` is the machine of the rows that name none."""
+    def __init__(self, context: Context, options: Options) -> None:
         self._name, self._version, self._ledger = context.name, context.version, context.ledger
-        self._unit = unit
-        self._feeds = {
-            source: open_feed(self._version.manifest, source, unit, self._ledger.fact(source))
-            for source in (RECORDS, LINES)
-        }
+        self._unit = options.unit
+        self._wait = WAIT_SECONDS if options.wait_seconds is None else options.wait_seconds
+        self._machines = self._version.manifest.machines(self._unit)
+        self._feeds = {name: self._open(name, self._ledger.fact(name)) for name in (RECORDS, LINES)}
 
-    def read(self, messages: Sequence[Message]) -> Arrivals:
+    @property
+    def waiting_readings(self) -> int:
+        return sum(feed.waiting_readings for feed in self._feeds.values())
+
+    def read(self, messages: Sequence[Message], ends_waits: bool) -> Arrivals:
         """Return the rows, and write to the ledger what the next ones depend on."""
         arrivals, used = Arrivals(), set()
         for kind, alike in groupby(messages, lambda message: message.kind):
@@ -77,6 +97,10 @@ class Intake:
                 for message in alike:
                     self._read_lines(message, arrivals)
                 used.add(LINES)
+        for source, feed in self._feeds.items():
+            if ends_waits and (overdue := feed.overdue()).pieces:
+                self._add(overdue, arrivals, [])
+                used.add(source)
         for source in used:
             self._ledger.set_fact(source, self._feeds[source].save())
         return arrivals
@@ -86,6 +110,13 @@ class Intake:
         for source, feed in self._feeds.items():
             feed.forget(None if is_all else machine)
             self._ledger.set_fact(source, feed.save())
+
+    def _open(self, source: str, saved: bytes | None = None) -> Feed:
+        feed = open_feed(self._version.manifest, source, self._unit)
+        feed.wait = self._wait
+        if saved:
+            feed.restore(saved)
+        return feed
 
     def _records(self, message: Message, arrivals: Arrivals) -> list[Any]:
         try:
@@ -105,7 +136,7 @@ class Intake:
         records = [record for message in messages for record in message]
         if not records:
             return
-        if error := self._try(lambda: self._feeds[RECORDS].records(records), arrivals):
+        if error := self._try(lambda: self._feeds[RECORDS].records(records), arrivals, records):
             parts = messages
             if len(parts) == 1 and not isinstance(error, DataError):  # that one is about them all
                 parts = [[record] for record in records]
@@ -117,31 +148,42 @@ class Intake:
 
     def _read_lines(self, message: Message, arrivals: Arrivals) -> None:
         if message.kind == "first lines":
-            self._try(self._feeds[LINES].finish, arrivals)
-            self._feeds[LINES] = open_feed(self._version.manifest, LINES, self._unit)
+            self._try(self._feeds[LINES].finish, arrivals, [])
+            self._feeds[LINES] = self._open(LINES)
+
+        lines: list[str] = []
 
         def read() -> Batch:
             encoding = self._version.layout.encoding or encoding_of(LINES, message.content)
             text = message.content.decode(encoding, "replace").removeprefix("\ufeff")
-            return self._feeds[LINES].lines(io.StringIO(text, newline=None).readlines())
+            lines.extend(io.StringIO(text, newline=None))
+            return self._feeds[LINES].lines(lines)
 
-        if error := self._try(read, arrivals):
+        if error := self._try(read, arrivals, lines):
             arrivals.skip(len(message.content.splitlines()), described(error))
 
-    def _try(self, read: Callable[[], Batch], arrivals: Arrivals) -> Exception | None:
+    def _try(
+        self, read: Callable[[], Batch], arrivals: Arrivals, sent: Sequence[Any]
+    ) -> Exception | None:
         """Add a batch to the arrivals, or return why it cannot be read."""
         try:
             batch = read()
         except Exception as error:  # A message that raised here would come again for ever.
             return error
-        arrivals.counts.update(bad=batch.bad, late=batch.late, repeated=batch.repeated)
+        self._add(batch, arrivals, sent)
+        return None
+
+    def _add(self, batch: Batch, arrivals: Arrivals, sent: Sequence[Any]) -> None:
+        """`sent` has the records or lines that the batch was made of."""
+        arrivals.counts.update(bad=batch.bad, repeated=batch.repeated)
         arrivals.counts["unknown"] += sum(batch.unknown.values())
+        last_good_line: dict[str, int] = {}
         for note in batch.notes:
-            if note.topic is Topic.ORDER:
-                arrivals.late[note.subject or self._name] += note.rows
             if note.topic is not Topic.REPEATED_ROWS:
                 arrivals.remarks[note.topic] = str(note)
         stamps = batch.table.time_text if batch.table else None
+        schema = self._version.schema
+        horizon = time.time() + YEAR if schema and schema.time and schema.time.dated else np.inf
         for piece in batch.pieces:
             # A single model's unit is named anew by each training, so the watch's name stands in.
             machine = piece.unit if self._version.is_fleet else piece.group or self._name
@@ -154,8 +196,47 @@ class Intake:
                 [None] * rows if stamps is None else list(stamps[piece.start : piece.stop]),
                 unanswered(rows),
             )
-            arrivals.blocks[Sender(machine, piece.unit, piece.group)].append(block)
-        return None
+            is_ahead = block.seconds > horizon
+            is_bad = is_ahead | pd.isna(block.values).all(axis=1)
+            if not is_bad.all():
+                arrivals.note_good_row(machine)
+                last_good_line[machine] = int(piece.lines.max())
+            if is_bad[-1]:
+                arrivals.bad_since[machine] += int(np.append(~is_bad[::-1], True).argmax())
+                arrivals.problem = "a row has no reading at all"
+            if is_ahead.any():
+                arrivals.skip(
+                    int(is_ahead.sum()), "A row is dated more than a year ahead.", is_anyones=False
+                )
+                block = block.take(np.flatnonzero(~is_ahead).tolist())
+            if len(block):
+                arrivals.blocks[Sender(machine, piece.unit, piece.group)].append(block)
+        if batch.bad:
+            self._blame(batch, sent, last_good_line, arrivals)
+
+    def _blame(
+        self, batch: Batch, sent: Sequence[Any], last_good_line: dict[str, int], arrivals: Arrivals
+    ) -> None:
+        """Count for each machine the bad rows that came after its last good one."""
+        skipped = [note for note in batch.notes if note.topic is Topic.SKIPPED_ROW]
+        arrivals.problem = str(skipped[-1])
+        lines = np.array([int(note.subject or 0) for note in skipped])
+        unmade = Counter(map(self._machine_of, sent))
+        for piece in batch.pieces:
+            unmade[piece.unit if self._version.is_fleet else ANYONE] -= piece.stop - piece.start
+        last_good_line[ANYONE] = max(last_good_line.values(), default=-1)
+        for machine, rows in (+unmade).items():
+            later = int((lines > last_good_line.get(machine, -1)).sum())
+            arrivals.bad_since[machine] += min(rows, later)
+
+    def _machine_of(self, sent: Any) -> str:
+        """Return the fleet's machine that a record or a line names, however bad it is."""
+        column = self._machines.column
+        if column and isinstance(sent, dict):
+            words = [str(sent.get(find(column, sent) or "", ""))]
+        else:
+            words = re.split(r'[,;\t|"\n]', sent) if column and isinstance(sent, str) else []
+        return next(filter(None, map(self._machines.find, words)), ANYONE)
 
 
 def _portions(messages: Iterable[Message]) -> Iterator[list[Message]]:

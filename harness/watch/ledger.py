@@ -34,13 +34,20 @@ _TABLES = """
     CREATE TABLE IF NOT EXISTS notices (
         id INTEGER PRIMARY KEY, time REAL, level TEXT, title TEXT, body TEXT);
 """
+_FORMATS = (
+    _TABLES,
+    """CREATE TABLE waiting (machine TEXT PRIMARY KEY, text TEXT, numbers BLOB);
+    ALTER TABLE notices ADD COLUMN topic TEXT DEFAULT '';
+    REPLACE INTO facts VALUES ('identity', '"' || lower(hex(randomblob(6))) || '"');""",
+)
+"""To change the tables, add the SQL that does so. Stored ledgers then take it as they open."""
 
 
 class Ledger(Database):
     """The engine writes through one. Readers share another, and so never wait for a round."""
 
     def __init__(self, path: Path) -> None:
-        super().__init__(path, _TABLES, syncs=True)
+        super().__init__(path, _FORMATS)
 
     def fact(self, name: str, default: Any = None) -> Any:
         stored = self.value("SELECT value FROM facts WHERE name = ?", name)
@@ -66,6 +73,15 @@ class Ledger(Database):
     def set_stream(self, machine: str, model: str, row: int, saved: bytes | None) -> None:
         self.run("REPLACE INTO streams VALUES (?, ?, ?, ?)", machine, model, row, saved)
 
+    def waiting(self) -> dict[str, Block]:
+        """Return each machine's rows that wait for earlier ones."""
+        return {name: Block.decode(0, *rows) for name, *rows in self.run("SELECT * FROM waiting")}
+
+    def set_waiting(self, machine: str, rows: Block | None) -> None:
+        self.run("DELETE FROM waiting WHERE machine = ?", machine)
+        if rows:
+            self.run("INSERT INTO waiting VALUES (?, ?, ?)", machine, *rows.encode())
+
     def add_block(self, machine: str, block: Block) -> None:
         statement = "INSERT INTO blocks VALUES (?, ?, ?, ?, ?)"
         self.run(statement, machine, block.stop, block.first, *block.encode())
@@ -88,9 +104,9 @@ class Ledger(Database):
         """Return the incident's id, and whether it is new. `rows` are its own since last time."""
         key = machine, incident.first_row
         known = self.value("SELECT id FROM incidents WHERE machine = ? AND first_row = ?", *key)
-        number = known or self.value(
+        number = known or self.insert(
             """INSERT INTO incidents (machine, first_row, start, seconds, version, severity)
-            VALUES (?, ?, ?, ?, ?, 0) RETURNING id""",
+            VALUES (?, ?, ?, ?, ?, 0)""",
             *(*key, incident.start, rows.seconds[0] if rows else None, version),
         )
         severity = rows.answers[:, SEVERITY].max() if rows else 0
@@ -122,8 +138,8 @@ class Ledger(Database):
         )
 
     def tell(self, notice: Notice) -> None:
-        statement = "INSERT INTO notices VALUES (NULL, ?, ?, ?, ?) RETURNING id"
-        number = self.value(statement, time.time(), *notice)
+        statement = "INSERT INTO notices VALUES (NULL, ?, ?, ?, ?, ?)"
+        number = self.insert(statement, time.time(), *notice)
         self.run("DELETE FROM notices WHERE id <= ?", number - KEPT_NOTICES)
 
     def last_notice(self) -> int:

@@ -3,6 +3,7 @@
 import sqlite3
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
@@ -18,7 +19,6 @@ from sensorbench.harness.watch import notices
 from sensorbench.harness.watch.blocks import Block
 from sensorbench.harness.watch.changes import ChangeLog, named_in
 from sensorbench.harness.watch.ledger import Ledger
-from sensorbench.harness.watch.order import Clock, new_rows
 from sensorbench.harness.watch.recent import Owner, Recent
 from sensorbench.harness.watch.troubles import described
 from sensorbench.harness.watch.versions import Version
@@ -49,7 +49,9 @@ class Status:
     unit: str
     run: str | None = None
     latest: list[float] = field(default_factory=list)
-    """The times of its last few rows."""
+    """The time of its last row, if there is one."""
+    jumps: list[list[float]] = field(default_factory=list)
+    """Recent leaps in time: from when, to when, and up to which row they may prove wrong."""
     last_label: str | int | None = None
     heard: float = field(default_factory=time.time)
     """When its last new row came, by the watch's clock."""
@@ -97,22 +99,15 @@ class Machine:
             self.owner(context.version), first, min(stop or self.rows, self.rows)
         )
 
-    def take(self, block: Block, run: str | None, context: Context) -> Counter[str]:
-        """Score the new rows, write what they show to the ledger, and count them by their fate."""
-        status, version = self.status, context.version
-        if run and status.run and run != status.run:
-            self.begin_anew(context)
-        status.run = run or status.run
+    def take(self, block: Block, context: Context) -> Counter[str]:
+        """Score rows that are in order, write what they show to the ledger, and count them."""
+        status, version, counts = self.status, context.version, Counter[str]()
         previous = status.latest[-1] if status.latest else np.nan
-        block, counts = new_rows(
-            replace(block, first=self.rows),
-            status.latest,
-            self._clock(version),
-            lambda count: self.kept(context, self.rows - count),
-        )
-        status.sends_late_rows = bool(counts["late"]) and not len(block)
-        if len(block):
+        if len(block := replace(block, first=self.rows)):
             status.heard, status.last_label = time.time(), block.labels()[-1]
+            status.is_silent = False
+            if not np.isnan(block.seconds[-1]):
+                status.latest = [float(block.seconds[-1])]
             starts: list[int] = []
             if longest := version.layout.max_gap:
                 gaps = past_gap(np.diff(block.seconds, prepend=previous), longest)
@@ -122,17 +117,19 @@ class Machine:
                     self._end_recording(context)
                 is_scored = self._score(block.between(first, stop), context)
                 counts["scored" if is_scored else "refused"] += stop - first
-        status.counts = dict(counts + Counter(status.counts))
         return counts
 
-    def count_late(self, readings: int, are_all: bool) -> None:
-        self.status.counts["late"] = self.status.counts.get("late", 0) + readings
-        self.status.sends_late_rows |= are_all
+    def warm(self, earlier: Block, context: Context) -> None:
+        """Have a new stream read the rows before its first, which raises nothing."""
+        with suppress(Exception):  # A model that refuses them will say so for the rows after them.
+            stream = self._ready_stream(context)
+            stream.named_answers(earlier.frame())
+            context.ledger.set_stream(self.name, self._digest, self.rows, stream.save())
 
     def begin_anew(self, context: Context) -> None:
         """Take the next row as a recording's first, whatever its time."""
         self._end_recording(context)
-        self.status.latest, self.status.sends_late_rows = [], False
+        self.status.latest, self.status.jumps, self.status.sends_late_rows = [], [], False
 
     def _end_recording(self, context: Context) -> None:
         """Close what is open. The next row begins a new stream."""
@@ -141,6 +138,7 @@ class Machine:
         for incident in self._incidents.finish():
             self._record(incident, None, context, standing=[])
         self.status.recording_start, self._stream = self.rows, None
+        context.ledger.set_stream(self.name, "", self.rows, None)
 
     def store(self, context: Context, most_bytes: int) -> None:
         """Move its rows from the ledger to files, and save its stream."""
@@ -152,11 +150,6 @@ class Machine:
                 ledger.set_stream(self.name, self._digest, self.rows, self._stream.save())
             ledger.remove_blocks(self.name, first_kept)
             self.save(ledger)
-
-    def _clock(self, version: Version) -> Clock:
-        schema = version.schema
-        is_dated = bool(schema and schema.time and schema.time.dated)
-        return Clock(self.status.longest_step, is_dated, bool(schema and schema.coarse_clock))
 
     def _score(self, block: Block, context: Context) -> bool:
         ledger, status, labels = context.ledger, self.status, block.labels()
@@ -207,8 +200,6 @@ class Machine:
 
     def _refuse(self, block: Block, reason: str, context: Context) -> None:
         """Keep the rows, as training on them may be the remedy. The next ones are tried afresh."""
-        if not self.status.refusal:
-            context.ledger.tell(notices.refused(context.model, self.name, reason))
         self.status.refusal, self.status.is_ready, self._stream = reason, False, None
         context.ledger.add_block(self.name, block)
         self._incidents.rows += len(block)

@@ -1,7 +1,6 @@
 """What people are told, in words."""
 
-from collections.abc import Sequence
-from datetime import datetime
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from sensorbench.adapters.alarms.incidents import Incident
@@ -16,12 +15,14 @@ class Notice(NamedTuple):
     """As Apprise names them."""
     title: str
     body: str
+    topic: str = ""
+    """What it is about, such as one incident. A pager resolves it at a notice of success."""
 
 
 def opened(model: str, machine: str, number: int, incident: Incident) -> Notice:
     title = f"{_plain(machine)}: incident opened ({_plain(incident.cause)})"
     facts = _incident_facts(model, machine, number, incident, Start=_when(incident.start))
-    return Notice("failure", title, facts)
+    return Notice("failure", title, facts, f"incident {number}")
 
 
 def closed(
@@ -32,9 +33,10 @@ def closed(
     facts = _incident_facts(model, machine, number, incident, **times)
     title = f"{_plain(machine)}: incident closed"
     if not standing:
-        return Notice("success", title, facts)
+        return Notice("success", title, facts, f"incident {number}")
     still = f"Still different from training: {_listed(standing)}. This will not alarm again."
-    return Notice("warning", f"{title}, but {_listed(standing)} still changed", f"{facts}\n{still}")
+    title = f"{title}, but {_listed(standing)} still changed"
+    return Notice("warning", title, f"{facts}\n{still}", f"incident {number}")
 
 
 def lasting(model: str, machine: str, changes: Sequence[Change]) -> Notice:
@@ -47,31 +49,35 @@ def lasting(model: str, machine: str, changes: Sequence[Change]) -> Notice:
     )
 
 
-def refused(model: str, machine: str, reason: str) -> Notice:
-    facts = _lines(Machine=machine, Model=model)
-    return Notice("failure", f"{_plain(machine)}: its rows cannot be scored", f"{facts}\n{reason}")
+def blind(model: str, headline: str, machines_by_reason: Mapping[str, Sequence[str]]) -> Notice:
+    machines = [name for names in machines_by_reason.values() for name in names]
+    body = f"{not_scored(machines_by_reason)}\n{_lines(Model=model)}"
+    level: Literal["warning", "failure"] = "warning" if headline == "feed silent" else "failure"
+    return Notice(level, f"{_subject(model, machines)}: {headline}", body, "blind")
 
 
-def dropped(model: str, machines: Sequence[str]) -> Notice:
-    body = f"Machines: {_listed(machines)}\n{_lines(Model=model)}"
-    advice = "This version has no model for them. Roll back, or add each with `train --unit`."
-    return Notice("failure", f"{_subject(model, machines)}: no longer watched", f"{body}\n{advice}")
+def not_scored(machines_by_reason: Mapping[str, Sequence[str]]) -> str:
+    reasons = list(machines_by_reason.items())[:MOST_NAMES]
+    return " ".join(f"Not scored: {_listed(names)}. {_plain(why, 1000)}" for why, names in reasons)
 
 
-def silent(model: str, machines: Sequence[str], since: float, late: Sequence[str]) -> Notice:
-    """With no `machines`, the feed has never given a row."""
-    lines = [f"No row has been scored since {_clock(since)}."]
-    if machines:
-        lines.append(f"Machines: {_listed(machines)}")
-    if late:
-        lines.append(f"Only late rows come from {_listed(late)}. Has a clock been set back?")
-    title = f"{_subject(model, machines)}: feed silent"
-    return Notice("warning", title, "\n".join([*lines, _lines(Model=model)]))
+def heard_again(model: str, machines: Sequence[str], is_all: bool) -> Notice:
+    """With `is_all`, no machine is blind any more."""
+    body = f"Machines: {_listed(machines) or 'all'}\n{_lines(Model=model)}"
+    title = f"{_subject(model, machines)}: rows come again"
+    return Notice("success", title, body, "blind" if is_all else "")
 
 
-def heard_again(model: str, machines: Sequence[str]) -> Notice:
-    body = f"Machines: {_listed(machines)}\n{_lines(Model=model)}"
-    return Notice("success", f"{_subject(model, machines)}: rows come again", body)
+def rows_lost(model: str, why: str) -> Notice:
+    return Notice("warning", f"{_plain(model)}: rows were lost", _plain(why, 1000))
+
+
+def halted(model: str, why: str) -> Notice:
+    return Notice("failure", f"{_plain(model)}: no machine is scored", _plain(why, 1000), "halt")
+
+
+def resumed(model: str) -> Notice:
+    return Notice("success", f"{_plain(model)}: scoring goes on", _lines(Model=model), "halt")
 
 
 def _incident_facts(model: str, machine: str, number: int, incident: Incident, **times: str) -> str:
@@ -96,10 +102,6 @@ def _listed(names: Sequence[str]) -> str:
 
 def _when(label: str | int) -> str:
     return label if isinstance(label, str) else f"row {label}"
-
-
-def _clock(seconds: float) -> str:
-    return f"{datetime.fromtimestamp(seconds).astimezone():%Y-%m-%d %H:%M:%S %Z}"
 
 
 def _plain(name: str, longest: int = 100) -> str:

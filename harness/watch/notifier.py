@@ -1,13 +1,12 @@
 """Delivering the ledger's notices, in order and until they are accepted."""
 
 import hashlib
-import logging
-import re
+import sqlite3
 import threading
 import time
-from collections.abc import Callable
+from contextlib import suppress
 
-from sensorbench.harness.errors import UsageError
+from sensorbench.harness.watch.addresses import Send, Undelivered, targets_of
 from sensorbench.harness.watch.inbox import Inbox
 from sensorbench.harness.watch.ledger import Ledger
 from sensorbench.harness.watch.notices import Notice
@@ -20,77 +19,75 @@ OLDEST_SECONDS = 86_400.0
 
 
 class Recipient:
-    """One address. It is known by its place and its service, as the URL holds secrets."""
+    """One target. It is known by its place and its service, as the URL holds secrets."""
 
-    def __init__(self, name: str, key: str, send: Callable[[Notice], bool]) -> None:
-        self.name, self._key, self._send = name, f"told {key}", send
+    def __init__(self, name: str, address: str, send: Send, target: int = 0) -> None:
+        self.name, self._send = name, send
+        self._address = f"told {address}"
+        self._key = f"{self._address} {target}" if target else self._address
         self.told = 0
+        self._told_unstored = 0
 
     @classmethod
     def of_log(cls) -> "Recipient":
-        def send(notice: Notice) -> bool:
+        def send(notice: Notice) -> None:
             log.info("%s. %s", notice.title, notice.body.replace("\n", "; "))
-            return True
 
         return cls("the log", "log", send)
 
     @classmethod
-    def at(cls, url: str, place: int) -> "Recipient":
-        """Take any of Apprise's URLs, or a plain webhook's."""
-        import apprise
-
-        for library in ("apprise", "urllib3"):  # They log URLs, and the tokens in them.
-            logging.getLogger(library).addHandler(logging.NullHandler())
-            logging.getLogger(library).propagate = False
-        instantiate = apprise.Apprise.instantiate
-        service = instantiate(url) or instantiate(_as_json_service(url))
-        if service is None:
-            raise UsageError(
-                f"--notify number {place} is no address that Apprise knows. Write one such as "
-                "https://host/hook, ntfy://topic or slack://token."
-            )
-        sender = apprise.Apprise()
-        sender.add(service)
-
-        def send(notice: Notice) -> bool:
-            text = apprise.NotifyFormat.TEXT
-            return bool(sender.notify(notice.body, notice.title, notice.level, body_format=text))
-
-        key = hashlib.sha256(url.encode()).hexdigest()[:16]
-        return cls(f"--notify number {place} ({service.service_name})", key, send)
+    def all_at(cls, url: str, place: int) -> list["Recipient"]:
+        """Return one for each of the address's targets, so that a dead one holds up no other."""
+        service, targets = targets_of(url, place)
+        name, key = f"--notify number {place}", hashlib.sha256(url.encode()).hexdigest()[:16]
+        if len(targets) == 1:
+            return [cls(f"{name} ({service})", key, targets[0])]
+        return [
+            cls(f"{name} ({service}, target {number})", key, send, number)
+            for number, send in enumerate(targets, 1)
+        ]
 
     def begin(self, inbox: Inbox, ledger: Ledger) -> None:
         """Go on after the last notice that it accepted. A new address is spared the old ones."""
-        told = inbox.position(self._key)
-        self.told = ledger.last_notice() if told is None else told
+        places = inbox.position(self._key), inbox.position(self._address), ledger.last_notice()
+        self.told = next(place for place in places if place is not None)
         inbox.set_position(self._key, self.told)
+        self._watch = ledger.fact("identity")
 
     def run(
         self, inbox: Inbox, ledger: Ledger, troubles: Troubles, stopping: threading.Event
     ) -> None:
+        while True:
+            if self._told_unstored < len(troubles.unstored):
+                if not self._deliver(*troubles.unstored[self._told_unstored], troubles, stopping):
+                    return
+                self._told_unstored += 1
+            elif found := ledger.notice_after(self.told):
+                if not self._deliver(*found[1:], troubles, stopping):
+                    return
+                with suppress(sqlite3.Error):  # On a full disk, people are still told, and once.
+                    inbox.set_position(self._key, found[0])
+                self.told = found[0]
+            elif stopping.wait(0.1):
+                return
+
+    def _deliver(
+        self, raised: float, notice: Notice, troubles: Troubles, stopping: threading.Event
+    ) -> bool:
+        """Try until the notice is accepted or too old. Return False if told to stop before."""
         wait = FIRST_WAIT
         while True:
-            if not (found := ledger.notice_after(self.told)):
-                if stopping.wait(0.1):
-                    return
-                continue
-            number, raised, notice = found
-            if self._send(notice):
-                troubles.clear(self.name)
-            elif time.time() - raised > OLDEST_SECONDS:
-                log.warning("%s: gave up on %r after a day", self.name, notice.title)
+            try:
+                self._send(notice._replace(topic=notice.topic and f"{self._watch} {notice.topic}"))
+            except Undelivered as error:
+                if time.time() - raised > OLDEST_SECONDS:
+                    log.warning("%s: gave up on %r after a day", self.name, notice.title)
+                    return True
+                text = f"A notice was not accepted: {error}. It will be sent again."
+                troubles.report(self.name, text)
             else:
-                troubles.report(self.name, "A notice was not accepted. It will be sent again.")
-                if stopping.wait(wait):
-                    return
-                wait = min(2 * wait, LONGEST_WAIT)
-                continue
-            inbox.set_position(self._key, number)
-            self.told, wait = number, FIRST_WAIT
-
-
-def _as_json_service(url: str) -> str:
-    """Spell a webhook as Apprise does, which sends only the parameters that begin with `-`."""
-    address, mark, query = url.partition("?")
-    parameters = "&".join(f"-{each}" for each in query.split("&") if each)
-    return re.sub(r"(?i)^http(s?)://", r"json\1://", address) + mark + parameters
+                troubles.clear(self.name)
+                return True
+            if stopping.wait(wait):
+                return False
+            wait = min(2 * wait, LONGEST_WAIT)

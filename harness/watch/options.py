@@ -9,6 +9,8 @@ from sensorbench.harness.watch.guard import is_loopback
 DEFAULT_PORT = 8750
 TOKEN_VARIABLE = "SENSORBENCH_TOKEN"
 SHORTEST_TOKEN = 8
+WAIT_SECONDS = 30.0
+"""For which rows wait for missing ones. It trades late rows against late alarms."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Options:
     follow: Path | None = None
     notify: tuple[str, ...] = field(default=(), repr=False)
     silence_seconds: float | None = None
+    wait_seconds: float | None = None
+    expect: tuple[str, ...] = ()
     kept_bytes: int = 10**9
     registry_seconds: float = 3.0
     """Between two looks at the registry."""

@@ -1,80 +1,137 @@
-"""Telling a machine's new rows from those that come late or again."""
+"""Putting a machine's rows in order: the wait for missing rows, and telling copies from news."""
 
 import time
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
+from sensorbench.adapters.arrays import Flags, Floats
 from sensorbench.harness.watch.blocks import Block
 
-WILD_ROWS = 3
-"""So many rows in a row may carry a time far ahead, and not make all that follow them late."""
-YEAR = 366 * 86_400.0
+MISSED_STEP = 1.5
+"""In sampling steps. After a longer one, a row is missing."""
+MOST_WAITING_ROWS = 10_000
+"""Of one machine. They are written anew with each round, so more wait no longer."""
 
 
 @dataclass(frozen=True)
-class Clock:
+class Pace:
     """What training showed of a machine's times."""
 
+    step: float
+    """Infinite where rows come when something happens, so that none is ever missing."""
     longest_step: float
-    is_dated: bool
+    """Anything longer is a gap."""
     is_coarse: bool
     """Whether several rows share a time as a rule, so that equal rows are no copies."""
 
-    @property
-    def far(self) -> float:
-        return max(3600.0, 20 * self.longest_step)
+
+class Patience(NamedTuple):
+    """Seconds for which a row waits."""
+
+    for_rows: float
+    for_readings: float
 
 
-def new_rows(
-    block: Block, latest: list[float], clock: Clock, kept: Callable[[int], Block | None]
-) -> tuple[Block, Counter[str]]:
-    """Return the rows to score, and how many of the others are `late`, `repeated` or `bad`.
+class Queue:
+    """The rows that wait for an earlier row, or for the rest of their own readings.
 
-    `latest` holds the times of the machine's last few rows, and is brought up to date. `kept`
-    returns so many of its last rows.
+    A row that lacks only a few readings has gaps, and does not wait, unless rows come in parts.
     """
-    seconds, counts = block.seconds, Counter[str]()
-    if np.isnan(seconds).any():
-        return block, counts
-    horizon = time.time() + YEAR if clock.is_dated else np.inf
-    steps = np.diff(seconds, prepend=latest[-1] if latest else -np.inf)
-    if (steps > 0).all() and seconds[-1] < horizon:
-        latest[:] = (latest + seconds[-WILD_ROWS - 1 :].tolist())[-WILD_ROWS - 1 :]
-        return block, counts
 
-    seen: set[Any] = set()
-    if latest and (earlier := kept(2 * len(block) + 100)):
-        seen.update(_keys(earlier.with_channels(block.channels)))
-    places, fate = [], "new"
-    for place, key in enumerate(_keys(block)):
-        moment = key[0]
-        ahead = [each for each in latest if each > moment]
-        may_be_alike = clock.is_coarse and not ahead and fate != "repeated"
-        if moment >= horizon:
-            fate = "bad"
-        elif key in seen and not may_be_alike:
-            fate = "repeated"
-        elif ahead and (len(ahead) > WILD_ROWS or ahead[0] - moment < clock.far):
-            fate = "late"
-        else:
-            fate = "new"
-            latest[:] = [*latest[: len(latest) - len(ahead)], moment][-WILD_ROWS - 1 :]
-            seen.add(key)
+    def __init__(self, rows: Block | None = None) -> None:
+        self.rows = rows
+        self._arrived: Floats = np.full(len(rows or ()), time.monotonic())
+        self._is_in_parts = bool(rows)
+        """Whether a row has been put together from several, or may have been."""
+
+    @property
+    def waited(self) -> float:
+        """Seconds, of the row that has waited longest."""
+        return time.monotonic() - self._arrived.min() if self.rows else 0.0
+
+    def add(self, block: Block, pace: Pace) -> int:
+        """Put rows in their places, and join the parts of one. Return how many were copies."""
+        rows = Block.joined([self.rows, block]) if self.rows else block
+        arrived, copies = np.append(self._arrived, np.full(len(block), time.monotonic())), 0
+        if (np.diff(rows.seconds) <= 0).any():
+            places = np.argsort(rows.seconds, kind="stable").tolist()
+            if not pace.is_coarse:
+                rows = replace(rows, values=rows.values.copy())
+                places, copies = _join_parts(rows, places)
+                self._is_in_parts |= len(places) + copies < len(rows)
+            rows, arrived = rows.take(places), arrived[places]
+        self.rows, self._arrived = rows, arrived
+        return copies
+
+    def release(self, last: float, pace: Pace, patience: Patience) -> Block | None:
+        """Take out the rows that need wait no longer, given the time of the `last` that went."""
+        if not (rows := self.rows):
+            return None
+        missed = pd.isna(rows.values).mean(axis=1)
+        is_part = (missed < 1) & (missed > 0 if self._is_in_parts else missed >= 0.5)
+        follows_hole = np.diff(rows.seconds, prepend=last) > MISSED_STEP * pace.step
+        waits = np.zeros(len(rows), bool)
+        for is_open, seconds in zip((follows_hole, is_part), patience, strict=True):
+            if is_open.any() and not pace.is_coarse:
+                overdue = np.flatnonzero(time.monotonic() - self._arrived >= seconds)
+                first = max(overdue.max(initial=-1) + 1, len(rows) - MOST_WAITING_ROWS)
+                waits[first:] |= is_open[first:]
+        stop = int(np.append(waits, True).argmax())
+        self.rows = rows.between(rows.first + stop, rows.stop) or None
+        self._arrived = self._arrived[stop:]
+        return rows.between(rows.first, rows.first + stop) or None
+
+
+class KnownRows:
+    """Rows that have been scored, by their times."""
+
+    def __init__(self, blocks: Iterable[Block | None]) -> None:
+        self._rows: dict[float, list[NDArray[Any]]] = defaultdict(list)
+        for block in filter(None, blocks):
+            for moment, row in zip(block.seconds.tolist(), block.values, strict=True):
+                self._rows[moment].append(row)
+
+    def copies_in(self, block: Block) -> Flags:
+        """Tell which rows have no reading that a known row of their time lacks."""
+        rows = zip(block.seconds.tolist(), block.values, strict=True)
+        return np.array(
+            [any(_is_part(row, known) for known in self._rows[moment]) for moment, row in rows],
+            bool,
+        )
+
+    def completed(self, block: Block) -> Block:
+        """Return the rows with their gaps filled from the latest known row of the same time."""
+        values = block.values.copy()
+        for moment, row in zip(block.seconds.tolist(), values, strict=True):
+            if known := self._rows[moment]:
+                row[pd.isna(row)] = known[-1][pd.isna(row)]
+        return replace(block, values=values)
+
+
+def _join_parts(rows: Block, order: list[int]) -> tuple[list[int], int]:
+    """Write each row into an earlier one of its time that does not contradict it.
+
+    Return the places of the rows that remain, and how many of the others added nothing.
+    """
+    places, copies = order[:1], 0
+    for place in order[1:]:
+        row, earlier = rows.values[place], rows.values[places[-1]]
+        if rows.seconds[place] != rows.seconds[places[-1]]:
             places.append(place)
-        counts[fate] += 1
-    del counts["new"]
-    return block.take(places), counts
+        elif _is_part(row, earlier):
+            copies += 1
+        elif _is_part(row[~(gaps := pd.isna(earlier))], earlier[~gaps]):
+            earlier[gaps] = row[gaps]
+        else:
+            places.append(place)
+    return places, copies
 
 
-def _keys(block: Block) -> list[tuple[float, bytes, tuple[str | None, ...]]]:
-    """Return each row's time and readings, in a form in which gaps are equal."""
-    words = block.words()
-    numbers = np.nan_to_num(block.numbers(list(words)), nan=np.inf)
-    return [
-        (moment, numbers[row].tobytes(), tuple(filter(None, (c[row] for c in words.values()))))
-        for row, moment in enumerate(block.seconds.tolist())
-    ]
+def _is_part(row: NDArray[Any], whole: NDArray[Any]) -> bool:
+    return bool((pd.isna(row) | (row == whole)).all())

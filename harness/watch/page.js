@@ -70,7 +70,7 @@
     addElement(item, "p", "muted last");
     if (refusal) addElement(item, "p", "", refusal);
     if (sendsLateRows) {
-      addElement(item, "p", "", "Its latest rows were older than that, and were left out.");
+      addElement(item, "p", "", "Its latest rows were older than that, and were scored apart as late.");
       addButton(item, "Its clock was set back", null, () => ask("machines/restart", { unit }));
     }
     for (const { id, channel, start, accepted } of changes) {
@@ -125,7 +125,7 @@
     const states = new Map();
     for (const { state } of machines) states.set(state, (states.get(state) ?? 0) + 1);
     const tally = [...states].map(([state, number]) => `${count(number)} ${state === "incident" ? "in an incident" : state}`);
-    const leftOut = rows.late + rows.bad + rows.unknown;
+    const leftOut = rows.bad + rows.unknown;
     if (leftOut) tally.push(`${count(leftOut)} ${leftOut === 1 ? "row" : "rows"} left out`);
     byId("model").textContent = model;
     byId("summary").textContent = [/^\d+$/.test(version) ? `Version ${version}` : "From a folder", ...tally].join(" · ");

@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import yaml
 
 from sensorbench.adapters.detectors.base import Detector
@@ -30,6 +31,12 @@ from sensorbench.harness.watch.versions import Version
 TEST_ROWS, FILE_ROWS = 2_000, 10_000
 """At most. The newest training file is written again whenever it grows, so it should be small."""
 FEWEST_ROWS = 100
+LATE = " (late rows)"
+"""Ends the name under which a machine's late rows are scored. They are kept out of the dataset."""
+
+
+def is_late(machine: str) -> bool:
+    return machine.endswith(LATE)
 
 
 @dataclass(frozen=True)
@@ -101,6 +108,26 @@ class Recent:
         blocks = [block.with_channels(owner.channels) for block in blocks if len(block)]
         return Block.joined(blocks).between(first, stop) if blocks else None
 
+    def during(self, owner: Owner, start: float, end: float) -> Block | None:
+        """Return the kept rows with times from `start` to `end`. Their numbers mean nothing."""
+        blocks = []
+        for path in (*(path for _, path in self._training_files(owner)), self._test_file(owner)):
+            earliest, latest = row_files.time_span(path)
+            if earliest <= end and latest >= start:
+                blocks.append(row_files.read_block(path, owner.channels))
+        blocks += self._ledger.blocks(owner.machine, 0, 2**62)
+        if not any(blocks):
+            return None
+        rows = Block.joined([block.with_channels(owner.channels) for block in blocks if block])
+        return rows.take(np.flatnonzero((rows.seconds >= start) & (rows.seconds <= end)).tolist())
+
+    def kept_since(self, owner: Owner) -> float:
+        """Return the time before which rows have been deleted to make room."""
+        files = self._training_files(owner)
+        if not files or files[0][0] == 0:
+            return -np.inf
+        return float(np.fmax(row_files.time_span(files[0][1])[0], -np.inf))
+
     def store(self, owner: Owner, stop: int, most_bytes: int) -> int:
         """Copy the machine's rows from the ledger to files. Return the first row that is kept.
 
@@ -148,7 +175,7 @@ class Recent:
             if len(newest) < file_rows and len(rows) and rows.first == newest.stop:
                 rows = Block.joined([newest, rows])
         for first in range(rows.first, rows.stop, file_rows):
-            path = self._folder / "train" / owner.folder / f"{first:012}.parquet"
+            path = self._home(owner, "train") / f"{first:012}.parquet"
             self._write(owner, path, rows.between(first, first + file_rows))
 
     def _write(self, owner: Owner, path: Path, block: Block) -> None:
@@ -157,8 +184,12 @@ class Recent:
         row_files.write_block(path, block, row_labels(block, *periods), names, owner.unit.words)
 
     def _training_files(self, owner: Owner) -> list[tuple[int, Path]]:
-        paths = (self._folder / "train" / owner.folder).glob("*.parquet")
+        paths = self._home(owner, "train").glob("*.parquet")
         return sorted((int(path.stem), path) for path in paths if path.stem.isdecimal())
 
     def _test_file(self, owner: Owner) -> Path:
-        return self._folder / "test" / owner.folder / "newest.parquet"
+        return self._home(owner, "test") / "newest.parquet"
+
+    def _home(self, owner: Owner, part: str) -> Path:
+        base = self._folder / ".watch" / "late" if is_late(owner.machine) else self._folder
+        return base / part / owner.folder

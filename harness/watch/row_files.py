@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -64,8 +65,24 @@ def read_block(path: Path, channels: tuple[str, ...]) -> Block | None:
     )
 
 
+def time_span(path: Path) -> tuple[float, float]:
+    """Return the file's earliest and latest time, or NaN if it has none."""
+    try:
+        return _time_span(path, path.stat().st_mtime_ns, path.stat().st_size)
+    except (FileNotFoundError, pa.ArrowInvalid):
+        return np.nan, np.nan
+
+
+@lru_cache(maxsize=2**16)
+def _time_span(path: Path, *_version: int) -> tuple[float, float]:
+    with pq.ParquetFile(path) as file:
+        times = file.read([TIME], use_threads=False)[TIME].to_numpy()
+    return float(np.fmin.reduce(times)), float(np.fmax.reduce(times))
+
+
 def replace_file(path: Path, content: bytes) -> None:
     """Write a file so that a reader, or a kill, never meets half of it."""
+    changed_folders = [path.parent, *(one.parent for one in path.parents if not one.exists())]
     path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_name(".unfinished")
     with unfinished.open("wb") as file:
@@ -73,3 +90,9 @@ def replace_file(path: Path, content: bytes) -> None:
         file.flush()
         os.fsync(file.fileno())
     unfinished.replace(path)
+    for folder in changed_folders:  # Else a power cut may undo the rename.
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)

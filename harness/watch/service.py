@@ -52,7 +52,11 @@ def watching(options: Options) -> Iterator[Watch]:
     champion, troubles = Champion(options.model), Troubles()
     subscriptions = [Subscription.parse(url) for url in dict.fromkeys(options.mqtt)]
     addresses = enumerate(dict.fromkeys(options.notify), 1)
-    recipients = [Recipient.of_log(), *(Recipient.at(url, place) for place, url in addresses)]
+    recipients = [
+        Recipient.of_log(),
+    ]
+    for place, url in addresses:
+        recipients += Recipient.all_at(url, place)
     folder = options.state or Path("watch-" + re.sub(r"[^\w.-]+", "-", champion.name))
     own = folder / OWN_FOLDER
     with ExitStack() as stack:

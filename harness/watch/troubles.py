@@ -3,11 +3,14 @@
 import logging
 
 from sensorbench.harness.text import one_line
+from sensorbench.harness.watch.notices import Notice
 
 log = logging.getLogger("sensorbench.watch")
 
 ENGINE = "scoring"
 """With a trouble of this part, no row is scored."""
+SOURCES = ("MQTT", "--follow", "--sql")
+"""How the names of the parts that bring rows begin."""
 
 
 class Troubles:
@@ -15,6 +18,8 @@ class Troubles:
 
     def __init__(self) -> None:
         self._texts: dict[str, str] = {}
+        self.unstored: list[tuple[float, Notice]] = []
+        """Notices, after their times, of the very troubles that keep the ledger from taking one."""
 
     def report(self, part: str, trouble: str | Exception) -> None:
         text = trouble if isinstance(trouble, str) else described(trouble)
@@ -28,6 +33,10 @@ class Troubles:
 
     def present(self) -> dict[str, str]:
         return dict(self._texts)
+
+    def of_sources(self) -> list[str]:
+        texts = self.present().items()
+        return [f"{part}: {text}" for part, text in texts if part.startswith(SOURCES)]
 
 
 def described(error: Exception) -> str:

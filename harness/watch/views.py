@@ -19,6 +19,7 @@ from sensorbench.harness.watch.inbox import Inbox
 from sensorbench.harness.watch.labels import FAULT, IGNORE
 from sensorbench.harness.watch.ledger import Ledger, sensors_of
 from sensorbench.harness.watch.notifier import Recipient
+from sensorbench.harness.watch.recent import LATE, is_late
 from sensorbench.harness.watch.troubles import ENGINE, Troubles
 
 FATES = ("scored", "late", "repeated", "bad", "unknown", "refused")
@@ -41,9 +42,9 @@ class Views:
 
     def incidents(self, machine: str | None = None, limit: int = -1) -> list[Json]:
         """Return the latest incidents, oldest first. An open one ends at its last alarm so far."""
-        query = """SELECT * FROM incidents WHERE ? IS NULL OR machine = ?
+        query = """SELECT * FROM incidents WHERE ? IS NULL OR machine IN (?, ?)
             ORDER BY seconds DESC, id DESC LIMIT ?"""
-        rows = self._ledger.run(query, machine, machine, limit)
+        rows = self._ledger.run(query, machine, machine, f"{machine}{LATE}", limit)
         return [_incident(row) for row in reversed(rows)]
 
     def machines(self) -> list[Json]:
@@ -51,6 +52,7 @@ class Views:
         for change in self._ledger.run("SELECT * FROM changes WHERE open"):
             changes[change["machine"]].append(_change(change))
         saved, version = self._ledger.machines(), self._engine.context.version
+        saved = {name: state for name, state in saved.items() if not is_late(name)}
         found = [_machine(name, state, changes[name]) for name, state in saved.items()]
         unheard = version.units.keys() - saved.keys() if version.is_fleet else ()
         found += ({"unit": name, "state": "no rows", "changes": []} for name in unheard)
@@ -66,6 +68,8 @@ class Views:
             "model": context.name,
             "version": context.version.number,
             "rows": {fate: counts.get(fate, 0) for fate in FATES},
+            "blind": self._engine.blind(),
+            "waiting_rows": self._engine.waiting_rows,
             "waiting_bytes": self._inbox.waiting_bytes,
             "waiting_notices": sum(max(last - each.told, 0) for each in self._recipients),
             "troubles": troubles,
@@ -91,6 +95,7 @@ class Views:
         table = pd.DataFrame(
             list(map(tuple, rows)), columns=["unit", "row", "start", "end", "label"]
         )
+        table["unit"] = [name.removesuffix(LATE) for name in table["unit"]]
         table = table.drop(columns=["row"] if column else ["row", "unit"])
         table = table.rename(columns={"unit": column})
         return spreadsheet_safe(table).to_csv(index=False, lineterminator="\n")
@@ -143,7 +148,8 @@ def _incident(row: sqlite3.Row) -> Json:
     sensors = sensors_of(row)
     return {
         "id": row["id"],
-        "unit": row["machine"],
+        "unit": row["machine"].removesuffix(LATE),
+        "late": is_late(row["machine"]),
         **{name: row[name] for name in ("start", "end", "peak", "severity", "version", "mark")},
         "cause": sensors[0],
         "sensors": sensors,

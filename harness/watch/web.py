@@ -65,10 +65,10 @@ class Api:
         if count > MOST_RECORDS:
             raise HTTPException(413, f"Send at most {MOST_RECORDS:,} records in one request.")
         key = request.headers.get("idempotency-key", "")[:200] or None
-        is_new = self._inbox.add([Message("records", body)], key)
+        is_new = await run_in_threadpool(self._inbox.add, [Message("records", body)], key)
         answer: dict[str, Any] = {"accepted": count if is_new else 0}
         if request.query_params.get("wait", "false").lower() not in ("false", "0"):
-            await run_in_threadpool(self._engine.catch_up, PATIENCE)
+            await run_in_threadpool(self._engine.score_all, PATIENCE)
             answer |= self._views.health()
         return _json(answer)
 
@@ -76,7 +76,10 @@ class Api:
         limit = request.query_params.get("limit", "")
         if limit and not (limit.isdecimal() and len(limit) < 10):
             raise HTTPException(400, "`limit` must be a whole number, such as 100.")
-        self._engine.catch_up(PATIENCE if not limit else GLANCE)
+        if limit:
+            self._engine.catch_up(GLANCE)
+        else:
+            self._engine.score_all(PATIENCE)
         return _json(self._views.incidents(request.query_params.get("unit"), int(limit or -1)))
 
     def picture(self, request: Request) -> Response:

@@ -106,6 +106,7 @@ class Webhook(ThreadingHTTPServer):
 
     def __init__(self):
         self.notices, self.is_down, self.refused = [], False, 0
+        self.dead_word = "a word for which it is always down"
         super().__init__(("127.0.0.1", 0), _Hook)
         self.url = f"http://127.0.0.1:{self.server_port}/hook/s3cr3t-path/?Key=s3cr3t%2Fkey&n=1"
 
@@ -124,10 +125,16 @@ class Webhook(ThreadingHTTPServer):
 
 class _Hook(BaseHTTPRequestHandler):
     def do_POST(self):
+        if self.path.startswith("/moved"):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(302)
+            self.send_header("Location", self.path.removeprefix("/moved"))
+            self.end_headers()
+            return
         size, is_down = int(self.headers["Content-Length"]), self.server.is_down
         if len(body := self.rfile.read(size)) < size:  # its sender was killed
             return
-        if is_down:
+        if is_down := is_down or self.server.dead_word.encode() in body:
             self.server.refused += 1
         else:
             self.server.notices.append(json.loads(body) | {"path": self.path})

@@ -3,7 +3,11 @@
 import json
 import shutil
 import sqlite3
+import tarfile
 import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from unittest import mock
@@ -23,6 +27,8 @@ from sensorbench.harness.watch.recent import Recent
 from sensorbench.harness.watch.troubles import Troubles
 from sensorbench.harness.watch.versions import Version
 from sensorbench.harness.watch.views import Views
+from tests.harness.helpers import wait_for
+from tests.harness.watch import old_folder
 from tests.harness.watch.conftest import day_first
 from tests.harness.watch.plant import as_long, essentials, predicted, pump_rows, watched
 
@@ -99,12 +105,44 @@ def test_no_mishap_changes_the_incidents_the_notices_or_the_kept_rows(cases, fee
         assert kept["heat"].tolist() == ROWS["heat"].tolist()
 
 
-def test_an_inbox_that_a_power_cut_set_back_uses_no_number_twice(site, tmp_path):
+def test_an_inbox_from_a_backup_uses_no_number_twice(site, tmp_path):
     inbox = tmp_path / "state" / ".watch" / "inbox.db"
     for start in (0, 10, 20):
         with watched(site.pumps, tmp_path / "state") as watch:
             assert watch.send(ROWS[start : start + 10]) == {"scored": start + 10}
         shutil.copy(*((tmp_path / "old.db", inbox) if start else (inbox, tmp_path / "old.db")))
+
+
+def test_senders_share_commits_and_each_is_answered_after_its_own(tmp_path):
+    commits, is_released = [], threading.Event()
+    with closing(Inbox(tmp_path / "inbox.db", 0)) as inbox, ThreadPoolExecutor(20) as senders:
+        assert inbox.database.value("PRAGMA synchronous") == 2  # FULL
+
+        def slow_disk(statement):
+            if statement == "COMMIT":
+                commits.append(is_released.wait(60))
+
+        inbox.database._connection.set_trace_callback(slow_disk)
+        sent = [
+            senders.submit(inbox.add, [Message("records", b"{}")], f"{n % 19}") for n in range(20)
+        ]
+        wait_for(lambda: all(each.running() for each in sent))
+        time.sleep(0.1)
+        assert not any(each.done() for each in sent)
+        is_released.set()
+        assert sum(each.result() for each in sent) == inbox.last == 19
+    assert len(commits) < 5
+
+
+def test_a_folder_of_the_last_release_goes_on_where_it_was_killed(site, tmp_path):
+    with tarfile.open(old_folder.ARCHIVE) as archive:
+        archive.extractall(tmp_path, filter="data")
+    with watched("old", tmp_path / "state") as watch:
+        wait_for(lambda: watch.get("/health")["rows"]["scored"] > 200)
+        counts = watch.send(old_folder.ROWS[old_folder.SENT - 60 :])
+        assert (counts["scored"], counts.get("late")) == (len(old_folder.WIDE), None)
+        found = [(one["unit"], one["start"][11:16], one["mark"]) for one in watch.get("/incidents")]
+    assert found == [("P1", "00:20", "true"), ("P2", "01:35", None), ("P1", "02:30", None)]
 
 
 def test_real_kills_lose_and_double_nothing(site, tmp_path):

@@ -102,11 +102,12 @@ def test_two_watches_that_share_a_fleet_train_one_model(site, tmp_path):
 def test_the_oldest_rows_go_when_the_room_is_full(site, tmp_path, monkeypatch):
     monkeypatch.setattr(recent, "TEST_ROWS", 150)
     rows = pump_rows(4000, faults=[("P1", "heat", 50, 53, 9), ("P1", "heat", 3800, 3803, 9)])
-    with watched(site.pumps, tmp_path, kept_bytes=300_000) as watch:
+    with watched(site.pumps, tmp_path, kept_bytes=500_000) as watch:
         for start in range(0, len(rows), 3000):
             watch.send(rows[start : start + 3000])
             watch.engine.store_all(60)
-            assert sum(path.stat().st_size for path in tmp_path.rglob("*.parquet")) <= 300_000
+            files = *tmp_path.rglob("*.parquet"), *tmp_path.rglob("*.db*")
+            assert sum(path.stat().st_size for path in files) <= 500_000
         old, new = (f"/incidents/{each['id']}/picture" for each in watch.get("/incidents?unit=P1"))
         assert "no longer kept" in watch.get(old)["error"]
         assert max(watch.get(new)["sensors"][0]["readings"]) > 18

@@ -1,0 +1,222 @@
+"""Each machine has two lanes: one for its live rows, and one for those that come too late.
+
+The late lane is a `Machine` of its own, with its own stream, incidents and rows. So nothing in it
+can end a live incident.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from sensorbench.adapters.detectors.base import Detector
+from sensorbench.harness.watch.blocks import Block
+from sensorbench.harness.watch.intake import Arrivals, Sender
+from sensorbench.harness.watch.machine import WARMING_ROWS, Context, Machine
+from sensorbench.harness.watch.options import WAIT_SECONDS
+from sensorbench.harness.watch.order import KnownRows, Pace, Patience, Queue
+from sensorbench.harness.watch.recent import LATE, is_late
+
+HOUR, DAY = 3600.0, 86_400.0
+STRAY_ROWS, WILD_ROWS = 3, 100
+"""A jump in time was a fault of the clock if the earlier times go on within so many rows: the
+first for a jump of hours, which an outage and its backfill resemble, the second for one of days."""
+LATE_LANE_SECONDS = 300.0
+"""A late lane that has had no row for this long ends its recording."""
+
+
+class Lanes:
+    """Decides which stream scores a row, and when. Call it within the ledger's transaction."""
+
+    def __init__(
+        self,
+        context: Context,
+        machines: dict[str, Machine],
+        wait: float | None,
+        forget: Callable[[str], None],
+    ) -> None:
+        """`forget` tells the readers that a machine's time has gone back."""
+        self._context, self._machines, self._wait, self._forget = context, machines, wait, forget
+        self._queues = {name: Queue(rows) for name, rows in context.ledger.waiting().items()}
+        self._detectors: dict[str, Detector] = {}
+        self._is_long = bool(context.version.schema and context.version.schema.roles.sensor)
+
+    @property
+    def waiting_rows(self) -> int:
+        return sum(len(queue.rows or ()) for queue in list(self._queues.values()))
+
+    def take(self, sender: Sender, block: Block, arrivals: Arrivals) -> None:
+        machine = self._machines[sender.machine]
+        status, has_times = machine.status, not np.isnan(block.seconds).any()
+        status.unit = sender.unit
+        is_new_run = bool(sender.run and status.run and sender.run != status.run)
+        if is_new_run or not has_times:
+            self._pass_on(machine, None, arrivals, Patience(0, 0))
+        if is_new_run:
+            machine.begin_anew(self._context)
+        status.run = sender.run or status.run
+        if has_times:
+            self._pass_on(machine, self._live_rows(machine, block, arrivals), arrivals)
+        else:
+            self._score(machine, block, arrivals)
+        machine.save(self._context.ledger)
+
+    def release(self, arrivals: Arrivals, is_hurried: bool) -> None:
+        """Score the rows that have waited long enough, and end the late lanes that lie idle.
+
+        In a hurry, only the rows that come in parts go on waiting.
+        """
+        for name, queue in list(self._queues.items()):
+            machine = self._machines[name]
+            if machine.status.unit not in self._context.version.units:
+                continue
+            wait = self._wait_of(machine)
+            if is_hurried or queue.waited >= wait:
+                self._pass_on(machine, None, arrivals, Patience(0 if is_hurried else wait, wait))
+                machine.save(self._context.ledger)
+        for name, lane in self._machines.items():
+            is_open = is_late(name) and lane.status.latest
+            if is_open and time.time() - lane.status.heard > LATE_LANE_SECONDS:
+                lane.begin_anew(self._context)
+                lane.save(self._context.ledger)
+
+    def _live_rows(self, machine: Machine, block: Block, arrivals: Arrivals) -> Block:
+        """Return the rows that come in time. Count the others, or give them to the late lane."""
+        if not (block.seconds <= _last_time(machine)).any():
+            return block
+        self._undo_wrong_jump(machine, block)
+        last = _last_time(machine)
+        old = block.take(np.flatnonzero(block.seconds <= last).tolist())
+        is_copy = self._known(machine, old).copies_in(old)
+        is_late_row = old.seconds < last
+        if not self._pace(machine).is_coarse:
+            is_late_row |= pd.isna(old.values).any(axis=1)  # more readings for the last row
+        elif not is_copy[is_late_row].any():
+            is_copy[:] = False
+        is_late_row &= ~is_copy
+        is_live = block.seconds > last
+        is_live[~is_live] = ~is_copy & ~is_late_row
+        _count(machine, arrivals, Counter(repeated=int(is_copy.sum())))
+        if is_late_row.any():
+            machine.status.sends_late_rows = True
+            self._take_late(machine, old.take(np.flatnonzero(is_late_row).tolist()), arrivals)
+        return block.take(np.flatnonzero(is_live).tolist())
+
+    def _take_late(self, machine: Machine, rows: Block, arrivals: Arrivals) -> None:
+        context, name = self._context, machine.name + LATE
+        is_recent = rows.seconds >= context.recent.kept_since(machine.owner(context.version))
+        if too_old := int((~is_recent).sum()):
+            reason = "Rows older than all that are kept may have been scored, and were left out."
+            arrivals.skip(too_old, reason, is_anyones=False)
+        if is_recent.any():
+            if name not in self._machines:
+                self._machines[name] = Machine(name, {"status": {"unit": machine.status.unit}})
+            lane = self._machines[name]
+            self._pass_on(lane, rows.take(np.flatnonzero(is_recent).tolist()), arrivals)
+            lane.save(context.ledger)
+
+    def _pass_on(
+        self,
+        lane: Machine,
+        block: Block | None,
+        arrivals: Arrivals,
+        patience: Patience | None = None,
+    ) -> None:
+        """Add rows to the lane's queue, and score those that need not wait."""
+        if not block and lane.name not in self._queues:
+            return
+        queue, pace = self._queues.pop(lane.name, None) or Queue(), self._pace(lane)
+        was_waiting = bool(queue.rows)
+        if block and (copies := queue.add(block, pace)):
+            _count(self._live(lane), arrivals, Counter(repeated=copies))
+        patience = patience or Patience(self._wait_of(lane), self._wait_of(lane))
+        if self._is_long and not is_late(lane.name):  # Its readings have waited already.
+            patience = patience._replace(for_readings=0)
+        due = queue.release(_last_time(lane), pace, patience)
+        if queue.rows:
+            self._queues[lane.name] = queue
+        if queue.rows or was_waiting:
+            self._context.ledger.set_waiting(lane.name, queue.rows)
+        if due and is_late(lane.name):
+            self._score_late(lane, due, arrivals)
+        elif due:
+            self._note_jumps(lane, due)
+            self._score(lane, due, arrivals)
+
+    def _score(self, machine: Machine, block: Block, arrivals: Arrivals) -> None:
+        machine.status.sends_late_rows = False
+        _count(machine, arrivals, machine.take(block, self._context))
+
+    def _score_late(self, lane: Machine, block: Block, arrivals: Arrivals) -> None:
+        context, live, pace = self._context, self._live(lane), self._pace(lane)
+        block, start = self._known(live, block).completed(block), block.seconds[0]
+        if self._is_long:
+            block = replace(block, values=pd.DataFrame(block.values).ffill().to_numpy())
+        if not 0 < start - _last_time(lane) <= pace.longest_step:
+            lane.begin_anew(context)
+            since = start - WARMING_ROWS * min(pace.step, pace.longest_step)
+            owner = live.owner(context.version)
+            if before := context.recent.during(owner, since, np.nextafter(start, -np.inf)):
+                lane.warm(before.between(before.stop - WARMING_ROWS, before.stop), context)
+        counts = lane.take(block, context)
+        _count(live, arrivals, Counter(late=counts["scored"], refused=counts["refused"]))
+        live.save(context.ledger)
+
+    def _note_jumps(self, machine: Machine, block: Block) -> None:
+        """Remember where time leaps further than the silence before it explains."""
+        status, longest = machine.status, self._pace(machine).longest_step
+        hours, days = max(HOUR, 20 * longest), max(DAY, 100 * longest)
+        times = np.append(_last_time(machine), block.seconds)
+        unexplained = np.diff(times) - 2 * (time.time() - status.heard)
+        for place in np.flatnonzero(unexplained > hours).tolist():
+            rows = WILD_ROWS if unexplained[place] > days else STRAY_ROWS
+            status.jumps.append([times[place], times[place + 1], machine.rows + place + rows])
+        status.jumps = [jump for jump in status.jumps if jump[2] >= machine.rows + len(block)]
+
+    def _undo_wrong_jump(self, machine: Machine, block: Block) -> None:
+        """Go back to the time before a jump, if these rows go on from there."""
+        status = machine.status
+        for place, (before, after, _) in enumerate(status.jumps):
+            if ((block.seconds > before) & (block.seconds < (before + after) / 2)).any():
+                status.latest, status.jumps = [before], status.jumps[:place]
+                self._forget(machine.name)
+                return
+
+    def _known(self, machine: Machine, block: Block) -> KnownRows:
+        """Return what either lane has scored at about these rows' times."""
+        context, start = self._context, block.seconds.min(initial=np.inf)
+        lanes = filter(None, (machine, self._machines.get(machine.name + LATE)))
+        end = block.seconds.max(initial=-np.inf)
+        return KnownRows(
+            context.recent.during(lane.owner(context.version), start, end) for lane in lanes
+        )
+
+    def _live(self, lane: Machine) -> Machine:
+        return self._machines[lane.name.removesuffix(LATE)]
+
+    def _wait_of(self, lane: Machine) -> float:
+        longest = self._pace(lane).longest_step or WAIT_SECONDS
+        return min(WAIT_SECONDS, longest) if self._wait is None else self._wait
+
+    def _pace(self, lane: Machine) -> Pace:
+        version, unit = self._context.version, lane.status.unit
+        if unit not in self._detectors:
+            self._detectors[unit] = version.detector(unit)
+        sampling = self._detectors[unit].conditioning_.sampling
+        return Pace(
+            sampling.step if sampling and sampling.is_regular else np.inf,
+            sampling.longest_step if sampling else 0.0,
+            bool(version.schema and version.schema.coarse_clock),
+        )
+
+
+def _last_time(machine: Machine) -> float:
+    return machine.status.latest[-1] if machine.status.latest else np.nan
+
+
+def _count(machine: Machine, arrivals: Arrivals, counts: Counter[str]) -> None:
+    arrivals.counts += counts
+    machine.status.counts = dict(counts + Counter(machine.status.counts))

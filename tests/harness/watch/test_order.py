@@ -1,0 +1,130 @@
+"""Rows in the order in which they really come."""
+
+import json
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sensorbench.harness.watch.inbox import Message
+from sensorbench.harness.watch.versions import Version
+from tests.harness.helpers import wait_for
+from tests.harness.watch.conftest import day_first
+from tests.harness.watch.plant import CHANNELS, as_long, essentials, predicted, pump_rows, watched
+from tests.harness.watch.test_crashes import Bench
+
+ROWS = pump_rows(180, faults=[("P1", "heat", 70, 74, 9)], pumps=["P1"])
+
+
+@pytest.fixture(params=["pumps", "long"])
+def feed(request, site):
+    """A model, and what gives rows the form that it was trained on."""
+    shaped = (lambda rows: day_first(as_long(rows))) if request.param == "long" else pd.DataFrame
+    return getattr(site, request.param), shaped
+
+
+def starts(watch):
+    return [(one["start"][11:16], one["late"], one["open"]) for one in watch.get("/incidents")]
+
+
+def test_the_newest_may_come_first_in_each_request(feed, tmp_path):
+    model, shaped = feed
+    with watched(model, tmp_path / "state") as watch:
+        for start in range(0, 180, 5):
+            counts = watch.send(shaped(ROWS[start : start + 5])[::-1])
+        assert counts == {"scored": 180}
+        found = essentials(watch.get("/incidents"))
+    assert found == predicted(model, shaped(ROWS), tmp_path / "rows.csv")
+
+
+def test_a_request_for_each_tag_every_hour(site, tmp_path):
+    rows = day_first(as_long(ROWS))
+    for hour in range(3):
+        for tag in CHANNELS:  # The wait outlasts a restart too.
+            with watched(site.long, tmp_path / "state") as watch:
+                counts = watch.send(rows[hour * 180 : (hour + 1) * 180].query(f"tag == '{tag}'"))
+                found, waiting = watch.get("/incidents"), watch.get("/health")["waiting_rows"]
+            assert waiting == {"flow": 60, "heat": 120, "power": 0}[tag]
+    assert counts == {"scored": 180}
+    assert essentials(found) == predicted(site.long, rows, tmp_path / "rows.csv")
+
+
+def test_the_records_of_a_wide_table_may_come_tag_by_tag(site, watch, tmp_path):
+    for hour in range(3):
+        for tag in CHANNELS:
+            counts = watch.send(ROWS[hour * 60 : (hour + 1) * 60][["time", "pump", tag]])
+    assert counts == {"scored": 180}
+    assert essentials(watch.get("/incidents")) == predicted(site.pumps, ROWS, tmp_path / "rows.csv")
+
+
+def test_a_tag_that_comes_after_the_wait_is_scored_as_late(site, tmp_path):
+    rows = day_first(as_long(ROWS))
+    with watched(site.long, tmp_path, wait_seconds=0.2) as watch:
+        watch.send(rows.query("tag != 'heat'"))
+        wait_for(lambda: watch.get("/health")["rows"]["scored"] == 180)
+        assert watch.send(rows.query("tag == 'heat'")) == {"scored": 180, "late": 180}
+        assert watch.send(rows[100:200]) == {"scored": 180, "late": 180, "repeated": 34}
+        assert starts(watch)[-1:] == [("01:10", True, False)]
+
+
+def test_a_backfill_is_scored_once_and_ends_no_live_incident(feed, tmp_path, webhook):
+    model, shaped = feed
+    rows = pump_rows(180, faults=[("P1", "heat", 70, 74, 9), ("P1", "flow", 175, 180, 9)])
+    rows = rows.query("pump == 'P1'")
+    with watched(model, tmp_path, notify=(webhook.url,)) as watch:
+        watch.send(shaped(rows[:60]))
+        watch.send(shaped(rows[110:]))
+        assert watch.send(shaped(rows[60:110])) == {"scored": 130, "late": 50}
+        assert starts(watch) == [("01:10", True, False), ("02:55", False, True)]
+        assert "P1 (late rows): incident opened (heat)" in webhook.titles(3)
+        late = watch.get("/incidents?unit=P1")[0]
+        assert watch.get(f"/incidents/{late['id']}/picture")["sensors"]
+    with watched(model, tmp_path) as watch:
+        assert watch.send(shaped(rows)) == {"scored": 130, "late": 50, "repeated": 180}
+        assert [one["unit"] for one in watch.get("/machines")].count("P1") == 1
+
+
+def test_rows_dated_a_month_ahead_do_not_make_the_next_ones_late(feed, tmp_path):
+    model, shaped = feed
+    rows = ROWS.copy()
+    rows.loc[30:39, "time"] = rows["time"].str.replace("-03-", "-04-")
+    with watched(model, tmp_path) as watch:
+        for start in range(0, 180, 10):
+            counts = watch.send(shaped(rows[start : start + 10]))
+        assert counts == {"scored": 180}
+        assert starts(watch) == [("01:10", False, False)]
+
+
+def test_a_row_waits_for_a_missing_one_no_longer_than_is_stated(site, tmp_path):
+    with watched(site.pumps, tmp_path, wait_seconds=1) as watch:
+        watch.post("/rows", ROWS[:20].drop(index=10).to_dict("records"))
+        assert watch.get("/health")["rows"]["scored"] <= 10
+        wait_for(lambda: watch.get("/health")["rows"]["scored"] == 19)
+
+
+@settings(max_examples=6)
+@given(st.randoms(use_true_random=False), st.sampled_from(["rows", "cells"]))
+def test_any_order_within_the_wait_gives_the_same_rows(site, chance, kind):
+    records = ROWS[60:90].to_dict("records")
+    if kind == "cells":
+        records = [
+            {key: one[key] for key in ("time", "pump", tag)} for one in records for tag in CHANNELS
+        ]
+    first, rest = records[:3], records[3:] + chance.sample(records, 5)
+    chance.shuffle(rest)
+    with tempfile.TemporaryDirectory() as scratch:
+        version = Version(site.pumps / "data")
+        bench = Bench(version, folder := Path(scratch))
+        for part in (first, *(rest[start : start + 9] for start in range(0, len(rest), 9))):
+            bench.inbox.add([Message("records", json.dumps(part).encode())])
+            bench.engine.step()
+            if chance.random() < 0.2:
+                bench.stack.close()
+                bench = Bench(version, folder)
+        with bench.stack:
+            kept = bench.engine.machines["P1"].kept(bench.engine.context, 0)
+            assert kept.values.tolist() == ROWS[60:90][CHANNELS].to_numpy().tolist()
+            assert bench.views.health()["rows"]["late"] == 0
