@@ -110,7 +110,8 @@ class Widener:
         readings = readings.take(np.lexsort((readings.times, readings.runs)))
         is_end = _is_last_of_row(readings)
         block = np.full((len(self._channels), is_end.sum()), np.nan)
-        rows, is_known = np.cumsum(is_end) - is_end, readings.places >= 0
+        rows: NDArray[np.intp] = np.cumsum(is_end) - is_end
+        is_known = readings.places >= 0
         block[readings.places[is_known], rows[is_known]] = readings.values[is_known]
         return readings.take(np.flatnonzero(is_end)), block
 

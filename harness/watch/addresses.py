@@ -75,7 +75,7 @@ def _notify(service: Any, notice: Notice) -> None:
 def _post(url: str, notice: Notice) -> None:
     """Send the JSON of Apprise's `json://`. A redirect on the same host gets the same POST."""
     content = {"version": "1.0", "title": notice.title, "message": notice.body}
-    body = content | {"attachments": [], "type": notice.level}
+    body: dict[str, Any] = content | {"attachments": [], "type": notice.level}
     for _ in range(MOST_REDIRECTS):
         try:
             answer = requests.post(url, json=body, timeout=TIMEOUT_SECONDS, allow_redirects=False)

@@ -65,7 +65,8 @@ def test_a_tag_that_comes_after_the_wait_is_scored_as_late(site, tmp_path):
     with watched(site.long, tmp_path, wait_seconds=0.2) as watch:
         watch.send(rows.query("tag != 'heat'"))
         wait_for(lambda: watch.get("/health")["rows"]["scored"] == 180)
-        assert watch.send(rows.query("tag == 'heat'")) == {"scored": 180, "late": 180}
+        watch.send(rows.query("tag == 'heat'"))
+        wait_for(lambda: watch.get("/health")["rows"]["late"] == 180)
         assert watch.send(rows[100:200]) == {"scored": 180, "late": 180, "repeated": 34}
         assert starts(watch)[-1:] == [("01:10", True, False)]
 
