@@ -41,6 +41,9 @@ SWITCHES = {
     "--json": ("--json", None),
     "--latex": ("--latex", None),
     "--scores": ("--scores", None),
+    "--dry-run": ("--dry-run", None),
+    "--versions": ("--versions", None),
+    "--events": ("--events", None),
     "--register": ("--register", "--no-register"),
     "--no-register": ("--no-register", "--register"),
 }

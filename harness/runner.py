@@ -106,7 +106,7 @@ class JobRunner:
         sources = self._sources[job.model.name]
         files = outcome.files | {f"{USER_CODE}/{path}": code for path, code in sources.items()}
         if outcome.evidence:
-            files |= plot_files(outcome.evidence)
+            files |= plot_files(outcome.evidence, outcome.result)
         if job.training_only:
             files[SKETCH_FILE] = sketch(each for unit in job.dataset.units for each in unit.train)
         provenance = of_job(job, self._plan, outcome.result)

@@ -1,5 +1,6 @@
 """The end of a job: fit the chosen configuration on all training rows, measure it, and save it."""
 
+import re
 import time
 from collections import defaultdict
 from collections.abc import Mapping
@@ -74,15 +75,23 @@ def all_params(model: Model) -> dict[str, str]:
 
 
 def training_notes(detectors: Mapping[str, Detector]) -> tuple[str, ...]:
-    """Return what each unit's detector made of its training rows. Units share an equal note."""
-    units: dict[str, list[str]] = defaultdict(list)
+    """Return what each unit's detector made of its training rows. Units share an equal note.
+
+    Of warnings that differ only in their figures, as those on a budget do, one stands for all.
+    """
+    alike: dict[str, dict[str, str]] = defaultdict(dict)
     for unit, model in detectors.items():
         for note in model.notes():
-            units[without_readings(note)].append(unit)
-    return tuple(
-        note if len(names) == len(detectors) else f"{', '.join(names)}: {note}"
-        for note, names in units.items()
-    )
+            kind = note if note in model.notes_ else re.sub(r"\d[\d,.]*", "", note)
+            alike[kind][unit] = without_readings(note)
+    notes = []
+    for own in alike.values():
+        unit, note = next(iter(own.items()))
+        if len(set(own.values())) > 1:
+            notes.append(f"{len(own):,} of {len(detectors):,} units, such as {unit}: {note}")
+        else:
+            notes.append(note if len(own) == len(detectors) else f"{', '.join(own)}: {note}")
+    return tuple(notes)
 
 
 def _by_unit(job: Job, fitted: list[Any]) -> dict[str, Any]:

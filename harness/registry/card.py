@@ -10,9 +10,11 @@ from sensorbench.harness.metrics.table import METRICS, shown
 from sensorbench.harness.packaging.bundle import Manifest
 from sensorbench.harness.records import RANKING_METRIC
 from sensorbench.harness.report import formats
-from sensorbench.harness.text import markdown_code, markdown_safe
+from sensorbench.harness.text import markdown_code, markdown_safe, without_credentials
 from sensorbench.harness.tracking.contents import asked_fields
+from sensorbench.harness.tracking.provenance import GENERATED
 from sensorbench.harness.tracking.results import Stored
+from sensorbench.harness.tracking.store import registry_uri, sqlite_file
 from sensorbench.harness.workers.keys import fingerprint
 
 IDENTITY, INPUTS = "sensorbench.identity", "sensorbench.inputs"
@@ -42,6 +44,11 @@ class Card:
     """What a detector made of its training rows."""
     adapts: bool
     fitness: Fitness
+    store_uri: str
+
+    @property
+    def is_generated(self) -> bool:
+        return bool(self.entry.run.data.tags.get(GENERATED) == "true")
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -61,6 +68,7 @@ class Card:
             "dataset": result.dataset,
             "dataset_digest": result.digest,
             "simulated": str(result.simulated).lower(),
+            GENERATED: str(self.is_generated).lower(),
             "injected": str(result.injected).lower(),
             "holds_training_rows": str(self.holds_training_rows).lower(),
             "context_rows": manifest.context_rows,
@@ -77,7 +85,8 @@ class Card:
         result, manifest, run = self.entry.result, self.manifest, self.entry.run.info
         units = [unit.name for unit in manifest.units]
         rate = manifest.false_alarm_rate
-        data = [result.dataset, *(["simulated"] if result.simulated else [])]
+        marks = {"simulated": result.simulated, "generated": self.is_generated}
+        data = [result.dataset, *(mark for mark, holds in marks.items() if holds)]
         objective = formats.metric(result.metrics, "objective")
         verdict = f"{self.fitness}. {self.fitness.remedies}"
         facts = {
@@ -121,18 +130,32 @@ class Card:
         units = self.manifest.units
         unit = units[0].name[:_CELL] if len(units) > 1 else None
         column = self.manifest.unit_column if self.manifest.is_fleet else None
+        uris = {"tracking": self.store_uri, "registry": registry_uri(self.store_uri)}
+        if uris["registry"] == self.store_uri:
+            del uris["registry"]
+        uris = {kind: _shareable(uri) for kind, uri in uris.items()}
+        files = [file.name for uri in uris.values() if (file := sqlite_file(uri))]
+        where = f", in the folder that holds {_cell(files)}" if files else ""
         python = [
             "import mlflow",
+            *(f"mlflow.set_{kind}_uri({uri!r})" for kind, uri in uris.items()),
             f"model = mlflow.pyfunc.load_model({address!r})",
             "rows = model.input_example  # a column for each channel, oldest row first",
             f"model.predict(rows, params={{'unit': {unit!r}}})" if unit else "model.predict(rows)",
         ]
         predict = ["sensorbench", "predict", address, "rows.csv"]
         commands = [
+            *(f"export MLFLOW_{kind.upper()}_URI={shlex.quote(uri)}" for kind, uri in uris.items()),
             shlex.join([*predict, "--unit", unit] if unit and not column else predict),
             shlex.join(["mlflow", "models", "serve", "-m", address, "--env-manager", "local"]),
         ]
-        return f"In Python:\n\n{markdown_code(python)}\n\nIn a shell:\n\n{markdown_code(commands)}"
+        blocks = [
+            f"In Python{where}:",
+            markdown_code(python),
+            "In a shell:",
+            markdown_code(commands),
+        ]
+        return "\n\n".join(blocks)
 
     def _measured(self) -> str:
         result = self.entry.result
@@ -156,6 +179,13 @@ class Card:
 def inputs_hash(channels: Sequence[str], horizon: int) -> str:
     """Return the value of the tag `INPUTS`."""
     return fingerprint(sorted(channels), horizon)
+
+
+def _shareable(uri: str) -> str:
+    """Return a store's address without a password, or a path on this machine."""
+    if file := sqlite_file(uri):
+        return f"sqlite:///{file.name}"
+    return without_credentials(uri).replace("***@", "")
 
 
 def _cell(items: Sequence[str], room: int = _CELL, separator: str = ", ") -> str:

@@ -77,7 +77,8 @@ def unpack(store: Store, entry: Stored, folder: Path, asked: Asked | None) -> tu
         notes = result.training_notes
     holds_rows = any(model.reveals_training_rows() for model in fitted)
     adapts = getattr(first, "adapt", False)
-    return Card(entry, manifest, holds_rows, notes, adapts, fitness_of(store, entry)), first
+    fitness = fitness_of(store, entry)
+    return Card(entry, manifest, holds_rows, notes, adapts, fitness, store.uri), first
 
 
 def is_damaged(store: Store, version: ModelVersion) -> bool:

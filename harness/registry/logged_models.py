@@ -28,11 +28,12 @@ def registry_key(store: Store) -> str:
 
 
 def log_model(store: Store, card: Card, folder: Path, first_unit: Model) -> LoggedModel:
-    """Complete the folder and store it, with its run's parameters, and its metrics on its data."""
+    """Complete the folder and store it, with its run's parameters, and its metrics."""
     client, result, run = store.client, card.entry.result, card.entry.run.info
+    name = re.sub(r"""[/:.%"']""", "-", f"{result.model} on {result.dataset}")  # as MLflow asks
     logged = client.create_logged_model(
         run.experiment_id,
-        re.sub(r"""[/:.%"']""", "-", f"{result.model} on {result.dataset}")[:250],  # as MLflow asks
+        f"{name[:240]} #{run.run_id[:6]}",
         run.run_id,
         tags={REGISTRY: registry_key(store)},
         params={param.key: param.value for param in contents.params(result)},
@@ -41,8 +42,9 @@ def log_model(store: Store, card: Card, folder: Path, first_unit: Model) -> Logg
     client.log_model_artifacts(logged.model_id, str(folder))
     client.log_outputs(run.run_id, [LoggedModelOutput(logged.model_id, 0)])
     # They go to the run too, which takes a value with the same time for the one that it has.
+    # They name no dataset, or the Models tab would repeat all its columns for each one.
     metrics = [
-        Metric(name, value, run.start_time, 0, logged.model_id, result.dataset, result.digest)
+        Metric(name, value, run.start_time, 0, logged.model_id)
         for name, value in card.metrics.items()
     ]
     client.log_batch(run.run_id, metrics)

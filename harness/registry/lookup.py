@@ -12,6 +12,7 @@ from mlflow.exceptions import MlflowException
 from sensorbench.adapters.errors import blaming, suggest
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.packaging.bundle import DATA, Bundle
+from sensorbench.harness.registry.version_tags import unfolded
 from sensorbench.harness.text import without_credentials
 from sensorbench.harness.tracking.internals import fetch_artifacts
 from sensorbench.harness.tracking.results import STUDY_KEY, Stored, read_result
@@ -71,7 +72,7 @@ def find_versions(store: Store, condition: str) -> Iterator[ModelVersion]:
     token = None
     while True:
         page = store.client.search_model_versions(condition, page_token=token)
-        yield from page
+        yield from map(unfolded, page)
         if not (token := page.token):
             return
 

@@ -12,11 +12,13 @@ from sensorbench.harness.registry.card import INPUTS, inputs_hash
 from sensorbench.harness.registry.history import record_moves, unrecorded_moves
 from sensorbench.harness.registry.lock import registry_lock
 from sensorbench.harness.registry.lookup import (
+    find_versions,
     location_of,
     open_version,
     registry_name,
     versions_of,
 )
+from sensorbench.harness.registry.version_tags import set_tags
 from sensorbench.harness.tracking.store import Store
 
 
@@ -48,8 +50,7 @@ def adopted_versions(store: Store, name: str) -> dict[int, ModelVersion]:
     strangers = [version for version in versions.values() if INPUTS not in version.tags]
     for version in strangers:
         tags = _tags_for(store, version)
-        for key in sorted(tags.keys() - version.tags.keys(), key=lambda key: key == INPUTS):
-            store.client.set_model_version_tag(name, version.version, key, tags[key])
+        set_tags(store, version, {key: tags[key] for key in tags if key not in version.tags})
     return versions_of(store, name) if strangers else versions
 
 
@@ -58,7 +59,7 @@ def _tags_for(store: Store, version: ModelVersion) -> dict[str, str]:
     with suppress(ModelError, MlflowException):
         location = location_of(store, version)
         if (version.run_id or "").isalnum():
-            for twin in store.client.search_model_versions(f"run_id = '{version.run_id}'"):
+            for twin in find_versions(store, f"run_id = '{version.run_id}'"):
                 if INPUTS in twin.tags and location_of(store, twin) == location:
                     return dict(twin.tags)
         with tempfile.TemporaryDirectory() as scratch:

@@ -24,7 +24,7 @@ from sensorbench.harness.evaluation.scoring import evaluate, expected_rates
 from sensorbench.harness.metrics.table import METRICS, metric_named
 from sensorbench.harness.packaging.bundle import USER_CODE, Bundle
 from sensorbench.harness.records import FittedUnit, Limits, Outcome, Result
-from sensorbench.harness.registry.card import IDENTITY, SOURCE_RUN
+from sensorbench.harness.registry.card import IDENTITY, INPUTS, SOURCE_RUN
 from sensorbench.harness.registry.files import is_damaged, mend
 from sensorbench.harness.registry.history import CHALLENGER, CHAMPION
 from sensorbench.harness.registry.lookup import (
@@ -38,12 +38,14 @@ from sensorbench.harness.registry.outside import adopted_versions
 from sensorbench.harness.registry.registering import (
     Registered,
     identity_of,
+    misfit,
     register,
 )
+from sensorbench.harness.registry.run_fitness import fitness_of
 from sensorbench.harness.registry.training_overlap import SKETCH_FILE, has_sketch
 from sensorbench.harness.report.charts.single import plot_files
 from sensorbench.harness.text import markdown_code, markdown_safe, one_line
-from sensorbench.harness.tracking.provenance import Provenance, dataset_input
+from sensorbench.harness.tracking.provenance import GENERATED, Provenance, dataset_input
 from sensorbench.harness.tracking.results import (
     BENCHMARK,
     KIND,
@@ -108,6 +110,11 @@ def recalibrate(store: Store, name: str, asked: Asked, version: int | None = Non
         origin = _Origin(chosen, open_version(store, chosen, Path(scratch)), _run_of(store, chosen))
         if (task := origin.bundle.manifest.task) != "detection":
             raise UsageError(f"{name} is for {task}. Only detectors raise alarms.")
+        if problem := misfit(store, model.name, task, chosen.tags.get(INPUTS, "")):
+            raise UsageError(
+                f"Version {chosen.version} does not fit {name}, which is {problem}. Choose another "
+                "with --version, and delete this one in MLflow's UI."
+            )
         result = _asking(origin.result, asked)
         identity = identity_of(origin.study, result)
         twins = (each for each in versions.values() if each.tags.get(IDENTITY) == identity)
@@ -116,6 +123,9 @@ def recalibrate(store: Store, name: str, asked: Asked, version: int | None = Non
         else:
             entry, news = _write_run(store, origin, result)
             notes += news
+            fitness = fitness_of(store, entry)
+            for tag in (("verdict", fitness.verdict), ("verdict_reasons", fitness.why)):
+                store.client.set_tag(entry.run_id, *tag)
     registered = register(store, entry, model.name, chosen.tags.get(BENCHMARK))
     return replace(registered, notes=(*notes, *registered.notes))
 
@@ -171,6 +181,7 @@ def _write_run(store: Store, origin: _Origin, result: Result) -> tuple[Stored, l
     )
     tags = {
         KIND: RECALIBRATION,
+        GENERATED: version.tags.get(GENERATED, "false"),
         STUDY_KEY: origin.study,
         SOURCE_RUN: version.tags.get(SOURCE_RUN, version.run_id or ""),
         "mlflow.runName": f"{result.model} / {result.dataset}, at {result.asked}",
@@ -233,7 +244,7 @@ def _measured(outcome: Outcome, fitted: dict[str, Detector], dataset: Dataset) -
         unit_metrics=evaluation.unit_metrics,
         injected=evaluation.injected,
     )
-    return Outcome(result, outcome.files | plot_files(evidence), evidence)
+    return Outcome(result, outcome.files | plot_files(evidence, result), evidence)
 
 
 def _experiment(store: Store, origin: _Origin) -> str:

@@ -31,6 +31,7 @@ from sensorbench.harness.registry.lookup import (
 from sensorbench.harness.registry.origin import origin_tags
 from sensorbench.harness.registry.outside import adopted_versions
 from sensorbench.harness.registry.run_fitness import fitness_of
+from sensorbench.harness.registry.version_tags import folded, set_tags
 from sensorbench.harness.report.leaderboard import Leaderboard
 from sensorbench.harness.text import one_line
 from sensorbench.harness.tracking.results import STUDY_KEY, Stored
@@ -108,8 +109,7 @@ def _add(
     origin = origin_tags(store, name, benchmark, entry.result.dataset) if benchmark else {}
     with registry_lock(store, name):
         if same := _same(store, name, identity):
-            for key, value in origin.items() - same.tags.items():  # so older benchmarks can go
-                store.client.set_model_version_tag(name, same.version, key, value)
+            set_tags(store, same, origin)  # so that older benchmarks can go
             return _place(store, entry, same, is_new=False)
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -118,7 +118,7 @@ def _add(
         manifest = card.manifest
         require_same_inputs(store, name, manifest.task, manifest.channels, manifest.horizon)
         logged = log_model(store, card, folder, first_unit)
-    tags = card.tags() | origin | {IDENTITY: identity}
+    tags = folded(card.tags() | origin | {IDENTITY: identity})
     with registry_lock(store, name):
         # Someone else may have registered it while the files were stored.
         if same := _same(store, name, identity):
@@ -155,19 +155,28 @@ def require_same_inputs(
     store: Store, name: str, task: str, channels: list[str], horizon: int
 ) -> None:
     """Refuse a model that the users of this name could not call."""
-    inputs = inputs_hash(channels, horizon)
-    for version in adopted_versions(store, name).values():
-        if INPUTS not in version.tags:
-            problem = "a model that sensorbench did not make"
-        elif version.tags.get("task") != task:
-            problem = f"a model for {version.tags.get('task')}, not {task}"
-        elif version.tags[INPUTS] != inputs:
-            problem = "a model with other channels"
-            if task == "labelling":
-                problem += " or another horizon"
-        else:
-            continue
+    if problem := misfit(store, name, task, inputs_hash(channels, horizon)):
         raise UsageError(f"The name {name!r} belongs to {problem}. Choose another with --name.")
+
+
+def misfit(store: Store, name: str, task: str, inputs: str) -> str:
+    """Say what kind of model the name stands for, if that is not called with these inputs.
+
+    Its champion decides, or else its first version. A stray one from MLflow's UI blocks nothing.
+    """
+    if not (versions := adopted_versions(store, name)):
+        return ""
+    champion = aliased(store.client.get_registered_model(name), CHAMPION)
+    tags = versions[champion if champion in versions else min(versions)].tags
+    if INPUTS not in tags:
+        return "a model that sensorbench did not make"
+    if tags.get("task") != task:
+        return f"a model for {tags.get('task')}, not {task}"
+    if tags[INPUTS] != inputs:
+        return "a model with other channels" + (
+            " or another horizon" if task == "labelling" else ""
+        )
+    return ""
 
 
 def _same(store: Store, name: str, identity: str) -> ModelVersion | None:
@@ -187,7 +196,7 @@ def _mend_versions(store: Store, name: str, identity: str, entry: Stored) -> Ite
                 yield f"{problem}, and are restored."
                 continue
             if is_same:  # so that the run becomes a new version
-                store.client.delete_model_version_tag(name, str(number), IDENTITY)
+                set_tags(store, version, {IDENTITY: "lost"})
             yield f"{problem}, and no run has its model. Promote another with --force."
 
 

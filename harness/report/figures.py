@@ -1,7 +1,7 @@
 """Every chart of a leaderboard, for the page and as files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from markupsafe import Markup
 
@@ -15,6 +15,7 @@ from sensorbench.harness.report.file_names import file_stems
 from sensorbench.harness.report.standings import Standings, standings
 
 FOLDER = "charts"
+_DOTS = "Numbers are ranks. A dot that would cover another is moved, with a line to its place."
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,13 @@ def side_figures(contest: Contest) -> dict[str, Figure]:
     if by_time := comparisons.cost_chart(
         contest.rows, _seconds, "Time to fit and score", formats.duration
     ):
-        caption = "Numbers are ranks. Bold: no faster model is as good."
+        caption = f"Bold: no faster model is as good. {_DOTS}"
         found["time"] = Figure("Quality against time", by_time, caption)
     if by_size := comparisons.cost_chart(
-        contest.rows, lambda row: formats.unit_bytes(row.result), "Size of a model", formats.size
+        contest.rows, lambda row: row.result.metrics.get("model_bytes", 0), "Size", formats.size
     ):
-        found["size"] = Figure("Quality against size", by_size, "Bold: no smaller one is as good.")
+        caption = f"Bold: no smaller model is as good. {_DOTS}"
+        found["size"] = Figure("Quality against size", by_size, caption)
     best = contest.featured
     if best and best.evidence and (causes := single.cause_chart(best.evidence)):
         title = f"Sensors behind the alarms of {formats.model(best.result)}"
@@ -73,25 +75,31 @@ def chart_files(contests: Sequence[Contest]) -> dict[str, bytes]:
     """Return every chart as a file that needs no other, by its path."""
     groups = standings(contests)
     names = [*(each.dataset.name for each in contests), *(group.title for group in groups)]
-    charts = [*map(_dataset_charts, contests), *map(_rank_charts, groups)]
+    charts = [*map(_dataset_charts, contests), *(_rank_charts(g, g.title) for g in groups)]
     return {
-        f"{FOLDER}/{stem}.{key}.svg": svg.standalone(drawing)
+        f"{FOLDER}/{stem}.{key}.svg": svg.standalone(each.drawing, each.title, each.caption)
         for stem, own in zip(file_stems(names), charts, strict=True)
-        for key, drawing in own.items()
+        for key, each in own.items()
     }
 
 
-def _dataset_charts(contest: Contest) -> dict[str, Markup]:
-    charts = {key: figure.drawing for key, figure in side_figures(contest).items()}
+def _dataset_charts(contest: Contest) -> dict[str, Figure]:
+    charts = side_figures(contest)
     if contest.winner:
-        charts["quality"] = comparisons.field_chart(contest)
+        caption = "Bold: the winner. Bars are 95% intervals."
+        charts["quality"] = Figure("Quality", comparisons.quality_chart(contest), caption)
     for role, (name, trace) in traces(contest).items():
-        charts[f"scores-{role}"] = single.score_chart(trace, f"{name} on {contest.title}")
-    return charts | (_rank_charts(contest.comparison) if contest.comparison else {})
+        charts[f"scores-{role}"] = Figure(f"Score of {name}", single.score_chart(trace))
+    titled = {key: replace(f, title=f"{f.title} on {contest.title}") for key, f in charts.items()}
+    return titled | (_rank_charts(contest.comparison, contest.title) if contest.comparison else {})
 
 
-def _rank_charts(ranked: Standings | Comparison) -> dict[str, Markup]:
-    return {"ranks": difference_chart(ranked.mean_ranks, ranked.test)} if ranked.test else {}
+def _rank_charts(ranked: Standings | Comparison, title: str) -> dict[str, Figure]:
+    if not ranked.test:
+        return {}
+    drawing = difference_chart(ranked.mean_ranks, ranked.test)
+    caption = "A bar joins models that cannot be told apart. CD is the gap that this takes."
+    return {"ranks": Figure(f"Mean ranks: {title}", drawing, caption)}
 
 
 def _seconds(row: Placed) -> float:

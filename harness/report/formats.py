@@ -93,11 +93,6 @@ def model(result: Result) -> str:
     return printable_line(result.model) + (" (offline)" if result.offline else "")
 
 
-def unit_bytes(result: Result) -> float:
-    """Return the size of one unit's model. `model_bytes` is that of them all."""
-    return result.metrics.get("model_bytes", 0) / max(len(result.units), 1)
-
-
 def stretch(length: float, in_time: bool) -> str:
     """Write a length in seconds, or else in rows."""
     return duration(length) if in_time else counted(round(length), "row")

@@ -6,8 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from sensorbench.harness.metrics.ranks import RankTest, compare_ranks, rank_models
+from sensorbench.harness.metrics.ranks import LEVEL, RankTest, compare_ranks, rank_models
 from sensorbench.harness.report.contests import Contest, Placed
+from sensorbench.harness.report.formats import signed
+
+SLIGHT = 0.01
+"""A change in quality that is too small to speak of."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,48 @@ class Standings:
     @property
     def mean_ranks(self) -> dict[str, float]:
         return {each.model: each.mean_rank for each in self.models if each.mean_rank}
+
+    @property
+    def conclusion(self) -> str:
+        """Say which model is best over the datasets, and how sure that is."""
+        ranks = self.mean_ranks
+        if len(ranks) < 2:
+            return "Too few models ran on every dataset to name a best one."
+        best = min(ranks.values())
+        first = [name for name, rank in ranks.items() if rank == best]
+        verb = "rank" if len(first) > 1 else "ranks"
+        start = f"{' and '.join(first)} {verb} best over these {len(self.datasets)} datasets"
+        if self.test is None or self.test.p_value >= LEVEL:
+            return f"{start}, but they are too few or too mixed to rule out chance."
+        reach = best + self.test.critical_difference
+        if close := [name for name, rank in ranks.items() if best < rank < reach]:
+            return f"{start}; {', '.join(close)} may be as good."
+        return f"{start}, clearly ahead of the rest."
+
+    @property
+    def tuning(self) -> str:
+        """Say whether the tuned models beat their own defaults on the test data."""
+        gains = [
+            row.result.metrics[each.metric] - row.result.metrics[f"default_{each.metric}"]
+            for each in self.datasets
+            for row in each.rows
+            if len(row.result.trials) > 1 and f"default_{each.metric}" in row.result.metrics
+        ]
+        if not gains:
+            return "No model was tuned."
+        mean = float(np.mean(gains))
+        effect = (
+            "made little difference"
+            if abs(mean) <= SLIGHT
+            else "helped"
+            if mean > 0
+            else "did harm"
+        )
+        better, worse = (sum(sign * gain > SLIGHT for gain in gains) for sign in (1, -1))
+        return (
+            f"Tuning {effect}: it changed quality by {signed(mean)} on average, raising it by over "
+            f"{SLIGHT} in {better} of {len(gains)} results and lowering it so in {worse}."
+        )
 
 
 def standings(contests: Sequence[Contest]) -> list[Standings]:

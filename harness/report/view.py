@@ -90,7 +90,7 @@ def _layout(board: Leaderboard) -> str:
     present = {name for entry in board.entries for name in entry.result.metrics}
     metrics = [metric.name for metric in shown("ui") if metric.name in present]
     columns = {  # with their widths in pixels
-        f"tags.`{_tag('winner', board.run_id)}`": 90,
+        f"tags.`{_tag('winner', board.run_id)}`": 135,
         "tags.`verdict`": 90,
         **{f"metrics.`{name}`": max(100, 40 + 7 * len(name)) for name in metrics},
         "attributes.`Models`": 150,

@@ -8,6 +8,7 @@ import pytest
 
 from sensorbench.adapters import detector
 from sensorbench.harness.registry.files import is_damaged
+from sensorbench.harness.registry.version_tags import unfolded
 from tests.harness.helpers import plant_rows
 from tests.harness.stores import folder_of, load_pyfunc, run
 
@@ -60,7 +61,11 @@ def test_a_budget_reaches_the_metrics_the_reports_and_the_stored_model(store):
         "false_incidents": "False incidents",
         "changed_share": "Changed",
     }.items():
-        assert float(version.tags[name]) == logged.data.metrics[name] == pytest.approx(best()[name])
+        assert (
+            float(unfolded(version).tags[name])
+            == logged.data.metrics[name]
+            == pytest.approx(best()[name])
+        )
         assert title.split()[-1] in ran.out and title in page and title in version.description
 
     assert "3 of them done before" in run(*BENCHMARK, "--false-alarms", "8/day").out

@@ -18,9 +18,13 @@ from threading import Thread
 
 import pandas as pd
 import pytest
+import yaml
 from mlflow import MlflowClient
+from mlflow.projects.utils import load_project
+from typer.main import get_command
 
 import launch
+from sensorbench.harness.cli.app import app
 from tests.harness.helpers import BIN, ROOT, environment, write_folder
 
 PACKAGES = launch.PACKAGES
@@ -77,6 +81,18 @@ def test_the_bare_mlflow_run_needs_no_pyenv_and_takes_options(tmp_path, monkeypa
     assert child.data.params["adapt"] == "False"
     assert not client.search_registered_models()
     assert len(pd.read_csv("out/leaderboard.csv")) == 2
+
+
+def test_each_entry_point_is_a_command_that_takes_its_parameters():
+    project, commands = load_project(ROOT), get_command(app).commands
+    entries = yaml.safe_load((ROOT / "MLproject").read_text())["entry_points"]
+    services = {"ui", "watch", "sync", "label-traffic", "datasets", "models", "review"}
+    assert commands.keys() - services <= entries.keys()
+    for name in entries:
+        entry = project.get_entry_point(name)
+        line = entry.compute_command(dict.fromkeys(entry.parameters, "a b"), None)
+        command, *words = shlex.split(line)[2:]
+        assert commands[command].make_context(command, words).args == []
 
 
 def test_the_launcher_installs_once_where_sensorbench_is_missing(clone, tmp_path):

@@ -8,6 +8,7 @@ import numpy as np
 from markupsafe import Markup
 
 from sensorbench.harness.evidence import Confusion, Evidence, KindRecall, Trace
+from sensorbench.harness.records import Result
 from sensorbench.harness.report.charts import svg
 from sensorbench.harness.report.charts.timeline import Section, sections
 from sensorbench.harness.report.formats import moment
@@ -16,18 +17,22 @@ MAX_CHANNELS = 6
 _LEFT, _WIDTH, _TOP, _HEIGHT, _LANE = 84, 600, 24, 110, 15
 
 
-def plot_files(evidence: Evidence) -> dict[str, bytes]:
+def plot_files(evidence: Evidence, result: Result) -> dict[str, bytes]:
     """Return the plots that the evidence allows, by their paths within the run."""
     plots = {
-        "scores": evidence.trace and score_chart(evidence.trace),
-        "causes": cause_chart(evidence),
-        "kinds": kind_chart(evidence.kinds),
-        "confusion": confusion_chart(evidence.confusion),
+        "scores": ("Score over time", evidence.trace and score_chart(evidence.trace)),
+        "causes": ("Sensors behind the alarms", cause_chart(evidence)),
+        "kinds": ("Faulty rows in alarm", kind_chart(evidence.kinds)),
+        "confusion": ("Confusion matrix", confusion_chart(evidence.confusion)),
     }
-    return {f"plots/{name}.svg": svg.standalone(plot) for name, plot in plots.items() if plot}
+    return {
+        f"plots/{name}.svg": svg.standalone(plot, f"{title}: {result.model} on {result.dataset}")
+        for name, (title, plot) in plots.items()
+        if plot
+    }
 
 
-def score_chart(trace: Trace, title: str = "Score") -> Markup:
+def score_chart(trace: Trace) -> Markup:
     """Draw the score over time against the threshold and the events, with the alarms below."""
     bins, bottom = len(trace.highs), _TOP + _HEIGHT
     # Scores run to thousands of thresholds; asinh keeps both them and the threshold in sight.
@@ -43,7 +48,8 @@ def score_chart(trace: Trace, title: str = "Score") -> Markup:
         return svg.tag("path", d=d, kind=kind, transform=place, vector_effect="non-scaling-stroke")
 
     parts = [
-        svg.text(_LEFT, 10, svg.shortened(title, 85), "bold"),
+        svg.text(_LEFT - 8, 10, "Score", "end bold"),
+        svg.text(_LEFT, 10, "compressed far above the threshold; faults are shaded", "muted"),
         stretched(_bars(np.ceil(trace.events).tolist(), _HEIGHT), bottom, "event"),
         stretched(f"M.5 {outline[0]:.0f}l{path}z", _TOP, "score"),
         svg.line(_LEFT, threshold, _LEFT + _WIDTH, threshold, "threshold"),
@@ -64,8 +70,12 @@ def score_chart(trace: Trace, title: str = "Score") -> Markup:
         ]
     recordings = sections(trace)
     parts += (_time_marks if len(recordings) == 1 else _recording_marks)(recordings, bottom)
+    axis = f"The {len(recordings):,} test recordings, side by side"
+    if len(recordings) == 1:
+        axis = "Row" if recordings[0].clock == "rows" else "Time"
+    parts.append(svg.text(_LEFT + _WIDTH / 2, bottom + 44, axis, "middle bold"))
     about = "The score over time, with the threshold, the true events shaded, and the alarms"
-    return svg.chart(_LEFT + _WIDTH + 4, bottom + 38, about, parts)
+    return svg.chart(_LEFT + _WIDTH + 4, bottom + 54, about, parts)
 
 
 def _bars(shares: Sequence[float], height: int) -> str:
@@ -104,18 +114,15 @@ def _recording_marks(recordings: list[Section], bottom: float) -> Iterator[Marku
 
 def cause_chart(evidence: Evidence) -> Markup | None:
     """Draw which channels the listed true and false incidents name first."""
-    groups = [
-        (
-            f"{name} ({total})",
-            kind,
-            [(channel, n / total, str(n)) for channel, n in list(causes.items())[:MAX_CHANNELS]],
-        )
-        for name, kind, causes in (
-            ("Faults that it caught", "good", evidence.true_causes),
-            ("False incidents", "bad", evidence.false_causes),
-        )
-        if (total := sum(causes.values()))
-    ]
+    tally, groups = evidence.tally, []
+    for name, kind, causes, whole in (
+        ("Faults caught", "good", evidence.true_causes, tally and tally.caught),
+        ("False incidents", "bad", evidence.false_causes, tally and tally.false),
+    ):
+        if total := sum(causes.values()):
+            sample = f"a sample of {total:,}" + (f", out of {whole:,}" if whole else "")
+            rows = [(channel, n / total, str(n)) for channel, n in causes.items()][:MAX_CHANNELS]
+            groups.append((f"{name}: {total if total == whole else sample}", kind, rows))
     return _bar_chart("The channels behind the alarms", groups) if groups else None
 
 

@@ -1,5 +1,7 @@
 """Writing SVG elements. All text and attributes are escaped here."""
 
+import re
+import textwrap
 from collections.abc import Iterable
 from functools import cache
 
@@ -77,6 +79,17 @@ def shortened(words: str, letters: int) -> str:
     return f"{words[: letters // 2]}…{words[len(words) - (letters - 1) // 2 :]}"
 
 
-def standalone(drawing: Markup) -> bytes:
-    """Return a chart as a file of its own."""
+def standalone(drawing: Markup, title: str = "", caption: str = "") -> bytes:
+    """Return a chart as a file of its own, with the words that a page would put around it."""
+    if title:
+        width, height = map(float, re.findall(r'viewBox="0 0 (\S+) (\S+)"', drawing)[0])
+        width = max(width, NARROW)
+        above, below = (textwrap.wrap(each, int(width / LETTER)) for each in (title, caption))
+        top = 14 + 16 * len(above)
+        parts = [
+            *(text(8, 14 + 16 * n, words, "bold") for n, words in enumerate(above)),
+            tag("g", drawing, transform=f"translate(8 {top})"),
+            *(text(8, top + height + 12 + 16 * n, words, "muted") for n, words in enumerate(below)),
+        ]
+        drawing = chart(width + 16, top + height + 10 + 16 * len(below), title, parts)
     return printable(str(drawing)).encode()

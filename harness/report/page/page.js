@@ -37,6 +37,30 @@ if (location.protocol === "blob:") {
   }
 }
 
+// A cell holds small print and marks beside its figure, which would each be pasted as a row.
+function plainText(cell) {
+  const copy = cell.cloneNode(true), isHeading = cell.closest("thead");
+  for (const aside of copy.querySelectorAll(".rank, small")) aside.replaceWith(isHeading ? ` (${aside.textContent})` : "");
+  for (const tag of copy.querySelectorAll(".name ~ .tag")) tag.replaceWith(`(${tag.textContent})`);
+  const text = copy.textContent.replace(/\s+/g, " ").trim().replace(/^≈ /, "").replace(/^−/, "-");
+  return /^[=+@"-](?![\d.]+$)/.test(text) ? `'${text}` : text; // lest a spreadsheet run a name
+}
+
+addEventListener("copy", (event) => {
+  const selection = getSelection(), isIn = (node) => selection.containsNode(node, true);
+  const [table, ...more] = [...document.querySelectorAll("table")].filter(isIn);
+  if (!table || more.length || [...table.querySelectorAll("th, td")].filter(isIn).length < 2) return;
+  const rows = [...table.rows].filter(isIn).map((row) => [...row.cells].map(plainText));
+  const plain = document.createElement("table");
+  for (const cells of rows) {
+    const row = plain.insertRow();
+    for (const text of cells) row.insertCell().textContent = text;
+  }
+  event.clipboardData.setData("text/plain", rows.map((cells) => cells.join("\t")).join("\n"));
+  event.clipboardData.setData("text/html", plain.outerHTML);
+  event.preventDefault();
+});
+
 // Paper can be neither clicked open nor scrolled, so a wide table is printed in several parts.
 const PAPER_COLUMNS = 8;
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from sensorbench.harness.records import Result
 from sensorbench.harness.tracking.benchmarks import DatasetRecord
 
 
@@ -13,14 +14,20 @@ class Published:
     protocol: str
     metrics: tuple[str, ...]
     figures: dict[str, tuple[float, ...]]
+    plain_alarms: bool = False
+    """Whether its alarms are the rows over a threshold, as ours are only with `adapt=False`."""
+
+    def is_like(self, result: Result) -> bool:
+        """Tell whether one of our results was measured in the same way."""
+        is_plain = result.all_params.get("adapt", "False") == "False"  # 0.1 had no other way
+        return is_plain or not self.plain_alarms
 
 
 _SKAB = Published(
     "the leaderboard in the README of github.com/waico/SKAB, at commit b2c0d46.",
     "Each file's first 400 rows train; counts are pooled over the 34 files, with no point "
     "adjustment. Each published method sets its threshold in its own way, so read F1 together "
-    "with the false alarms. All of them alarm for as long as a fault lasts, as ours do under "
-    "--no-adapt.",
+    "with the false alarms.",
     ("f1", "false_alarm_rate", "recall"),
     {
         "Conv-AE (looks ahead)": (0.78, 0.1355, 0.7198),
@@ -29,6 +36,7 @@ _SKAB = Published(
         "LSTM-AE": (0.74, 0.2996, 0.7408),
         "Isolation forest": (0.29, 0.0256, 0.1711),
     },
+    plain_alarms=True,
 )
 _ARCHIVE_METHODS = ("1-NN DTW", "ROCKET", "HIVE-COTE 2")
 _ARCHIVE_ACCURACIES = {

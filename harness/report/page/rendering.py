@@ -14,6 +14,7 @@ from sensorbench.harness.report.charts.timeline import timeline
 from sensorbench.harness.report.contests import ORIGINS, Contest
 from sensorbench.harness.report.leaderboard import Leaderboard
 from sensorbench.harness.report.page.published import published
+from sensorbench.harness.report.page.terms import MEANINGS
 from sensorbench.harness.report.pictures import assets
 from sensorbench.harness.report.standings import standings
 from sensorbench.harness.report.templates import render
@@ -42,6 +43,7 @@ def to_html(board: Leaderboard, contests: Sequence[Contest]) -> str:
         BUDGETS=BUDGETS,
         HOLD_ROWS=HOLD_ROWS,
         LEVEL=LEVEL,
+        MEANINGS=MEANINGS,
         METRICS=METRICS,
         MIN_DATASETS=MIN_DATASETS,
         MIN_MODELS=MIN_MODELS,

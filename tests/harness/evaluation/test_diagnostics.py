@@ -17,7 +17,7 @@ from tests.harness.report.samples import attacked
 
 def run(dataset, model="z-score"):
     outcome = finish(make_job(model, dataset))
-    for content in plot_files(outcome.evidence).values():
+    for content in plot_files(outcome.evidence, outcome.result).values():
         assert ElementTree.fromstring(content).tag.endswith("svg")
     return outcome.result.metrics, outcome.evidence
 

@@ -15,6 +15,7 @@ from sensorbench.datasets import load
 from sensorbench.harness import benchmark
 from sensorbench.harness.registry.history import moves_of
 from tests.harness.helpers import plant, repeatable, write_folder
+from tests.harness.report.samples import attacked
 from tests.harness.stores import add_version, aliases, load_pyfunc, run, run_benchmark
 
 
@@ -81,13 +82,13 @@ def test_a_recalibrated_version_is_not_judged_on_its_training_rows(store, first)
     assert "version 3 was trained on the test rows" in run("promote", "plant").err
 
 
-def test_the_logged_model_has_a_name_metrics_data_and_its_version(store, first):
+def test_the_logged_model_has_a_name_metrics_and_its_version(store, first):
     (output,) = run_of(store, 1).outputs.model_outputs
     logged = store.client.get_logged_model(output.model_id)
-    assert logged.name == "z-score on plant"
+    assert logged.name == f"z-score on plant #{first.run_id[:6]}"
     assert logged.params["asked_false_alarm_rate"] == "0.01"
     (area,) = (metric for metric in logged.metrics if metric.key == "vus_pr")
-    assert (area.value, area.dataset_name) == (float(first.tags["vus_pr"]), "plant")
+    assert (area.value, area.dataset_name) == (float(first.tags["vus_pr"]), None)
     assert json.loads(logged.tags["mlflow.modelVersions"]) == [{"name": "plant", "version": 1}]
     assert len(store.client.get_metric_history(first.run_id, "vus_pr")) == 1
 
@@ -103,6 +104,34 @@ def test_a_version_that_mlflow_registered_does_not_lock_the_name(store, first, o
     assert add_version(store, "plant", "lof").version == 4
 
 
+def test_a_wrong_pick_in_register_model_blocks_nothing(store, first):
+    add_version(store, "other", "z-score", attacked(channel="depth"))
+    stray = store.client.get_model_version("other", "1")
+    store.client.create_model_version("plant", stray.source, stray.run_id)
+    assert "(version 3)" in run("recalibrate", "plant", "--false-alarm-rate", 0.2).out
+    assert add_version(store, "plant", "lof").version == 4
+    refused = run("recalibrate", "plant", "--version", 2, "--false-alarm-rate", 0.2).err
+    assert "other channels" in refused and "--name" not in refused
+    assert run("promote", "plant", "--version", 2).status != 0
+
+
+def test_generated_data_is_marked_and_seeds_have_names_of_their_own(store, data_dir):
+    board, _ = run_benchmark("smarthome", "z-score", data_dir=data_dir, seeds=[0, 1])
+    runs = [store.client.get_run(each.run_id) for each in board.entries]
+    assert len({each.info.run_name for each in runs}) == len(runs) == 4
+    assert {each.data.tags["generated"] for each in runs} == {"true"}
+    assert "smarthome (generated)" in runs[0].data.tags["mlflow.note.content"]
+    version = store.client.get_model_version("smarthome", "1")
+    assert version.tags["generated"] == "true" and "smarthome, generated" in version.description
+
+
+def test_a_fleet_that_is_too_short_for_a_budget_is_told_so_once(store):
+    units = tuple(replace(plant(rows=300 + 9 * n).units[0], name=str(n)) for n in range(4))
+    add_version(store, "plant", "z-score", replace(plant(), units=units))
+    said = run("recalibrate", "plant", "--false-alarms", "1/9000 rows").out
+    assert said.count("too short") == 1 and "4 of 4 units, such as 0: " in said
+
+
 def test_another_programs_model_still_keeps_its_name(store, first, tmp_path):
     store.client.create_registered_model("theirs")
     store.client.create_model_version("theirs", str(tmp_path / "plant"))
@@ -114,14 +143,18 @@ def test_the_code_on_a_card_runs(store, monkeypatch):
     add_version(store, "my plant", "z-score", replace(plant(), units=units))
     units[0].test[0].rows.to_csv("rows.csv", index=False)
     expected = load_pyfunc(store, "my plant", 1)
+    # MLflow would keep the store that it opens under a relative URI, for the next test's folder.
     monkeypatch.setenv("MLFLOW_TRACKING_URI", store.uri)
+    monkeypatch.setattr(mlflow, "set_tracking_uri", (opened := []).append)
     version = store.client.get_model_version("my plant", "1")
     for described in (version, store.client.get_registered_model("my plant")):
-        *setup, call, predict, _ = code_in(described.description)
+        *setup, call, export, predict, _ = code_in(described.description)
         names = {"mlflow": mlflow}
         exec("\n".join(setup), names)
         assert eval(call, names).equals(expected.predict(names["rows"], {"unit": units[0].name}))
         assert len(run(*shlex.split(predict)[1:]).table()) == 200
+        assert opened.pop() == export.partition("MLFLOW_TRACKING_URI=")[2] == "sqlite:///mlflow.db"
+        assert "in the folder that holds mlflow.db" in described.description
 
 
 def test_a_card_has_units_keeps_tuning_apart_and_cuts_no_number(store):
@@ -143,6 +176,7 @@ def test_each_card_has_the_verdict_on_its_own_threshold(store, first):
     second = store.client.get_model_version("plant", "2")
     assert first.tags["verdict"] != "unfit" == second.tags["verdict"]
     assert f"**Verdict:** {first.tags['verdict']}" in first.description
+    assert run_of(store, 2).data.tags["verdict"] == "unfit"
     assert "**Verdict:** unfit: it catches none of the faults" in second.description
 
 
@@ -151,7 +185,9 @@ def test_the_objective_is_not_called_held_out(store):
     run("benchmark", "--datasets", "plant", "--models", "z-score", "--trials", 2)
     version = store.client.get_model_version("plant", "1")
     (line,) = (line for line in version.description.splitlines() if "objective" in line.lower())
-    assert line.startswith(f"- **In tuning:** objective {float(version.tags['objective']):.3f}")
+    objective = json.loads(run("versions", "plant", "--json").out)[0]["metrics"]["objective"]
+    assert line.startswith(f"- **In tuning:** objective {objective:.3f}")
+    assert len(version.tags) <= 13
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 from scipy.stats import friedmanchisquare
 
+from sensorbench.harness.records import Trial
 from sensorbench.harness.report import formats
+from sensorbench.harness.report.charts.single import cause_chart
 from sensorbench.harness.report.decisions import decide
 from sensorbench.harness.report.page.published import published
 from sensorbench.harness.report.page.rendering import to_html
@@ -196,3 +198,39 @@ def test_numbers_are_written_for_people():
     ]
     assert formats.metric({"delay": 1}, "delay") == "1 row"
     assert formats.metric({"delay": 1, "delay_seconds": 120}, "delay") == "2 min"
+
+
+@pytest.mark.parametrize(("adapt", "is_shown"), [("True", False), ("False", True)])
+def test_skabs_figures_stand_only_beside_plain_alarms(history, adapt, is_shown):
+    best = history.second.winners["plant"]
+    result = replace(best.result, dataset="skab", all_params={"adapt": adapt})
+    page = to_html(*judge((result, history.second.evidence[best.run_id])))
+    assert ("Conv-AE" in page) == is_shown != ("with --no-adapt" in page)
+
+
+def test_a_sample_of_causes_is_not_given_as_the_total(history):
+    evidence = history.second.evidence[history.second.winners["plant"].run_id]
+    sampled = replace(
+        evidence, true_causes={"a": 7, "b": 6}, tally=replace(evidence.tally, caught=34)
+    )
+    assert "Faults caught: a sample of 13, out of 34" in cause_chart(sampled)
+
+
+@pytest.mark.parametrize(
+    ("count", "gain", "sureness", "effect"),
+    [
+        (2, 0.05, "too few", "helped"),
+        (8, -0.05, "b may be as good", "did harm"),
+        (40, 0, "clearly", "little"),
+    ],
+)
+def test_the_standings_end_in_who_is_best_and_whether_tuning_helped(count, gain, sureness, effect):
+    def tuned(dataset, model, quality):
+        metrics = {"macro_f1": quality, "default_macro_f1": quality - gain}
+        return made_up(dataset, model, quality, metrics=metrics, trials=(Trial(0, "pruned"),) * 2)
+
+    qualities = {"a": 0.9, "b": 0.8, "c": 0.7}
+    pairs = [tuned(f"d{n}", *each) for n in range(count) for each in qualities.items()]
+    (group,) = standings(judge(*pairs)[1])
+    assert group.conclusion.startswith("a ranks best") and sureness in group.conclusion
+    assert effect in group.tuning and f"of {3 * count} results" in group.tuning

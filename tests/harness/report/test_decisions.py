@@ -114,9 +114,9 @@ def test_the_commands_follow_the_registry(address, units, commands):
     assert list(found) == [f"sensorbench {command}" for command in commands]
 
 
-def test_the_size_is_that_of_one_unit():
+def test_the_size_is_that_of_all_units_as_in_the_csv():
     page = to_html(*judge(watcher("lof", 0.8, units=list(map(str, range(34))))))
-    assert ">1 kB<" in page and "34 kB" not in page
+    assert ">34 kB<" in page and ">1 kB<" not in page
 
 
 def test_control_characters_reach_neither_the_terminal_nor_any_file(capsys):

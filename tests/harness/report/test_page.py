@@ -4,12 +4,15 @@ import shutil
 import subprocess
 from contextlib import chdir
 from dataclasses import replace
+from itertools import combinations
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 from sensorbench.harness.evidence import Confusion
+from sensorbench.harness.report.contests import contests
+from sensorbench.harness.report.figures import chart_files
 from sensorbench.harness.report.page.rendering import to_html
 from tests.harness.helpers import plant_rows
 from tests.harness.report.samples import MARKUP, attacked, judge, made_up
@@ -38,8 +41,7 @@ def crowded(tab, tmp_path):
     classes = tuple(f"a long class name {n}" for n in range(40))
     many = Confusion(classes, tuple(map(tuple, (1000 * np.eye(40, dtype=int) + 1).tolist())))
     pairs[8] = pairs[8][0], replace(pairs[8][1], confusion=many)
-    board, contests = judge(*pairs)
-    html = to_html(board, contests)
+    html = to_html(*judge(*pairs))
     # The sections of the other datasets are alike, and would only take time to print.
     html = re.sub(
         r'<section class="card dataset" id="dataset-(?!1").*?</section>', "", html, flags=re.S
@@ -208,6 +210,72 @@ def test_any_sensor_can_be_added_and_the_address_and_the_file_say_which_picture(
         gallery.get_by_role("button", name="Save as SVG").click()
     assert saved.value.suggested_filename == "fault-3-pca-median-on-plant.svg"
     assert "Fault 3, pca-median on plant" in saved.value.path().read_text()
+
+
+def test_a_copied_table_has_a_line_for_each_row_and_a_figure_in_each_cell(page, history):
+    copied = page.locator("#dataset-1 table.results").evaluate(
+        """table => {
+            getSelection().selectAllChildren(table);
+            const clipboardData = new DataTransfer();
+            dispatchEvent(new ClipboardEvent("copy", { clipboardData }));
+            return clipboardData.getData("text/plain");
+        }"""
+    )
+    header, *rows = (line.split("\t") for line in copied.splitlines())
+    *results, guess, failure = [entry.result for entry in history.second.by_dataset()["plant"]]
+    names = [result.model for result in results]
+    assert [row[0] for row in rows] == [*names, "random (guessing)", f"'{failure.model}"]
+    qualities = [float(row[header.index("Quality (VUS-PR)")]) for row in rows[:-1]]
+    assert qualities == [round(result.quality, 3) for result in (*results, guess)]
+    assert "--latex" in page.inner_text("main") and "leaderboard.csv" in page.inner_text("main")
+
+
+def test_each_heading_of_a_measure_is_explained_below_its_table(page):
+    unexplained = page.locator("table:is(.results, .measures)").evaluate_all(
+        """tables => tables.flatMap(table => {
+            const terms = [...table.parentElement.nextElementSibling.querySelectorAll("dfn")];
+            const headings = [...table.querySelectorAll("thead button")].slice(1);
+            return headings.map(each => each.textContent).filter(
+                heading => !terms.some(term => term.textContent === heading));
+        })"""
+    )
+    assert unexplained == []
+
+
+def test_no_words_of_an_exported_chart_overlap_and_it_names_its_models(tab, history):
+    models = [f"model-with-a-name-{n}" for n in range(16)]
+    pairs = [
+        (replace(result, metrics=result.metrics | {"fit_seconds": 1 + n % 3}), evidence)
+        for n, model in enumerate(models)
+        for result, evidence in [made_up("crowd", model, 0.9 + n / 1000)]
+    ]
+    files = chart_files(judge(*pairs)[1]) | chart_files(contests(history.second))
+    for name, content in files.items():
+        tab.set_content(content.decode())
+        boxes = tab.locator("text:not([transform])").evaluate_all(
+            "all => all.map(each => each.getBoundingClientRect().toJSON())"
+        )
+        edge = tab.locator("svg").first.bounding_box()
+        assert max(box["right"] for box in boxes) <= edge["x"] + edge["width"], name
+        for a, b in combinations(boxes, 2):
+            across = min(a["right"], b["right"]) - max(a["left"], b["left"])
+            assert across <= 0 or min(a["bottom"], b["bottom"]) - max(a["top"], b["top"]) < 2, name
+    for kind in ("time", "quality"):
+        text = files[f"charts/crowd.{kind}.svg"].decode()
+        assert all(
+            f"{words}</text>" in text for words in (*models, "Quality (Macro F1)", "on crowd")
+        )
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs Poppler's pdftotext")
+def test_a_long_table_has_its_headings_on_each_sheet(page, tmp_path):
+    page.locator("#dataset-1 .episodes tbody").evaluate(
+        "body => body.innerHTML = body.innerHTML.replaceAll('Fault ', 'Long ').repeat(15)"
+    )
+    page.pdf(path=tmp_path / "a4.pdf", prefer_css_page_size=True)
+    sheets = subprocess.check_output(["pdftotext", tmp_path / "a4.pdf", "-"], text=True).split("\f")
+    headed = ["Lasted" in sheet for sheet in sheets if "Long 1" in sheet]
+    assert len(headed) > 2 and all(headed)
 
 
 def test_names_stay_text(page):
