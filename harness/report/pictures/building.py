@@ -112,7 +112,7 @@ def picture(
         float(detector.threshold_),
         float(detector.typical_score_),
         np.searchsorted(kept, breaks).tolist(),
-        None if anomalous is None else times[runs_of(faulty) - [0, 1]].tolist(),
+        None if anomalous is None else [[times[a], times[b - 1]] for a, b in runs_of(faulty)],
         tuple(_other(detector, each, readings, kept) for each in others),
     )
 
