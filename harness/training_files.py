@@ -111,8 +111,8 @@ def _tables(
     settings = settings or next((own for own in owns if own != Settings()), Settings())
     files: dict[Path, File] = {}
     periods: list[tuple[Path, float, list[File]]] = []
-    for root, own in zip(roots, owns, strict=True):
-        found, _ = find_files(root, own)
+    for root, source, own in zip(roots, sources, owns, strict=True):
+        found, _ = find_files(source if source and own.sql else root, own)
         if len(roots) > 1:  # The folders that are given, or that hold the files, may be machines.
             above = root.resolve().parent.name if root.is_file() else root.resolve().name
             found = [replace(file, above=above) for file in found]

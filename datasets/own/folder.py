@@ -39,7 +39,7 @@ def load(path: Path) -> Dataset:
     source = settings_file(path)
     root = source.parent if source else path
     settings = read_settings(source, Settings) if source else Settings()
-    files, notes = find_files(root, settings)
+    files, notes = find_files(source if source and settings.sql else root, settings)
 
     tables: dict[File, Table] = {}
     if front_end := front_end_of(files[0].path):

@@ -97,6 +97,9 @@ class Settings(Section):
     running: str | None = None
     direction: dict[str, Annotated[Literal["up", "down"], ANY_CASE]] = Field(default_factory=dict)
 
+    sql: str | None = Field(default=None, repr=False)
+    query: str | None = None
+    cursor: str | None = None
     train: Names = ()
     test: Names = ()
     validation: Names = ()
@@ -134,6 +137,8 @@ class Settings(Section):
         for one, other in (("split", "test_groups"), ("group", "groups"), ("label", "periods")):
             if getattr(self, one) and getattr(self, other):
                 raise ValueError(f"has both `{one}` and `{other}`; keep one")
+        if bool(self.sql) != bool(self.query) or (self.sql and (self.train or self.test)):
+            raise ValueError("needs `sql` and `query` together, and then `split` for the test rows")
         if self.lead and not self.periods:
             raise ValueError("has `lead`, which is for `periods`; add those, or remove it")
         for name in self.use:

@@ -98,6 +98,10 @@ class Feed:
         """Take the next whole lines of CSV or of JSON."""
         return self.cells(self._reader.feed(lines), sparse=self._reader.is_json)
 
+    def continuation(self, lines: list[str]) -> list[str] | None:
+        """Return the rows among a new file's first lines, unless it is written otherwise."""
+        return self._reader.continuation(lines)
+
     def follow(self, pipe: IO[bytes]) -> Iterator[Batch]:
         """Yield a batch for the lines that are there now, again and again until the pipe ends."""
         for lines in lines_of(pipe, self._source, self._expected):

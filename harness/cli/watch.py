@@ -32,6 +32,21 @@ def command(
             metavar="URL", envvar="SENSORBENCH_MQTT", help="mqtt://host/topic. May be repeated."
         ),
     ] = None,
+    topics: Annotated[
+        Path | None, Option(metavar="FILE", help="Names the channels in devices' own messages.")
+    ] = None,
+    mqtt_ca: Annotated[
+        Path | None, Option(metavar="FILE", help="The authority that signed the broker.")
+    ] = None,
+    mqtt_cert: Annotated[
+        Path | None, Option(metavar="FILE", help="The watch's own certificate, for the broker.")
+    ] = None,
+    mqtt_key: Annotated[
+        Path | None, Option(metavar="FILE", help="That certificate's key, if it is not in it.")
+    ] = None,
+    sql: Annotated[
+        Path | None, Option(metavar="FILE", help="Settings with `sql` and `query`, to poll.")
+    ] = None,
     follow: Annotated[
         Path | None, Option(metavar="FILE", help="A growing file of CSV or JSON lines.")
     ] = None,
@@ -73,17 +88,24 @@ def command(
     from pydantic import ByteSize, Field
 
     from sensorbench.datasets.own.settings import Seconds
+    from sensorbench.datasets.reading.settings import read_settings
     from sensorbench.harness.watch.options import DEFAULT_PORT, TOKEN_VARIABLE, Options
+    from sensorbench.harness.watch.topics import Topics
 
     size = Annotated[ByteSize, Field(ge=10**5)]
     options = Options(
         name,
         state=state,
         unit=unit,
-        port=DEFAULT_PORT if http is None and not mqtt and not follow else http,
+        port=DEFAULT_PORT if http is None and not (mqtt or follow or sql) else http,
         host=host,
         token=_token_in(token_file) if token_file else os.environ.get(TOKEN_VARIABLE) or None,
         mqtt=tuple(mqtt or ()),
+        mqtt_ca=mqtt_ca,
+        mqtt_cert=mqtt_cert,
+        mqtt_key=mqtt_key,
+        topics=read_settings(_file(topics, "--topics"), Topics) if topics else None,
+        sql=sql and _file(sql, "--sql"),
         follow=follow,
         notify=tuple(notify or ()),
         silence_seconds=_parsed(Seconds | None, silence, "--silence", "a time such as 2h"),
@@ -115,6 +137,12 @@ def _parsed(kind: Any, text: str | None, option: str, wanted: str) -> Any:
         return TypeAdapter(kind).validate_python(text)
     except ValidationError:
         raise UsageError(f"{option} needs {wanted}, not {text!r}.") from None
+
+
+def _file(path: Path, option: str) -> Path:
+    if not path.is_file() or not os.access(path, os.R_OK):
+        raise UsageError(f"{option} {path}: is no file that can be read. Name the YAML file.")
+    return path
 
 
 def _token_in(path: Path) -> str:

@@ -29,9 +29,9 @@ _TABLES = """
 
 
 class Message(NamedTuple):
-    """JSON records, or whole lines of a followed file."""
+    """JSON records, a device's `readings`, whole lines of a file, or word of a `loss`."""
 
-    kind: Literal["records", "first lines", "lines", "too large"]
+    kind: Literal["records", "readings", "loss", "first lines", "lines", "too large"]
     content: bytes
     machine: str | None = None
     """For records that do not name theirs."""

@@ -20,13 +20,17 @@ from sensorbench.datasets.reading.formats.text import encoding_of
 from sensorbench.datasets.reading.names import find
 from sensorbench.datasets.reading.notes import Topic
 from sensorbench.harness.packaging.routing import open_feed
+from sensorbench.harness.watch import notices
 from sensorbench.harness.watch.blocks import Block, unanswered
+from sensorbench.harness.watch.devices import Devices
 from sensorbench.harness.watch.inbox import MESSAGE_BYTES, Message
 from sensorbench.harness.watch.machine import Context
 from sensorbench.harness.watch.options import WAIT_SECONDS, Options
 from sensorbench.harness.watch.troubles import described
 
 RECORDS, LINES = "The records", "The followed file"
+STRAGGLING_SECONDS = 0.5
+"""A step's row is made this long after it, as its last messages may still be on their way."""
 ANYONE = ""
 """Stands for the machine of the bad rows that name none."""
 YEAR = 366 * 86_400.0
@@ -77,6 +81,11 @@ class Intake:
         self._wait = WAIT_SECONDS if options.wait_seconds is None else options.wait_seconds
         self._machines = self._version.manifest.machines(self._unit)
         self._feeds = {name: self._open(name, self._ledger.fact(name)) for name in (RECORDS, LINES)}
+        self._devices = options.topics and Devices(context, options.topics, self._unit)
+
+    def check_topics(self) -> None:
+        if self._devices:
+            self._devices.check()
 
     @property
     def waiting_readings(self) -> int:
@@ -90,6 +99,12 @@ class Intake:
                 for some in _portions(alike):
                     self._read_records([self._records(one, arrivals) for one in some], arrivals)
                 used.add(RECORDS)
+            elif kind == "readings":
+                self._read_devices(list(alike), -np.inf, arrivals)
+            elif kind == "loss":
+                for message in alike:
+                    arrivals.remarks["loss"] = why = message.content.decode()
+                    self._ledger.tell(notices.rows_lost(self._name, why))
             elif kind == "too large":
                 limit = f"{MESSAGE_BYTES // 2**20} MB"
                 arrivals.skip(len(list(alike)), f"A message or line of over {limit} was left out.")
@@ -97,6 +112,8 @@ class Intake:
                 for message in alike:
                     self._read_lines(message, arrivals)
                 used.add(LINES)
+        if ends_waits:
+            self._read_devices([], time.time() - STRAGGLING_SECONDS, arrivals)
         for source, feed in self._feeds.items():
             if ends_waits and (overdue := feed.overdue()).pieces:
                 self._add(overdue, arrivals, [])
@@ -122,7 +139,11 @@ class Intake:
         try:
             content = json.loads(message.content)
         except (ValueError, RecursionError):
-            arrivals.skip(1, "A message is not JSON. Send a record, or a list of records.")
+            content = None
+        if not isinstance(content, list | dict):
+            arrivals.skip(
+                1, "A message is no JSON record. Name a bare value's channel in --topics."
+            )
             return []
         records = content if isinstance(content, list) else [content]
         if message.machine and not self._unit and (column := self._version.manifest.unit_column):
@@ -146,17 +167,33 @@ class Intake:
                 self._read_records(parts[: len(parts) // 2], arrivals)
                 self._read_records(parts[len(parts) // 2 :], arrivals)
 
-    def _read_lines(self, message: Message, arrivals: Arrivals) -> None:
-        if message.kind == "first lines":
-            self._try(self._feeds[LINES].finish, arrivals, [])
-            self._feeds[LINES] = self._open(LINES)
+    def _read_devices(self, messages: list[Message], until: float, arrivals: Arrivals) -> None:
+        if not (devices := self._devices):
+            return
+        records, strangers = devices.records(messages, until)
+        for name, count in strangers.items():
+            arrivals.counts["unknown"] += count
+            arrivals.remarks[Topic.UNKNOWN_MACHINE] = (
+                f"left out the readings of {name[:60]!r}, a machine that the model does not have; "
+                "name its machine under `machines` in --topics"
+            )
+        if records and (
+            error := self._try(lambda: devices.feed.records(records), arrivals, records)
+        ):
+            arrivals.skip(len(records), described(error))
 
+    def _read_lines(self, message: Message, arrivals: Arrivals) -> None:
         lines: list[str] = []
 
         def read() -> Batch:
             encoding = self._version.layout.encoding or encoding_of(LINES, message.content)
             text = message.content.decode(encoding, "replace").removeprefix("\ufeff")
             lines.extend(io.StringIO(text, newline=None))
+            if message.kind == "first lines":
+                if (rows := self._feeds[LINES].continuation(lines)) is not None:
+                    return self._feeds[LINES].lines(rows) if rows else Batch()
+                self._try(self._feeds[LINES].finish, arrivals, [])
+                self._feeds[LINES] = self._open(LINES)
             return self._feeds[LINES].lines(lines)
 
         if error := self._try(read, arrivals, lines):

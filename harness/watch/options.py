@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.watch.guard import is_loopback
+from sensorbench.harness.watch.topics import Topics
 
 DEFAULT_PORT = 8750
 TOKEN_VARIABLE = "SENSORBENCH_TOKEN"
@@ -25,6 +26,11 @@ class Options:
     host: str = "127.0.0.1"
     token: str | None = field(default=None, repr=False)
     mqtt: tuple[str, ...] = field(default=(), repr=False)
+    mqtt_ca: Path | None = None
+    mqtt_cert: Path | None = None
+    mqtt_key: Path | None = None
+    topics: Topics | None = None
+    sql: Path | None = None
     follow: Path | None = None
     notify: tuple[str, ...] = field(default=(), repr=False)
     silence_seconds: float | None = None
@@ -42,5 +48,7 @@ class Options:
                 f"--host {self.host} lets other machines in, so it needs a token. "
                 f"Set {TOKEN_VARIABLE}, or name a --token-file."
             )
+        if self.topics and not self.mqtt:
+            raise UsageError("--topics is for the messages of a broker. Name that with --mqtt.")
         if self.follow and self.follow.exists() and not self.follow.is_file():
             raise UsageError(f"--follow {self.follow}: is no file. Name the file that grows.")

@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import uvicorn
 from filelock import FileLock, Timeout
@@ -21,7 +22,7 @@ from sensorbench.harness.watch.following import Follower
 from sensorbench.harness.watch.inbox import Inbox
 from sensorbench.harness.watch.ledger import Ledger
 from sensorbench.harness.watch.machine import Context
-from sensorbench.harness.watch.mqtt import Subscription, subscribe
+from sensorbench.harness.watch.mqtt import Subscriber, Subscription, tls_context
 from sensorbench.harness.watch.notifier import Recipient
 from sensorbench.harness.watch.options import Options
 from sensorbench.harness.watch.recent import Recent
@@ -29,6 +30,9 @@ from sensorbench.harness.watch.troubles import Troubles, described, log
 from sensorbench.harness.watch.versions import Champion, Version
 from sensorbench.harness.watch.views import Views
 from sensorbench.harness.watch.web import Api
+
+if TYPE_CHECKING:
+    from sensorbench.harness.watch.polling import Poller
 
 OWN_FOLDER = ".watch"
 """Hidden, so that the rest of the state folder reads as a dataset."""
@@ -51,6 +55,7 @@ def watching(options: Options) -> Iterator[Watch]:
     """Run a watch in threads of its own, until the block ends."""
     champion, troubles = Champion(options.model), Troubles()
     subscriptions = [Subscription.parse(url) for url in dict.fromkeys(options.mqtt)]
+    tls = tls_context(options, subscriptions)
     addresses = enumerate(dict.fromkeys(options.notify), 1)
     recipients = [
         Recipient.of_log(),
@@ -67,6 +72,9 @@ def watching(options: Options) -> Iterator[Watch]:
         version, is_current = _first_version(champion, ledger, folder)
         context = Context(champion.name, version, ledger, Recent(folder, ledger))
         engine = Engine(context, options, inbox, troubles)
+        if options.topics:
+            engine.intake.check_topics()
+        poller = options.sql and _poller(options.sql, version, inbox)
         views = Views(engine, inbox, reader, troubles, recipients)
         log.info("Watching with %s. The state is in %s", engine.context.model, folder)
 
@@ -84,7 +92,11 @@ def watching(options: Options) -> Iterator[Watch]:
         follow = partial(_follow_registry, champion, engine, troubles, options, has_looked)
         start(REGISTRY, follow, patience=1)
         for each in subscriptions:
-            start(f"the thread of {each}", partial(subscribe, each, inbox, troubles))
+            start(
+                f"the thread of {each}", Subscriber(each, tls, options.topics, inbox, troubles).run
+            )
+        if poller:
+            start("--sql", partial(poller.run, troubles))
         if options.follow:
             start("--follow", partial(Follower(options.follow, inbox).run, troubles))
         address = None
@@ -94,6 +106,14 @@ def watching(options: Options) -> Iterator[Watch]:
             stack.enter_context(_serving(Api(engine, inbox, views), options.token, listener))
             log.info("The page is at %s/ and rows go to POST %s/rows", address, address)
         yield Watch(engine, views, address)
+
+
+def _poller(settings: Path, version: Version, inbox: Inbox) -> "Poller":
+    # Imported here, as SQLAlchemy would slow every other watch's start.
+    from sensorbench.datasets.reading.formats.sql import Query
+    from sensorbench.harness.watch.polling import Poller
+
+    return Poller(Query(settings), version.schema.roles.time if version.schema else None, inbox)
 
 
 def _listen(options: Options) -> socket.socket:

@@ -34,6 +34,8 @@ TEXT = Format(
 )
 PARQUET = Format("Parquet", "parquet:read_parquet", (".parquet", ".pq"))
 ROS = Format("ROS bag", "ros:read_bag", (".bag", ".mcap", ".db3", ".mcap.zstd", ".db3.zstd"), "ros")
+SQL = Format("database", "sql:read_query", (".yaml", ".yml"))
+"""Not among the `FORMATS`, as in a folder such a file holds settings, and no rows."""
 FORMATS = (
     TEXT,
     replace(TEXT, suffixes=(".data",), may_be_sidecar=True),
@@ -80,7 +82,7 @@ def open_cells(path: Path, layout: Layout | None = None, decimal: str | None = N
     """
     layout = layout or Layout()
     try:
-        kind = format_of(path)
+        kind = SQL if path.suffix.lower() in SQL.suffixes else format_of(path)
         if path.is_dir() and kind is None:
             raise DataError(f"{path}: is a folder; name one of its files")
         check_limit(path, path.stat().st_size, "bytes")

@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -15,7 +16,7 @@ from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.limits import check_limit
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.formats.dialect import Dialect, sniff
-from sensorbench.datasets.reading.formats.header import SAMPLE_ROWS
+from sensorbench.datasets.reading.formats.header import SAMPLE_ROWS, is_value
 from sensorbench.datasets.reading.formats.lines import (
     BLOCK_BYTES,
     EvenLines,
@@ -83,6 +84,28 @@ class LineReader:
             return Cells.of(self._source, {})
         rest = chain(self._even.feed(lines), self._even.finish())
         return _cells(self._source, rest, self._dialect, self._words)
+
+    def continuation(self, lines: list[str]) -> list[str] | None:
+        """Return the rows among the first lines of a log's next file, if they go on from the last.
+
+        They do if that has the same header, or none, as after a rotation that the writer missed.
+        """
+        if self._even is None or _is_json(lines):
+            return lines if self.is_json and _is_json(lines) else None
+        header, delimiter = self._dialect.header, self._dialect.delimiter
+        above = self._opening[: header.start]
+        if lines[: len(above)] == above:
+            return lines[len(above) :]
+        names = [name for name in header.names if not is_value(name)]
+        cells = [
+            [cell.strip('" \n') for cell in re.split("[,;|\t]", one)]
+            for one in lines[:_LONGEST_PREAMBLE]
+        ]
+        has_header = any(
+            2 * sum(bool(find(one, row)) for one in names) >= len(names) for row in cells
+        )
+        may_be_title = header.line > 1 and not any(delimiter in line for line in lines)
+        return None if has_header or may_be_title else lines
 
     def state(self) -> dict[str, Any]:
         """Return, as JSON's values, what it takes to go on in the middle of the lines."""

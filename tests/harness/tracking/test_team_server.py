@@ -1,43 +1,24 @@
 """A real `mlflow server` that proxies artifacts, on a real PostgreSQL."""
 
-import os
 import shutil
 import subprocess
 import sys
-import tempfile
 from contextlib import ExitStack
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from tests.harness.gate import GATED, Gate
 from tests.harness.helpers import free_port, write_folder
+from tests.harness.postgres import SECRET, postgres
 from tests.harness.stores import run
 from tests.harness.tracking.servers import mlflow_server
-
-SECRET = "s3cr3t-w0rd"
 
 
 @pytest.fixture
 def database():
-    programs = sorted(Path("/usr/lib/postgresql").glob("*/bin"))
-    if not programs:
-        pytest.skip("needs Debian's postgresql")
-    user = "postgres" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
-    port = free_port()
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def call(program, *words):
-            command = [programs[-1] / program, "-D", folder, *words]
-            subprocess.run(command, user=user, cwd="/", check=True, stdout=subprocess.DEVNULL)
-
-        call("initdb", "-U", "team", "-A", "trust", "--no-sync")
-        call("pg_ctl", "-w", "-o", f"-F -h 127.0.0.1 -p {port} -k {folder}", "start")
-        yield f"postgresql+psycopg2://team:{SECRET}@127.0.0.1:{port}/postgres"
-        call("pg_ctl", "-m", "immediate", "stop")
+    with postgres() as url:
+        yield url
 
 
 def test_a_benchmark_outlives_its_server_and_never_shows_the_password(

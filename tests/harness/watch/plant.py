@@ -1,5 +1,6 @@
 """Three pumps, and what stands around a watch: a client, a webhook and a broker."""
 
+import getpass
 import json
 import shutil
 import socket
@@ -151,7 +152,9 @@ def mosquitto(folder, port, settings="allow_anonymous true"):
     if not MOSQUITTO:
         pytest.skip("needs Mosquitto")
     file = folder / "mosquitto.conf"
-    file.write_text(f"listener {port} 127.0.0.1\nmax_queued_messages 0\n{settings}\n")
+    file.write_text(
+        f"listener {port} 127.0.0.1\nmax_queued_messages 0\nuser {getpass.getuser()}\n{settings}\n"
+    )
 
     def answers():
         with suppress(OSError), socket.create_connection(("127.0.0.1", port)):

@@ -2,6 +2,8 @@
 
 import json
 import logging
+import subprocess
+import time
 
 import pytest
 from paho.mqtt.publish import multiple
@@ -35,7 +37,7 @@ def test_the_broker_keeps_what_comes_while_the_watch_is_away(site, tmp_path, exp
     first = watched(site.pumps, tmp_path / "state", **options)
     with first as watch:
         health = wait_for(lambda: watch.get("/health")["troubles"])
-        assert "no connection" in str(health)
+        assert "Connection refused" in str(health)
     with mosquitto(tmp_path, port):
         with watched(site.pumps, tmp_path / "state", **options) as watch:
             wait_for(lambda: "Subscribed" in caplog.text)
@@ -46,6 +48,49 @@ def test_the_broker_keeps_what_comes_while_the_watch_is_away(site, tmp_path, exp
             assert wait_for_rows(watch, 300) == {"scored": 300, "bad": 1}
             assert essentials(watch.get("/incidents")) == expected
     assert "s3cr3t" not in caplog.text + str(health)
+
+
+def test_a_retained_message_counts_once_and_a_lost_session_is_told_of(site, tmp_path, webhook):
+    port, record = free_port(), json.dumps({"pump": "P1", "flow": 10, "heat": 10, "power": 10})
+    options = {"mqtt": (f"mqtt://127.0.0.1:{port}/rows",), "notify": (webhook.url,)}
+    with mosquitto(tmp_path, port):
+        multiple([("rows", record, 1, True)], "127.0.0.1", port)
+        with watched(site.pumps, tmp_path / "state", **options) as watch:
+            wait_for_rows(watch, 1)
+        with watched(site.pumps, tmp_path / "state", **options) as watch:
+            multiple([("rows", "?", 1)], "127.0.0.1", port)
+            wait_for(lambda: watch.get("/health")["rows"]["bad"])
+            time.sleep(0.3)
+            assert wait_for_rows(watch, 1) == {"scored": 1, "bad": 1}
+            assert watch.get("/health")["status"] == "ok"
+    with mosquitto(tmp_path, port), watched(site.pumps, tmp_path / "state", **options) as watch:
+        assert webhook.titles(1)[0].endswith("rows were lost")
+        assert "forgotten" in str(watch.get("/health")["troubles"])
+
+
+def test_a_private_authority_and_a_certificate_of_the_watch(site, tmp_path, caplog):
+    caplog.set_level(logging.INFO, "sensorbench.watch")
+    for name in ("ca", "broker", "watch"):
+        words = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name} "
+        words += f"-keyout {name}.key -out {name}.pem -addext subjectAltName=IP:127.0.0.1"
+        words += " -CA ca.pem -CAkey ca.key" * (name != "ca")
+        subprocess.run(["openssl", *words.split()], cwd=tmp_path, check=True, capture_output=True)
+    settings = f"""allow_anonymous true\nrequire_certificate true\ncafile {tmp_path}/ca.pem
+certfile {tmp_path}/broker.pem\nkeyfile {tmp_path}/broker.key"""
+    options = {"mqtt": (f"mqtts://127.0.0.1:{(port := free_port())}/rows",)}
+    own = {"mqtt_cert": tmp_path / "watch.pem", "mqtt_key": tmp_path / "watch.key"}
+    with mosquitto(tmp_path, port, settings):
+        for said, more in (
+            ("as --mqtt-ca", {"mqtt_ca": tmp_path / "ca.pem"}),
+            ("as --mqtt-cert", own),
+            ("Subscribed", {}),
+        ):
+            with watched(site.pumps, tmp_path / "state", **options):
+                wait_for(lambda said=said: said in caplog.text, 30)
+            options |= more
+    wrong = options | {"mqtt_key": tmp_path / "ca.key"}
+    with pytest.raises(UsageError, match="belongs to"), watched(site.pumps, tmp_path, **wrong):
+        pass
 
 
 def test_a_broker_that_refuses_the_user_is_reported(site, tmp_path):
@@ -60,7 +105,6 @@ def test_a_broker_that_refuses_the_user_is_reported(site, tmp_path):
 def test_the_address_of_a_broker():
     found = Subscription.parse("mqtts://ann:p%40ss@localhost/plant/#")
     assert (found.port, found.topic, found.password) == (8883, "plant/#", "p@ss")
-    assert found.machine_in("plant/P1/rows") == "P1"
     for wrong in ("localhost", "localhost/", "localhost/a/#/b", "localhost/a+", "localhost:x/a"):
         for url in (f"mqtt://ann:s3cr3t@{wrong}", f"mqtt://ann:1/s3cr3t@{wrong}"):
             with pytest.raises(UsageError, match="a broker and a topic") as error:
