@@ -1,14 +1,16 @@
 """Kill a watch at random moments while rows come, and compare its incidents with `predict`'s.
 
-    python -m benchmarks.watch.kills [--kills 10] [--source http mqtt file]
+    python -m benchmarks.watch.kills [--kills 30] [--source http mqtt file sql]
 
 The model is `auto`, and the rows are a long table, so a kill also meets rows that are half there.
+The file is rotated by logrotate now and then, and the database is PostgreSQL.
 """
 
 import argparse
 import json
 import logging
 import random
+import subprocess
 import tempfile
 import threading
 import time
@@ -20,13 +22,19 @@ from typing import Any
 
 import pandas as pd
 import requests
+import sqlalchemy
 from paho.mqtt.publish import multiple
 
 from benchmarks.watch.process import running
 from tests.harness.helpers import free_port, wait_for
+from tests.harness.postgres import postgres
 from tests.harness.watch import plant
 
-SOURCES = ["http", "mqtt", "file"]
+SOURCES = ["http", "mqtt", "file", "sql"]
+_READY = {"mqtt": "Subscribed", "sql": "from now on"}
+"""What the log says once a source takes rows."""
+_LAG = {"file": 0.4, "sql": 1.3}
+"""Seconds within which a source that polls has read the rows, so that kills meet that too."""
 Send = Callable[[pd.DataFrame], None]
 
 
@@ -50,11 +58,31 @@ def _source(name: str, port: int, folder: Path) -> Iterator[tuple[list[object], 
 
             yield ["--mqtt", f"mqtt://127.0.0.1:{broker}/rows"], publish
     elif name == "file":
-        file = folder / "log.csv"
-        yield (
-            ["--follow", file],
-            lambda rows: rows.to_csv(file, index=False, header=not file.exists(), mode="a"),
-        )
+        file, chance = folder / "log.csv", random.Random(0)
+
+        def append(rows: pd.DataFrame) -> None:
+            rows.to_csv(file, index=False, header=not file.exists(), mode="a")
+            if chance.random() < 0.1:
+                ways = ["copytruncate", "create", "nocreate"], ["compress", "nocompress"]
+                rules = "\n".join([f"{file} {{", "rotate 9", *map(chance.choice, ways), "}\n"])
+                (folder / "rules").write_text(rules)
+                words = "--force", "--state", folder / "rotations", folder / "rules"
+                subprocess.run(["/usr/sbin/logrotate", *words], check=True)
+
+        yield ["--follow", file], append
+    elif name == "sql":
+        with postgres() as url, sqlalchemy.create_engine(url).connect() as database:
+            database.exec_driver_sql(
+                "CREATE TABLE log (time text, pump text, tag text, value float)"
+            )
+            database.commit()
+            (folder / "log.yaml").write_text(f"sql: {url}\nquery: SELECT * FROM log")
+
+            def insert(rows: pd.DataFrame) -> None:
+                rows.to_sql("log", database, index=False, if_exists="append")
+                database.commit()
+
+            yield ["--sql", folder / "log.yaml"], insert
     else:
         address = f"http://127.0.0.1:{port}/rows"
         yield (
@@ -77,12 +105,11 @@ def kill_repeatedly(
         words, send = stack.enter_context(_source(source, port, folder))
         for life in range(kills + 1):
             with running(model, port, folder, *words, "--notify", webhook.url) as process:
-                if source == "mqtt":
-                    wait_for(lambda: "Subscribed" in (folder / "watch.log").read_text())
+                wait_for(lambda: _READY.get(source, "") in (folder / "watch.log").read_text())
                 client.get("/incidents")  # waits for what the last life left
                 stop = len(rows) if life == kills else (life + 1) * share
                 killing_row = chance.randrange(sent + (stop - sent) // 4, stop)
-                killer = threading.Timer(chance.uniform(0, 0.15), process.kill)
+                killer = threading.Timer(chance.uniform(0, _LAG.get(source, 0.15)), process.kill)
                 while sent < stop and process.poll() is None:
                     batch = rows[sent : min(sent + chance.randint(1, share // 10), stop)]
                     if life < kills and sent <= killing_row < sent + len(batch):
@@ -115,7 +142,7 @@ def _outcome(client: plant.Client, webhook: plant.Webhook) -> Outcome:
     while (health := client.get("/health")) != before or health["waiting_notices"]:
         before = health
         client.get("/incidents")
-        time.sleep(1)
+        time.sleep(1.5)
     notices = [(one["title"], one["message"]) for one in webhook.notices]
     about_incidents = [notice for notice in notices if ": incident" in notice[0]]
     return Outcome(health["rows"]["scored"], client.get("/incidents"), about_incidents)
@@ -126,7 +153,7 @@ def main() -> None:
     from tests.harness.stores import folder_of
 
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=10, help="for each source")
+    parser.add_argument("--kills", type=int, default=30, help="for each source")
     parser.add_argument("--source", nargs="+", choices=SOURCES, default=SOURCES)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()

@@ -3,10 +3,13 @@
 import json
 import re
 import shlex
+import shutil
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 from unittest import mock
+
+import pytest
 
 from tests.harness.helpers import BIN, ROOT, environment, free_port, wait_for
 from tests.harness.stores import run
@@ -45,3 +48,13 @@ def test_the_tutorial(store):
 
     assert [(each["unit"], each["open"]) for each in json.loads(said)] == [("P02", True)]
     assert len(list(Path("watch-pumps").rglob("*.parquet"))) == 6
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
+def test_systemd_accepts_the_manuals_unit(tmp_path):
+    [unit] = re.findall(r"```ini\n(.*?)```", (ROOT / "docs" / "watch.md").read_text(), re.DOTALL)
+    file = tmp_path / "sensorbench-watch.service"
+    file.write_text(unit.replace("/srv/plant/.venv/bin", str(BIN)))
+    checked = subprocess.run(["systemd-analyze", "verify", file], capture_output=True, text=True)
+    assert checked.returncode == 0, checked.stderr
+    assert file.name not in checked.stderr  # An unknown key is only a warning.
