@@ -78,4 +78,4 @@ class Devices:
 
     def _step_in_training(self, unit: str) -> float | None:
         sampling = self._version.detector(unit).conditioning_.sampling
-        return self._version.layout.step or (sampling and float(f"{sampling.step:.3g}"))
+        return self._version.layout.step or (float(f"{sampling.step:.3g}") if sampling else None)

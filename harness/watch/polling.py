@@ -14,7 +14,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, column, func, literal_column, select
+from sqlalchemy import ColumnClause, Connection, Select, column, func, literal_column, select
 
 from sensorbench.datasets import DataError
 from sensorbench.datasets.reading.formats.sql import Query, chunks, plain
@@ -65,7 +65,8 @@ class Poller:
         names = list(connection.execute(self._all().where(literal_column("1") == 0)).keys())
         if not (name := find(str(self._cursor), names)):
             raise DataError(f"`query` has no column {self._cursor!r}; name another as `cursor`")
-        self._key = key = column(name)
+        key: ColumnClause[Any] = column(name)
+        self._key = key
         self._window, saved = [], self._inbox.position(self._name)
         if not saved or saved["cursor"] != name:
             newest = select(key).select_from(self._rows).where(key.is_not(None))

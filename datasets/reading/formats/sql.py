@@ -78,8 +78,8 @@ class Query:
             raise DataError(f"{self.path}: `sql` needs a driver; pip install {package}") from None
         except sqlalchemy.exc.SQLAlchemyError as error:
             problem = " ".join(str(getattr(error, "orig", None) or error).split())
-            for secret in (self._url.password, *self._url.query.values()):
-                problem = problem.replace(secret, "***") if _is_secret(secret) else problem
+            for secret in (self._url.password, self._url.query.get("password")):
+                problem = problem.replace(str(secret), "***") if secret else problem
             raise DataError(
                 f"{self.path}: the database cannot be read ({problem[:300]}); "
                 "check `sql` and `query`"
@@ -154,7 +154,3 @@ def _joined(parts: list[Any]) -> Any:
     mixed = pa.string() if pa.string() in kinds else pa.float64()
     kind = kinds.pop() if len(kinds) == 1 else mixed
     return pa.chunked_array([part.cast(kind, safe=False) for part in parts])
-
-
-def _is_secret(text: object) -> bool:
-    return isinstance(text, str) and len(text) > 4
