@@ -9,10 +9,11 @@ from mlflow.entities import Run
 from sensorbench.harness.errors import KEPT, StoreError
 from sensorbench.harness.packaging.bundle import USER_CODE
 from sensorbench.harness.progress import Progress
-from sensorbench.harness.records import Job, Outcome
+from sensorbench.harness.records import Job, Outcome, Result
 from sensorbench.harness.registry.training_overlap import SKETCH_FILE, sketch
 from sensorbench.harness.report.charts.single import plot_files
 from sensorbench.harness.suites.planning import Plan
+from sensorbench.harness.text import without_paths
 from sensorbench.harness.tracking.provenance import of_job
 from sensorbench.harness.tracking.results import RESULT, TRAINING, Stored, mend_result, write_result
 from sensorbench.harness.tracking.resuming import Earlier, stands
@@ -110,7 +111,8 @@ class JobRunner:
         if job.training_only:
             files[SKETCH_FILE] = sketch(each for unit in job.dataset.units for each in unit.train)
         provenance = of_job(job, self._plan, outcome.result)
-        result, keys = replace(outcome.result, setup=setup_key(job, sources)), self._keys[job.name]
+        result = replace(_shareable(outcome.result), setup=setup_key(job, sources))
+        keys = self._keys[job.name]
         outcome = replace(outcome, result=result, files=files | provenance.files)
         damaged = self._damaged.get(job.name)
         mended = mend_result(self._store, damaged, outcome) if damaged else None
@@ -128,3 +130,13 @@ class JobRunner:
     def _finished(self, job: Job, outcome: Outcome) -> None:
         self._spool.keep_outcome(self._keys[job.name], outcome)
         self._progress.finished(job, outcome.result)
+
+
+def _shareable(result: Result) -> Result:
+    """Take the paths out of what failures said. The terminal has shown them in full."""
+    return replace(
+        result,
+        reason=without_paths(result.reason),
+        notes=tuple(map(without_paths, result.notes)),
+        trials=tuple(replace(each, reason=without_paths(each.reason)) for each in result.trials),
+    )

@@ -66,6 +66,11 @@ def without_readings(note: str) -> str:
     return re.sub(r""", such as (['"]).*\1(?= in row \d)""", ", first", note)
 
 
+def without_paths(text: str) -> str:
+    """Leave only the last part of each absolute path in a message."""
+    return re.sub(r"""(?<![^\s'"(\[=])/(?:[^\s/'"][^/'"\n]*/)+""", "\N{HORIZONTAL ELLIPSIS}/", text)
+
+
 def one_line(error: BaseException) -> str:
     """Return an error's message on one line, without credentials."""
     return printable(without_credentials(" ".join(str(error).split()))[:1000])

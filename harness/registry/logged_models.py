@@ -33,7 +33,7 @@ def log_model(store: Store, card: Card, folder: Path, first_unit: Model) -> Logg
     name = re.sub(r"""[/:.%"']""", "-", f"{result.model} on {result.dataset}")  # as MLflow asks
     logged = client.create_logged_model(
         run.experiment_id,
-        f"{name[:240]} #{run.run_id[:6]}",
+        f"#{run.run_id[:6]} {name[:240]}",  # The tab cuts off the end of a long name.
         run.run_id,
         tags={REGISTRY: registry_key(store)},
         params={param.key: param.value for param in contents.params(result)},

@@ -85,8 +85,8 @@ class Standings:
         )
         better, worse = (sum(sign * gain > SLIGHT for gain in gains) for sign in (1, -1))
         return (
-            f"Tuning {effect}: it changed quality by {signed(mean)} on average, raising it by over "
-            f"{SLIGHT} in {better} of {len(gains)} results and lowering it so in {worse}."
+            f"Tuning {effect}: of {len(gains)} results, {better} gained over {SLIGHT} in quality "
+            f"and {worse} lost as much. The mean change was {signed(mean)}."
         )
 
 

@@ -85,7 +85,7 @@ def test_a_recalibrated_version_is_not_judged_on_its_training_rows(store, first)
 def test_the_logged_model_has_a_name_metrics_and_its_version(store, first):
     (output,) = run_of(store, 1).outputs.model_outputs
     logged = store.client.get_logged_model(output.model_id)
-    assert logged.name == f"z-score on plant #{first.run_id[:6]}"
+    assert logged.name == f"#{first.run_id[:6]} z-score on plant"
     assert logged.params["asked_false_alarm_rate"] == "0.01"
     (area,) = (metric for metric in logged.metrics if metric.key == "vus_pr")
     assert (area.value, area.dataset_name) == (float(first.tags["vus_pr"]), None)

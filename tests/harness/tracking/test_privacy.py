@@ -4,6 +4,7 @@ import io
 import shlex
 import shutil
 import sqlite3
+import struct
 import zipfile
 from contextlib import closing
 from dataclasses import replace
@@ -12,6 +13,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from sensorbench.harness import benchmark
 from sensorbench.harness.tracking.formats import RESULT_FILE
 from tests.harness.helpers import plant, write_folder
 from tests.harness.stores import run, run_benchmark
@@ -70,7 +72,8 @@ def test_no_reading_or_path_is_shared_and_the_data_is_found_all_the_same(
     assert [each.status for each in said] == [0] * 4 and "not measured" not in said[1].out
     markers = [WILD[:6], UNREAD[:7], "customer-x", str(workspace), str(Path(__file__).parents[3])]
     found = {(name, m) for name, content in shared() for m in markers if m.encode() in content}
-    assert not found
+    packed = [struct.pack(kind, float(WILD)) for kind in "df"]
+    assert not found | {name for name, content in shared() for each in packed if each in content}
     assert "taken for gaps: heat in row 77" in Path("results/leaderboard.md").read_text()
 
     trained = store.client.get_run(store.client.get_model_version("own", "1").run_id)
@@ -92,3 +95,14 @@ def test_a_reading_that_an_earlier_release_noted_stays_out_of_new_reports(store)
         store.write_files(entry.run, {RESULT_FILE.name: old})
     assert run("report").status == 0
     assert "gaps: x = 1 in row 7; y in row 8." in Path("results/leaderboard.html").read_text()
+
+
+def test_a_failure_is_stored_without_its_paths(workspace):
+    Path("needy.py").write_text(
+        "import os\nfrom sklearn.ensemble import IsolationForest\n"
+        "class Needy(IsolationForest):\n"
+        "    def fit(self, rows, y=None):\n        open(os.path.abspath('my files/weights'))\n"
+    )
+    board = benchmark(plant(), "needy:Needy", trials=1, jobs=1, out="results", register=False)
+    assert "…/weights" in board.to_frame().set_index("model").reason["needy:Needy"]
+    assert not [name for name, content in shared() if bytes(workspace) in content]
