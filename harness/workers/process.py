@@ -17,7 +17,7 @@ from typing import Any, Literal
 import psutil
 
 from sensorbench.harness.records import Job, Status
-from sensorbench.harness.text import without_credentials
+from sensorbench.harness.text import without_credentials, without_paths
 
 POLL_SECONDS = 0.1
 CENSUS_SECONDS = 1.0
@@ -140,7 +140,8 @@ class WorkerProcess:
     def output(self) -> bytes:
         """Return the end of what the last request printed."""
         self._log.seek(max(self._log.seek(0, os.SEEK_END) - 100_000, 0))
-        return without_credentials(self._log.read().decode(errors="replace")).encode()
+        printed = self._log.read().decode(errors="replace")
+        return without_paths(without_credentials(printed)).encode()
 
     def kill(self) -> None:
         """End the worker and all that it started. Any thread may call this."""

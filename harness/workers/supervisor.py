@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from sensorbench.harness.records import Job, Outcome, Result, Trial, hopeless
-from sensorbench.harness.text import without_paths
 from sensorbench.harness.workers.process import Request, Stopped, WorkerProcess
 
 TUNING_SHARE = 0.5
@@ -110,5 +109,4 @@ class Supervisor:
         output = self._worker.output() if self._worker else b""
         self.release()
         result = Result.of(job, stop.status, reason=stop.reason, params=job.model.params)
-        printed = without_paths(output.decode(errors="replace")).encode()
-        return Outcome(result, {"output.txt": printed} if output else {})
+        return Outcome(result, {"output.txt": output} if output else {})

@@ -14,6 +14,7 @@ import pandas as pd
 import pytest
 
 from sensorbench.harness import benchmark
+from sensorbench.harness.text import without_paths
 from sensorbench.harness.tracking.formats import RESULT_FILE
 from tests.harness.helpers import plant, write_folder
 from tests.harness.stores import run, run_benchmark
@@ -95,6 +96,11 @@ def test_a_reading_that_an_earlier_release_noted_stays_out_of_new_reports(store)
         store.write_files(entry.run, {RESULT_FILE.name: old})
     assert run("report").status == 0
     assert "gaps: x = 1 in row 7; y in row 8." in Path("results/leaderboard.html").read_text()
+
+
+def test_only_the_paths_of_a_message_are_cut():
+    said = "1/week, a / b, http://x/y/z and {}c.csv: bad; 1/2000 rows in '{}f'"
+    assert without_paths(said.format("/a/b/", "/d e/")) == said.format("…/", "…/")
 
 
 def test_a_failure_is_stored_without_its_paths(workspace):
