@@ -9,12 +9,16 @@ import pandas as pd
 
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading.inference.time_format import FIRST_DATE, LAST_DATE
-from sensorbench.datasets.reading.names import counted
+from sensorbench.datasets.reading.names import counted, listed
 from sensorbench.datasets.records import Dataset, Recording, Unit, periods
 
 NAMES_SHOWN = 60
 PLOTTED_CHANNELS, PLOTTED_RECORDINGS = 16, 12
 PAUSE_STEPS = 10
+ROWS_SHOWN, COLUMNS_SHOWN = 5, 10
+MARKS = (36, 16)
+"""How wide the plots of a channel's training and test rows are, in characters."""
+_BARS = "▁▂▃▄▅▆▇█"
 
 
 def describe(dataset: Dataset) -> list[tuple[str, str]]:
@@ -40,6 +44,50 @@ def describe(dataset: Dataset) -> list[tuple[str, str]]:
         *(("Note", note) for note in dataset.notes),
     ]
     return [(heading, text) for heading, text in lines if text]
+
+
+def first_rows(dataset: Dataset, unit_name: str | None = None) -> list[str]:
+    """Return the first rows as they were read, and then a line of plot for each channel."""
+    unit = _unit(dataset, unit_name)
+    first = unit.train[0]
+    head = first.rows.iloc[:ROWS_SHOWN, :COLUMNS_SHOWN].copy()
+    if first.times is not None:
+        head.index = pd.Index([_moment(time) for time in first.times[:ROWS_SHOWN]])
+    if first.labels is not None:
+        head.insert(head.shape[1], "label", first.labels[:ROWS_SHOWN], allow_duplicates=True)
+    table = head.to_string(float_format="{:.10g}".format, na_rep="gap", max_colwidth=24)
+    lines = ["", f"First rows of {first.name}", *table.splitlines(), ""]
+    names = first.rows.columns[:NAMES_SHOWN]
+    lines.append(f"Training | test rows of {unit.name}, each mark the most extreme of its stretch")
+    width = min(40, max(map(len, names)))
+    for name in names:
+        sides = [[one.rows[name] for one in side] for side in (unit.train, unit.test) if side]
+        lines.append(f"{name[:width]:<{width}}  {_sparkline([pd.concat(one) for one in sides])}")
+    return ["".join(c if c.isprintable() else " " for c in line) for line in lines]
+
+
+def _sparkline(sides: list[pd.Series]) -> str:
+    column = pd.concat(sides, ignore_index=True)
+    if pd.api.types.is_numeric_dtype(column):
+        values = column.astype(float).replace([np.inf, -np.inf], np.nan)
+        about = f"{values.min():.6g} to {values.max():.6g}"
+    else:
+        values = pd.Series(pd.factorize(column)[0]).replace(-1, np.nan)
+        about = listed(map(str, column.dropna().unique()), 4)
+    if values.isna().all():
+        return "no reading"
+    heights = ((values - values.min()) / (values.max() - values.min() or 1)).to_numpy()
+    middle, marks = np.nanmedian(heights), []
+    for side, most in zip(np.split(heights, [len(sides[0])]), MARKS, strict=True):
+        stretches = [one[~np.isnan(one)] for one in np.array_split(side, most) if len(one)]
+        peaks = [one[np.abs(one - middle).argmax()] if len(one) else None for one in stretches]
+        marks.append("".join(" " if peak is None else _BARS[round(7 * peak)] for peak in peaks))
+    return f"{marks[0]}|{marks[1]}  {about}"
+
+
+def _moment(seconds: float) -> str:
+    is_date = FIRST_DATE < seconds < LAST_DATE
+    return str(pd.Timestamp(seconds, unit="s").round("us")) if is_date else f"{seconds:.10g} s"
 
 
 def _names(names: Sequence[str]) -> str:

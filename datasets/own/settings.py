@@ -126,6 +126,7 @@ class Settings(Section):
     time_format: Annotated[str, AfterValidator(_pattern)] | None = None
     time_unit: Annotated[str, AfterValidator(_time_unit)] | None = None
     step: Seconds | None = None
+    waveforms: Names = ()
     missing: Names = ()
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
     transpose: bool | None = None

@@ -118,7 +118,8 @@ def check_sensors(tables: dict[File, Table], channels_of: dict[str, list[str]]) 
     """A wide file of a fleet needs the columns of its own machines' sensors."""
     for file, table in tables.items():
         roles = table.schema.roles
-        absent = {one.name for one in table.schema.channels if not find(one.name, roles.readings)}
+        lacking = (one for one in table.schema.channels if not find(one.name, roles.readings))
+        absent = {name for one in lacking for name in table.schema.made_of(one.name)}
         if roles.sensor or not absent or table.machines is None:
             continue
         for machine in dict.fromkeys(table.machines):

@@ -62,7 +62,7 @@ def check_order(cells: Cells, times: NDArray[np.float64], schema: Schema) -> Non
     )
     if len(backs) < len(rows) / 10:
         # A late row or block makes three seams. Rows that fill gaps keep the usual step.
-        seams, usual = ordered[np.abs(np.diff(order)) != 1], np.median(steps[steps > 0])
+        seams, usual = ordered[np.abs(np.diff(order)) != 1], np.percentile(steps[steps > 0], 25)
         is_mixed = len(seams) > 4 * len(backs) and seams.clip(max=usual).mean() < 0.7 * usual
         is_reset = is_count and backs[0] > 2 and times[rows[backs[0] + 1]] <= times[0]
         if is_mixed or (is_reset and np.ptp(ordered) > 0.5 * usual):
@@ -132,9 +132,9 @@ def _check_layout(cells: Cells, schema: Schema) -> None:
     is_daily = is_daily and not matches(cells.text(str(schema.roles.time)), ".*:.*").any()
     is_word = matches(first, r"\pL.*") & ~matches(first, STATUS)
     words = [cells.words(name) for name in cells.names if is_text(cells.table[name])]
-    if 2 * sum(bool(STAMP.fullmatch(end)) for end in ends) > len(names) > 2 or (
-        is_numbered and not schema.roles.sensor and is_daily and len(names) in (24, 48, 96)
-    ):
+    are_times = 2 * sum(bool(STAMP.fullmatch(end)) for end in ends) > len(names) > 2
+    are_hours = is_numbered and is_daily and len(names) in (24, 48, 96)
+    if (are_times or are_hours) and not schema.roles.sensor:
         problem = f"has times for names, {listed(names, 3)}, as where a row holds a day"
     elif len(cells) < 3 and sum(end.isdigit() for end in ends) > 50:
         problem = f"has times or numbers as keys, {listed(names, 3)}, and so no rows"

@@ -13,7 +13,7 @@ from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading.batches import Batch, Parting
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.columns import flags
-from sensorbench.datasets.reading.files import open_table
+from sensorbench.datasets.reading.files import open_table, with_waveforms
 from sensorbench.datasets.reading.formats.pipe import Expected, LineReader, lines_of
 from sensorbench.datasets.reading.formats.records import record_cells
 from sensorbench.datasets.reading.inference import infer_schemas, locate
@@ -66,6 +66,8 @@ class Feed:
     ) -> None:
         self._how, self._source, self._mode = how, source, mode
         self._machines = machines or Machines({}, None)
+        if isinstance(how, Layout) and how.waveforms and mode != "file":
+            raise DataError(f"{source}: `waveforms` need the schema of a file; give that instead")
         self._expected = _expected(how, self._machines.column)
         self._reader = LineReader(source, self._expected)
         self._parsers: dict[bool, Parser] = {}
@@ -155,7 +157,8 @@ class Feed:
             if isinstance(self._how, Schema):
                 channels = {channel.name: channel for channel in self._how.channels}
                 kinds = {channel.name: channel.words for channel in schema.channels}
-                if kinds != {name: channel.words for name, channel in channels.items()}:
+                is_alike = kinds == {name: channel.words for name, channel in channels.items()}
+                if not is_alike or schema.steps != self._how.steps:
                     continue
                 own = tuple(channels[name] for name in kinds)
                 schema = replace(schema, layout=self._how.layout, channels=own)
@@ -253,9 +256,10 @@ class Feed:
         if isinstance(how, Schema):
             return locate(how, cells, needs_times=is_file)
         try:
-            return infer_schemas([cells], [], how, whole=is_file)[0]
+            schemas = infer_schemas([cells], [], how, whole=is_file)
+            return (with_waveforms(cells, schemas) if how.waveforms else schemas)[0]
         except AmbiguousTimes:
-            needs_times = is_file or how.max_gap or set(EXTRAS) & {*how.use, *how.extra}
+            needs_times = is_file or how.max_gap or how.step or set(EXTRAS) & {*how.use, *how.extra}
             if needs_times or assign_roles(cells, how).sensor:
                 raise
         # A first row seldom settles the order of day and month, and its times can stay unread.

@@ -17,6 +17,7 @@ from sensorbench.datasets.reading.joining import with_joined_columns
 from sensorbench.datasets.reading.layout import Layout
 from sensorbench.datasets.reading.parser import Parser
 from sensorbench.datasets.reading.schema import Schema
+from sensorbench.datasets.reading.steps import infer_steps
 from sensorbench.datasets.reading.table import Table
 
 
@@ -78,8 +79,20 @@ def parse_tables(
     if is_fleet:
         channels = schemas[0].with_optional_channels().channels
         schemas = [replace(schema, channels=channels) for schema in schemas]
+    if layout.waveforms:
+        schemas = with_waveforms(sources[0], schemas)
     sources.reverse()
     return [parse_cells(sources.pop(), schema) for schema in schemas]
+
+
+def with_waveforms(first: Cells, schemas: list[Schema]) -> list[Schema]:
+    """Return the schemas with the sampling that the first file's waveforms have."""
+    layout = schemas[0].layout
+    if not layout.step:
+        raise DataError(f"{first.source}: `waveforms` need a `step`, such as `0.1 s`; set one")
+    raw = replace(schemas[0], layout=replace(layout, step=None), steps=None)
+    steps = infer_steps(parse_cells(first, raw), layout.step)
+    return [replace(schema, steps=steps) for schema in schemas]
 
 
 def read_cells(path: Path | str) -> pd.DataFrame:

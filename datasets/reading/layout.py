@@ -39,7 +39,7 @@ class Layout:
     max_gap : float, optional
         Seconds. A longer gap starts a new recording.
     step : float, optional
-        Seconds. A long table gets at most one row for each step.
+        Seconds. The table gets at most one row for each step.
     missing : tuple of str
         Further codes and words that stand for a gap.
     time_format : str, optional
@@ -61,6 +61,8 @@ class Layout:
         and so are the files for a model that was stored without a schema.
     unit : str, optional
         The column that names the machine. Each machine's rows are a group.
+    waveforms : tuple of str
+        Channels of raw vibration or current, which become features for each `step`.
 
     Examples
     --------
@@ -92,6 +94,7 @@ class Layout:
     usual: tuple[tuple[str, str], ...] = ()
     verbatim: bool = False
     unit: str | None = None
+    waveforms: tuple[str, ...] = ()
 
     def for_model(self, channels: Sequence[str], recording_columns: Sequence[str]) -> "Layout":
         """Return the layout of new rows for a model with these channels.

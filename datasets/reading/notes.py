@@ -44,7 +44,7 @@ class Note(str):
 
 
 def remark(row: int) -> Note:
-    return Note(f"row {row} skipped (a remark, with no reading)", Topic.SKIPPED_ROW, "remark")
+    return Note(f"row {row} skipped (a remark, with no reading)", Topic.SKIPPED_ROW, str(row))
 
 
 class RowError(DataError):

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
-from itertools import islice
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
@@ -129,16 +129,20 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return "." if lead > 0 else "," if lead < 0 else None
 
 
-def comma_mark(columns: Iterable[Any], usual: str | None) -> str | None:
+def comma_mark(columns: list[Any], usual: str | None) -> str | None:
     """Return the decimal mark of a file whose first commas, as in `1,234`, fit both."""
-    texts = (one for one in columns if is_text(one) and flags(pc.match_substring(one, ",")).any())
-    found = [Spellings(text) for text in texts]
+    is_marked = [is_text(one) and flags(pc.match_substring(one, ",")).any() for one in columns]
+    found = [Spellings(one) for one in compress(columns, is_marked)]
     if shown := {one.decimal() for one in found} - {None}:
         return shown.pop() if len(shown) == 1 else usual
     found = [one for one in found if matches(one.lower, ".*,.*")[one.numeric].any()]
     whole = [n for one in found for n in one.numbers(".", one.unit()) if abs(n) < 1000]
-    # Beside 996, 1,234 is a thousand and more. Beside 0 alone, it may be either.
-    return "." if any(abs(n) >= 10 for n in whole) else usual if found and not whole else None
+    if whole or not found:  # Beside 996, 1,234 is a thousand and more. Beside 0, it may be either.
+        return "." if any(abs(n) >= 10 for n in whole) else None
+    # So it may beside a sensor of whole numbers that never needed the comma.
+    others = (parse_numbers(one, ".")[0] for one in compress(columns, np.logical_not(is_marked)))
+    is_open = any(100 < np.fmax.reduce(n) < 1000 and (np.diff(n) < 0).any() for n in others)
+    return None if is_open else usual
 
 
 def _unit(ending: str) -> str:

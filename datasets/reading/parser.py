@@ -25,9 +25,10 @@ from sensorbench.datasets.reading.plain_records import PlainRecords
 from sensorbench.datasets.reading.repeats import Repeats
 from sensorbench.datasets.reading.schema import Reason, Schema
 from sensorbench.datasets.reading.stamps import DAY, Stamps
+from sensorbench.datasets.reading.steps import Stepper
 from sensorbench.datasets.reading.table import Table
 from sensorbench.datasets.reading.times import not_a_time, parse_times, time_cells
-from sensorbench.datasets.reading.widening import Widener
+from sensorbench.datasets.reading.widening import Rows, Widener
 
 Mode = Literal["file", "pipe", "request"]
 """A file is put in order. A pipe goes on past a bad row. A request keeps every row in its place."""
@@ -51,7 +52,8 @@ class Parser:
     ) -> None:
         self.schema, self._source, self._mode = schema, source, mode
         self._numeric = [channel for channel in schema.channels if not channel.words]
-        self._numeric_names = pd.Index([channel.name for channel in self._numeric], dtype=str)
+        made = [name for channel in self._numeric for name in schema.made_of(channel.name)]
+        self._numeric_names = pd.Index(made, dtype=str)
         self._extras = schema.extras
         is_one_series = not schema.roles.sensor and not schema.roles.group
         self._clock = schema.time and Clock(schema.time, schema.layout, is_one_series)
@@ -60,12 +62,15 @@ class Parser:
         self.has_read = False
         """Whether any row has had a time and names that could be read."""
         self._notes: list[Note] = []
-        if not schema.time and (schema.extras or schema.roles.sensor):
-            needy = "a long table" if schema.roles.sensor else schema.extras[0]
+        if not schema.time and (schema.extras or schema.roles.sensor or schema.steps):
+            needy = "a long table" if schema.roles.sensor else (*schema.extras, "`step`")[0]
             raise DataError(f"{source}: {needy} needs times; name their column as `time`")
         roles, self._widener = schema.roles, None
+        self._stepper = schema.steps and Stepper(schema, schema.steps, mode == "pipe")
         if roles.sensor:
-            self._widener = Widener(schema, source, mode == "pipe", channels_of or {}, wait)
+            raw = replace(schema, layout=replace(schema.layout, step=None))
+            long = raw if schema.steps else schema
+            self._widener = Widener(long, source, mode == "pipe", channels_of or {}, wait)
         self._absent: list[str] = []
         self._columns = {} if self._widener else self._columns_of_channels()
         readings = self._columns.values() if not self._widener else roles.readings
@@ -100,26 +105,33 @@ class Parser:
         else:
             marks, readings = self._without_repeats(marks, self._readings(cells, values))
         self._notes += values.notes()
-        return self._table(marks, readings) if len(marks) else None
+        return self._stepped((marks, readings))
 
     def parse_plain(self, marks: Marks, block: NDArray[np.float64]) -> Table | None:
         """Return the rows of what `plain` has read, which are those that `parse` would give."""
         marks = self._timed(self._clock, marks, slice(None)) if self._clock else marks
-        marks, readings = self._without_repeats(marks, (block, {}))
-        return self._table(marks, readings) if len(marks) else None
+        return self._stepped(self._without_repeats(marks, (block, {})))
 
     def finish(self) -> Table | None:
         """Return the rows that were held back for readings which never came."""
-        rest = self._widener and self._widener.finish()
-        return self._table(*rest) if rest else None
+        return self._stepped(self._widener.finish() if self._widener else None, is_last=True)
+
+    def _stepped(self, rows: Rows | None, is_last: bool = False) -> Table | None:
+        if self._stepper:
+            rows = self._stepper.feed(rows, self._notes, is_last)
+            if rows and not rows[0] and self._mode != "pipe":
+                raise DataError(
+                    f"{self._source}: has no whole step of its waveforms; sample them at the rate "
+                    "of the first training file, for at least one `step`"
+                )
+        return self._table(*rows) if rows and rows[0] else None
 
     @property
     def waiting_readings(self) -> int:
         return self._widener.waiting_readings if self._widener else 0
 
     def overdue(self) -> Table | None:
-        rows = self._widener and self._widener.overdue()
-        return self._table(*rows) if rows and len(rows[0]) else None
+        return self._stepped(self._widener.overdue()) if self._widener else None
 
     def forget(self, machine: str | None) -> None:
         if self._widener:
@@ -140,7 +152,7 @@ class Parser:
             "latest.groups": np.array(list(self._latest), str),
             "latest.times": np.array(list(self._latest.values())),
         }
-        for part in (self._clock, self._widener):
+        for part in (self._clock, self._widener, self._stepper):
             state |= part.state() if part else {}
         return state
 
@@ -148,7 +160,7 @@ class Parser:
         """Go on from what `state` returned."""
         groups, times = state["latest.groups"].tolist(), state["latest.times"].tolist()
         self._latest, self.has_read = dict(zip(groups, times, strict=True)), True
-        for part in (self._clock, self._widener):
+        for part in (self._clock, self._widener, self._stepper):
             if part:
                 part.restore(state)
 
@@ -316,7 +328,7 @@ class Parser:
                 self._notes += _notes_on_steps(steps[~is_first])
             others = others | {name: _extra(name, marks.local, steps) for name in self._extras}
         rows = pd.DataFrame(block.T, columns=self._numeric_names, copy=False)
-        if others:
+        if others or schema.steps:
             more = pa.table(others).to_pandas()
             rows = pd.concat([rows, more], axis="columns")[schema.names]
         notes = () if self._mode == "pipe" else (*schema.describe(), *self.take_notes())

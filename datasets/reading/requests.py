@@ -73,7 +73,8 @@ def locate_in_request(schema: Schema, cells: Cells, machine: str | None) -> Sche
     except AmbiguousTimes:
         if is_long or schema.extras:
             raise
-    return replace(schema, roles=roles, time=form)
+    keeps_rows = schema.steps and not schema.steps.waveforms and not is_long
+    return replace(schema, roles=roles, time=form, steps=None if keeps_rows else schema.steps)
 
 
 def is_plain(rows: pd.DataFrame, schema: Schema) -> bool:

@@ -9,6 +9,7 @@ from sensorbench.datasets.reading.layout import EXTRAS, Layout
 from sensorbench.datasets.reading.names import listed, time_unit_in
 from sensorbench.datasets.reading.notes import Note, Topic
 from sensorbench.datasets.reading.times import TimeFormat
+from sensorbench.datasets.reading.waveforms import feature_names
 
 SENTINELS = (-999.0, -999.25, -999.9, -999.99, -9999.0, -9999.9, -32768.0, -99999.0, -999999.0)
 """Codes for a missing value that need not have occurred in training to be known."""
@@ -82,6 +83,18 @@ class Roles:
 
 
 @dataclass(frozen=True)
+class Steps:
+    """How rows become one for each step of time."""
+
+    seconds: float
+    waveforms: tuple[str, ...] = ()
+    samples: int = 0
+    """How many a whole step of a waveform has."""
+    rate: float = 0.0
+    """Of the waveforms, in Hz."""
+
+
+@dataclass(frozen=True)
 class Schema:
     r"""How a dataset's files were read. It is stored with the model, which reads new rows by it.
 
@@ -101,6 +114,8 @@ class Schema:
         Whether a table without a header has a line for each sensor.
     coarse_clock : bool
         Whether several readings share a time as a rule, so that equal rows are no copies.
+    steps : Steps, optional
+        For a wide table with a `step`, and any with `waveforms`.
 
     Examples
     --------
@@ -124,6 +139,7 @@ class Schema:
     encoding: str | None = None
     transposed: bool = False
     coarse_clock: bool = False
+    steps: Steps | None = None
 
     @property
     def extras(self) -> list[str]:
@@ -135,12 +151,20 @@ class Schema:
     @property
     def names(self) -> list[str]:
         """All channels, in the order of the rows' columns."""
-        own = (channel.name for channel in self.channels)
-        return list(dict.fromkeys((*self.layout.use, *own, *self.extras)))
+        given = self.layout.use or (channel.name for channel in self.channels)
+        return list(
+            dict.fromkeys((*(n for name in given for n in self.made_of(name)), *self.extras))
+        )
+
+    def made_of(self, name: str) -> list[str]:
+        """Return the columns of the rows that a channel makes: itself, or a waveform's features."""
+        steps = self.steps
+        return feature_names(name, steps.rate) if steps and name in steps.waveforms else [name]
 
     def for_model(self, channels: Sequence[str], recording_columns: Sequence[str]) -> "Schema":
         """Return the schema of new rows for a model, which may have kept only some channels."""
-        own = tuple(channel for channel in self.channels if channel.name in channels)
+        wanted = set(channels)
+        own = tuple(one for one in self.channels if wanted.intersection(self.made_of(one.name)))
         layout = self.layout.for_model(channels, recording_columns)
         return replace(self, layout=layout, channels=own)
 
@@ -149,9 +173,18 @@ class Schema:
         return replace(self, channels=tuple(replace(one, optional=True) for one in self.channels))
 
     def with_sent_extras(self, columns: Collection[str]) -> "Schema":
-        """Read those `extras` as channels that the sender has worked out, and gives as columns."""
-        sent = (Channel(name, name == "day_of_week") for name in self.extras if name in columns)
-        return replace(self, channels=(*self.channels, *sent))
+        """Read as channels the `extras` and features that the sender has worked out."""
+        sent = [Channel(name, name == "day_of_week") for name in self.extras if name in columns]
+        own, names = self.channels, self.names
+        if not any(n in columns for one in own for n in self.made_of(one.name) if n != one.name):
+            return replace(self, channels=(*own, *sent))
+        made = [
+            one if name == one.name else Channel(name, optional=one.optional)
+            for one in own
+            for name in self.made_of(one.name)
+            if name in names
+        ]
+        return replace(self, channels=(*made, *sent), steps=None)
 
     def describe(self) -> list[Note]:
         """Return the schema in a few lines."""
@@ -177,6 +210,9 @@ class Schema:
         say(Topic.CHANNELS, "words in", (one.name for one in self.channels if one.words))
         units = (f"{one.name} in {one.unit}" for one in self.channels if one.unit)
         say(Topic.CHANNELS, "units:", units)
+        if steps := self.steps:
+            notes.append(Note(f"a row for each {steps.seconds:g} s", Topic.TIME, "step"))
+            say(Topic.CHANNELS, "features of", steps.waveforms, f", sampled at {steps.rate:g} Hz")
         if self.decimal == ",":
             notes.append(Note("decimal commas", Topic.FORMAT, "decimal"))
         for reason in dict.fromkeys(roles.left_out.values()):
@@ -202,6 +238,7 @@ class Schema:
             "roles": Roles(**roles),
             "channels": tuple(Channel(**one) for one in stored["channels"]),
             "time": stored["time"] and TimeFormat(**stored["time"]),
+            "steps": stored.get("steps") and Steps(**stored["steps"]),
         }
         return cls(**{one.name: (stored | parts)[one.name] for one in fields(cls)})
 

@@ -293,7 +293,7 @@ class Widener:
         """Return a row for each new time in each group's readings."""
         ends = np.flatnonzero(_is_last_of_row(readings))
         ends = ends[readings.times[ends] > self._written[readings.runs[ends]]]
-        marks = readings.take(_representatives(readings, ends))
+        marks = readings.take(representatives(readings, ends))
         is_exempt = self._schema.layout.verbatim or self._is_live
         check_size(self._source, marks.times, len(self._channels), len(readings), is_exempt)
         block = self._holder.fill(readings, readings.runs, ends)
@@ -314,7 +314,7 @@ def _is_last_of_row(readings: Marks) -> NDArray[np.bool_]:
     return np.asarray(is_end | (np.diff(readings.runs, append=-1) != 0))
 
 
-def _representatives(marks: Marks, ends: NDArray[np.intp]) -> NDArray[np.intp]:
+def representatives(marks: Marks, ends: NDArray[np.intp]) -> NDArray[np.intp]:
     """Return one reading for each row: an anomalous one if there is any, else its last."""
     if marks.labels is None:
         return ends

@@ -39,9 +39,12 @@ def show(
     unit: Annotated[
         str | None, Option(metavar="NAME", help="The unit to draw, if not the first.")
     ] = None,
+    write: Annotated[
+        bool, Option("--write", help="Save what was inferred as a dataset.yaml, to edit.")
+    ] = False,
     data_dir: DataDir = None,
 ) -> None:
-    """Print a dataset's size, channels, gaps, label shares, credit and terms."""
+    """Print a dataset's facts, its first rows as they were read, and a plot of each channel."""
     from sensorbench.datasets import load, summary
 
     dataset = load(name, data_dir)
@@ -50,6 +53,14 @@ def show(
     if plot:
         summary.plot(dataset, plot, unit)
         typer.echo(f"{'Plot':<11}{plot}")
+    if write:
+        from sensorbench.datasets.own.template import write_settings
+
+        typer.echo(f"{'Settings':<11}{write_settings(Path(name).expanduser(), dataset)}")
+    encoding = sys.stdout.encoding or "utf-8"  # A redirected Windows console has no bars.
+    typer.echo(
+        "\n".join(summary.first_rows(dataset, unit)).encode(encoding, "replace").decode(encoding)
+    )
 
 
 @app.command()

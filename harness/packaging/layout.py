@@ -33,7 +33,10 @@ def layout_for(
     if not schema:
         return layout
     shared = set(channels).intersection(*(unit.channels for unit in units))
-    own = tuple(replace(one, optional=one.name not in shared) for one in schema.channels)
+    own = tuple(
+        replace(one, optional=shared.isdisjoint(schema.made_of(one.name)))
+        for one in schema.channels
+    )
     return replace(schema, layout=layout, channels=own)
 
 

@@ -4,8 +4,9 @@ import re
 
 import pytest
 from typer.testing import CliRunner
+from yaml import safe_load
 
-from sensorbench.datasets import DataError
+from sensorbench.datasets import DataError, load
 from sensorbench.harness.cli.datasets import app
 
 
@@ -79,3 +80,40 @@ def test_smartthings_writes_a_new_csv_in_which_text_stays_text(tmp_path):
     with pytest.raises(DataError, match="exists already"):
         run("smartthings", "log.csv", "--out", "log.csv")
     assert (tmp_path / "log.csv").read_text() == log
+
+
+LOG = "Date;Time;flow;door;row\n" + "".join(
+    f"13.03.2025;06:{n:02}:00;{'9,5' if n == 50 else '1,25'};{'shut' if n else 'open'};{n}\n"
+    for n in range(60)
+)
+
+
+def test_show_prints_the_first_rows_and_a_plot_of_each_channel(tmp_path):
+    (tmp_path / "log.csv").write_text(LOG)
+    output = run("show", "log.csv")
+    assert re.search(r"2025-03-13 06:01:00 +1.25 +shut", output)
+    assert f"flow  {'▁' * 36}|{'▁' * 5}█{'▁' * 9}  1.25 to 9.5" in output
+
+
+@pytest.mark.parametrize("given", ["rig", "rig/log.csv"])
+def test_write_saves_settings_that_read_the_same_and_can_be_corrected(tmp_path, given):
+    (tmp_path / "rig").mkdir()
+    (tmp_path / "rig/log.csv").write_text(LOG)
+    before = load(given).digest
+    run("show", given, "--write")
+    text = (settings := tmp_path / "rig/dataset.yaml").read_text()
+    assert {"time": "Time", "day_first": True, "decimal": ","}.items() <= safe_load(text).items()
+    assert "row: row numbers" in text and load("rig").digest == before
+    settings.write_text(text + "drop: door\n")
+    run("show", "rig", "--write")
+    assert load("rig").channels == ["flow"] and len(list(settings.parent.iterdir())) == 2
+
+
+def test_write_keeps_what_the_user_wrote(tmp_path):
+    (tmp_path / "log.csv").write_text(LOG)
+    (settings := tmp_path / "dataset.yaml").write_text("# mine\nDay first: yes\n")
+    with pytest.raises(DataError, match="exists already"):
+        run("show", "log.csv", "--write")
+    run("show", ".", "--write")
+    assert settings.read_text().startswith("# mine\nDay first: yes\n\n# Inferred")
+    assert "\ntime: Time\n" in settings.read_text()

@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.limits import check_limit, check_shape
 from sensorbench.datasets.reading.cells import Cells
+from sensorbench.datasets.reading.formats.pandas_store import frame_columns, is_frame
 from sensorbench.datasets.reading.formats.typed import cells_of, is_transposed
 from sensorbench.datasets.reading.layout import Layout
 from sensorbench.datasets.reading.names import listed, suggestion
 from sensorbench.datasets.reading.notes import Note, Topic
-
-_HDF5_MATLAB = b"MATLAB 7.3"
 
 
 def read_numpy(path: Path, layout: Layout) -> Cells:
@@ -31,61 +31,82 @@ def read_numpy(path: Path, layout: Layout) -> Cells:
 
 
 def read_matlab(path: Path, layout: Layout) -> Cells:
-    with path.open("rb") as file:
-        if file.read(len(_HDF5_MATLAB)) == _HDF5_MATLAB:
-            return read_hdf5(path, layout, by_columns=True)
     from scipy.io import loadmat, whosmat
 
+    with path.open("rb") as file:
+        header = file.read(128)
+    if header[124:] in (b"\0\2IM", b"\2\0MI"):  # Version 7.3
+        return read_hdf5(path, layout, is_matlab=True)
+    if header[116:124].strip(b"\0 "):  # The place of its objects, such as strings and tables.
+        return _with_objects(path, layout)
     check_limit(path, sum(math.prod(shape) for _, shape, _ in whosmat(path)), "cells")
     return _table(path, dict(_members("", loadmat(path, simplify_cells=True))), layout)
 
 
-def read_hdf5(path: Path, layout: Layout, by_columns: bool = False) -> Cells:
+def _with_objects(path: Path, layout: Layout) -> Cells:
+    import matio
+
+    check_limit(path, sum(math.prod(shape) for shape, _ in matio.whosmat(path).values()), "cells")
+    return _table(path, dict(_members("", matio.load_from_mat(path))), layout)
+
+
+def read_hdf5(path: Path, layout: Layout, is_matlab: bool = False) -> Cells:
     import h5py
 
     found: dict[str, Any] = {}
+    frames: dict[str, Any] = {}
 
     def visit(name: str, item: Any) -> None:
-        # An external or virtual dataset would read other files on this machine.
-        is_own = isinstance(item, h5py.Dataset) and not item.external and not item.is_virtual
-        if is_own and item.shape and not name.startswith("#"):
+        if isinstance(item, h5py.Dataset) and (item.external or item.is_virtual):
+            outside.append(f"{name}/")  # It would read other files on this machine.
+        elif isinstance(item, h5py.Dataset) and item.shape:
             found[name] = item
+        elif isinstance(item, h5py.Group) and is_frame(item) and not name.startswith((*frames,)):
+            frames[f"{name}/"] = item
 
     if not h5py.is_hdf5(path):
         raise ValueError("it has no HDF5 signature")
     with h5py.File(path, "r") as file:
+        outside: list[str] = []
         file.visititems(visit)
+        file.visititems_links(lambda n, link: None if _is_hard(link) else outside.append(f"{n}/"))
         check_limit(path, sum(item.size for item in found.values()), "cells")
         check_limit(path, sum(item.nbytes for item in found.values()), "bytes")
+        if is_matlab and "#subsystem#" in file and not outside:
+            return _with_objects(path, layout)
         arrays = {
             name: item.asstr()[()] if h5py.check_string_dtype(item.dtype) else item[()]
             for name, item in found.items()
+            if not name.startswith(("#", *frames))
         }
-        for name in [name for name in found if name.endswith("/axis1")]:
-            _from_pandas(name.removesuffix("axis1"), arrays, found[name].attrs.get("kind", b""))
-    return _table(path, {n: one.T if by_columns else one for n, one in arrays.items()}, layout)
+        for key, group in frames.items():
+            if not any(name.startswith(key) for name in outside):
+                arrays |= {key + _escaped(n): one for n, one in frame_columns(group).items()}
+    return _table(path, {n: one.T if is_matlab else one for n, one in arrays.items()}, layout)
 
 
-def _from_pandas(group: str, arrays: dict[str, Any], index_kind: bytes) -> None:
-    """Put a data frame's columns in place of the blocks that pandas stores them in."""
-    own = {name: arrays.pop(name) for name in list(arrays) if name.startswith(group)}
-    index, kind = own[f"{group}axis1"], index_kind.decode()
-    if kind.startswith("datetime64"):
-        arrays[f"{group}time"] = index.astype(kind if "[" in kind else "datetime64[ns]")
-    columns: dict[str, Any] = {}
-    for name in (name for name in own if name.endswith("_items")):
-        block = own[name.removesuffix("items") + "values"]
-        if block.ndim == 2:
-            columns |= dict(zip(own[name], block.T, strict=True))
-    arrays |= {f"{group}{name}": columns[name] for name in own[f"{group}axis0"] if name in columns}
+def _is_hard(link: Any) -> bool:
+    return type(link).__name__ == "HardLink"
+
+
+def _escaped(name: str) -> str:
+    """Keep the slash of `flow (l/s)` from being taken for that after a group."""
+    return name.replace("/", "\0")
 
 
 def _members(prefix: str, struct: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     for name, value in struct.items():
-        if isinstance(value, dict):
+        if isinstance(value, pd.DataFrame):
+            table = value if isinstance(value.index, pd.RangeIndex) else value.reset_index()
+            yield from ((f"{prefix}{name}/{_escaped(str(n))}", one) for n, one in table.items())
+        elif isinstance(value, dict):
             yield from _members(f"{prefix}{name}/", value)
+        elif isinstance(value, np.ndarray) and value.dtype.names and value.size == 1:
+            fields = {field: value[field].item() for field in value.dtype.names}
+            yield from _members(f"{prefix}{name}/", fields)
         elif isinstance(value, np.ndarray) and not name.startswith("__"):
-            yield prefix + name, value
+            plain = value.astype(object) if value.dtype.kind == "T" else value
+            yield prefix + name, plain[0] if plain.shape[:-1] == (1,) else plain
 
 
 def _table(path: Path, arrays: Mapping[str, Any], layout: Layout) -> Cells:
@@ -146,7 +167,7 @@ def _columns(arrays: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
             prefix = f"{name}." if len(arrays) > 1 else ""
             yield from _columns({prefix + field: array[field] for field in array.dtype.names})
         elif array.ndim == 1:
-            yield name or "column 1", np.asarray(array)
+            yield name.replace("\0", "/") or "column 1", array
         elif array.ndim == 2:
             for place, column in enumerate(np.asarray(array).T):
                 yield f"{name}[{place}]" if name else f"column {place + 1}", column

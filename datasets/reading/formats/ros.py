@@ -4,6 +4,7 @@ import tempfile
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -53,13 +54,18 @@ def _read(source: Path, path: Path, layout: Layout) -> Cells:
         undecoded = {link.topic for link in links if link.msgtype not in bag.typestore.types}
         links = [link for link in links if link.topic not in undecoded]
         check_limit(source, sum(link.msgcount for link in links), "rows")
+        # A bag from before ROS 2 Iron has no definitions, and some messages have grown since.
+        humble = get_typestore(Stores.ROS2_HUMBLE)
+        decoders = (bag.deserialize, humble.deserialize_cdr)
         fields = _Fields(bag.typestore.fielddefs, by_name=not layout.verbatim)
         for link, time, raw in bag.messages(links) if links else ():
             if link.topic in undecoded:
                 continue
-            try:
-                message = bag.deserialize(raw, link.msgtype)
-            except Exception:  # A definition that does not fit the bytes fails in any way at all.
+            for decode in decoders:
+                with suppress(Exception):  # A definition that does not fit fails in any way at all.
+                    message = decode(raw, link.msgtype)
+                    break
+            else:
                 undecoded.add(link.topic)
                 continue
             for name, value in fields.numbers(link.topic, message):
@@ -97,7 +103,7 @@ class _Fields:
             _constants, fields = self._definitions[kind]
             for field, _ in fields:
                 if not field.endswith("covariance"):
-                    yield from self.numbers(f"{name}.{field}", getattr(value, field), keys)
+                    yield from self.numbers(f"{name}.{field}", getattr(value, field, None), keys)
 
     def _keys(self, items: Any, keys: Any) -> Any:
         """Return the joints' names beside a list, or its items' own names, or else their places."""

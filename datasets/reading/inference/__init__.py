@@ -16,7 +16,7 @@ from sensorbench.datasets.reading.inference.time_format import infer_time_format
 from sensorbench.datasets.reading.layout import EXTRAS, Layout
 from sensorbench.datasets.reading.names import find, find_each, is_unnamed, listed, require
 from sensorbench.datasets.reading.notes import AmbiguousTimes
-from sensorbench.datasets.reading.schema import Channel, Reason, Roles, Schema
+from sensorbench.datasets.reading.schema import Channel, Reason, Roles, Schema, Steps
 from sensorbench.datasets.reading.times import TimeFormat
 
 Parts = dict[str, list[tuple[Cells, str]]]
@@ -40,6 +40,8 @@ def infer_schemas(
         _refuse_unnamed_label(cells, own, channels, left_out, layout)
     is_coarse = not layout.verbatim and any(map(_has_coarse_clock, training, roles))
     schema = Schema(layout, first, channels, coarse_clock=is_coarse)
+    if layout.step and not first.sensor:
+        schema = replace(schema, steps=Steps(layout.step))
     for cells in reversed(training):
         decimal, encoding = cells.decimal or schema.decimal, cells.encoding or schema.encoding
         schema = replace(schema, decimal=decimal, encoding=encoding, transposed=cells.transposed)
@@ -56,7 +58,7 @@ def locate(schema: Schema, cells: Cells, needs_times: bool = True) -> Schema:
     it `needs_times`, times that cannot be settled stay unread.
     """
     schema = schema.with_sent_extras(cells.names)
-    layout = replace(schema.layout, use=tuple(schema.names))
+    layout = replace(schema.layout, use=(*(one.name for one in schema.channels), *schema.extras))
     roles = assign_roles(cells, layout, schema.roles)
     if roles.sensor:  # A sensor that was left out must not pass for one with nearly its name.
         alike = {n: why for n, why in schema.roles.left_out.items() if find(n, schema.names)}
@@ -66,7 +68,7 @@ def locate(schema: Schema, cells: Cells, needs_times: bool = True) -> Schema:
         try:
             time = infer_time_format(cells, roles.time, roles.date, layout, schema.time)
         except AmbiguousTimes:
-            if needs_times or schema.extras or layout.max_gap or roles.sensor:
+            if needs_times or schema.extras or schema.steps or layout.max_gap or roles.sensor:
                 raise
     return replace(schema, roles=roles, time=time)
 

@@ -21,6 +21,7 @@ _SENSORS = (
 )
 _VALUES = ("value", "reading", "val", "state")
 _DEVICES = ("device", "deviceid", "devicename", "node", "source", "host", "location")
+_PLACES = ("zone", "room", "area", "floor", "site", "line", "axis", "phase")
 _BESIDE_VALUES = {*_SENSORS, *_DEVICES, "unit", "units", "quality", "status"}
 _MACHINE_WORDS = {"machine", "asset", "device", "equipment", "robot", "vehicle", "turbine", "host"}
 _JOINED_IDS = {
@@ -96,21 +97,20 @@ def telling_apart(
     return ()
 
 
-def taking_turns(
-    cells: Cells, keys: Sequence[str], names: Sequence[str], share: float = 0.3
-) -> list[str]:
+def taking_turns(cells: Cells, keys: Sequence[str], names: Sequence[str]) -> list[str]:
     """Return the columns of words or ids that keep changing between rows of the same `keys`.
 
     Sensors and machines do that, even where no two of them report at the same time.
     """
     order = np.lexsort([_codes(cells, key) for key in keys]) if keys else np.arange(len(cells))
+    is_key = {name: keys and (names_id(name) or plain(name) in _PLACES) for name in names}
     return [
         name
         for name in names
         if len(cells) >= FEWEST_ROWS
         and (names_id(name) or (is_text(cells.table[name]) and is_text(cells.values(name))))
         and _may_be_key(cells, name, len(cells) // 10)
-        and np.mean(np.diff(_codes(cells, name)[order]) != 0) > share
+        and np.mean(np.diff(_codes(cells, name)[order]) != 0) > (0.1 if is_key[name] else 0.3)
     ]
 
 

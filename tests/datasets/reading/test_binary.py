@@ -165,3 +165,92 @@ def test_a_bag_keys_joints_by_name_and_skips_what_it_cannot_decode(tmp_path, pac
     expected = {"/j.position[arm]": [1], "/j.position[grip]": [2], "/m.RPM": [900]}
     assert table.rows.to_dict("list") == expected
     assert "left out '/x' (cannot be decoded)" in table.notes
+
+
+FRAME = pd.DataFrame(
+    {
+        "flow (l/s)": MATRIX[:, 0],
+        "label": ["normal"] * 200 + ["lëak"] * 40,
+        "n": np.arange(240) % 7,
+    },
+    pd.date_range("2025-03-14 07:00", periods=240, freq="s", tz="Europe/Rome"),
+)
+
+
+def assert_is_frame(table):
+    assert table.rows.to_dict("list") == FRAME.drop(columns="label").to_dict("list")
+    assert list(table.labels) == list(FRAME["label"])
+    assert list(table.times) == list(1741932000 + np.arange(240))
+
+
+@pytest.mark.filterwarnings("ignore:serializing objects")
+@pytest.mark.parametrize(
+    ("frame", "options"),
+    [
+        (FRAME, {}),
+        (FRAME.rename_axis("when").reset_index(), {}),
+        (FRAME.tz_convert("UTC"), {"format": "table"}),
+        (FRAME.astype({"label": "category"}), {"format": "table", "data_columns": ["n"]}),
+    ],
+)
+def test_a_frame_that_pandas_stored_keeps_its_index_and_labels(tmp_path, frame, options):
+    frame.to_hdf(tmp_path / "a.h5", key="rig/meter", **options)
+    assert_is_frame(read_table(tmp_path / "a.h5"))
+
+
+def test_a_stored_frame_needs_no_attributes_and_its_pickles_are_not_run(tmp_path):
+    import h5py
+
+    rows = np.zeros(240, [("index", "i8"), ("values_block_0", "f8", 3)])
+    rows["index"], rows["values_block_0"] = FRAME.index.as_unit("ns").asi8, MATRIX
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["meter/table"] = rows
+    table = read_table(tmp_path / "a.h5")
+    assert (table.rows.shape, table.times[1]) == ((240, 3), 1741932001)
+    with h5py.File(tmp_path / "a.h5", "a") as file:
+        file["meter"].attrs["info"] = np.bytes_(f"cos\nmkdir\n(V{tmp_path}/ran\ntR.".encode())
+    with pytest.raises(DataError, match="not a whole HDF5 file"):
+        read_table(tmp_path / "a.h5")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("version", ["v7", "v7.3"])
+def test_matlabs_timetables_and_strings(tmp_path, version):
+    import matio
+
+    title = np.array([["rig 3"]], np.dtypes.StringDType())
+    frame = FRAME.tz_convert(None).rename_axis("Time").astype({"label": "string", "n": float})
+    matio.save_to_mat(tmp_path / "a.mat", {"log": frame, "title": title}, version=version)
+    assert_is_frame(read_table(tmp_path / "a.mat"))
+    matio.save_to_mat(tmp_path / "b.mat", {"v": MATRIX, "title": title}, version=version)
+    np.testing.assert_equal(read_table(tmp_path / "b.mat").rows.to_numpy(), MATRIX)
+
+
+def test_tdms_groups_that_are_named_after_a_date_stay_apart(tmp_path):
+    from nptdms import ChannelObject, TdmsWriter
+
+    groups = {f"07/09/2012 06:58:23 PM - Level{n}": n for n in (1, 2, 4)}
+    with TdmsWriter(tmp_path / "a.tdms") as writer:
+        for group, n in groups.items():
+            line = ChannelObject(group, "line", np.full(40 // n, n), {"wf_increment": n / 2})
+            writer.write_segment([line])
+    assert read_table(tmp_path / "a.tdms").rows.to_numpy().tolist() == [[1, 2, 4]] * 40
+
+
+def test_a_bag_of_ros_2_humble_has_no_definitions(tmp_path):
+    import sqlite3
+    from contextlib import closing
+
+    from rosbags import rosbag2
+    from rosbags.typesys import Stores, get_typestore
+
+    store, kind = get_typestore(Stores.ROS2_HUMBLE), "sensor_msgs/msg/Range"
+    stamp = store.types["builtin_interfaces/msg/Time"](0, 0)
+    message = store.types[kind](store.types["std_msgs/msg/Header"](stamp, ""), 0, 1, 0, 4, 2.5)
+    with rosbag2.Writer(tmp_path / "run", version=8) as writer:
+        link = writer.add_connection("/sonar", kind, typestore=store)
+        writer.write(link, 10**9, store.serialize_cdr(message, kind))
+    with closing(sqlite3.connect(path := tmp_path / "run/run.db3")) as database, database:
+        database.execute("DELETE FROM message_definitions")
+        database.execute("UPDATE schema SET schema_version = 3")
+    assert list(read_table(path).rows["/sonar.range"]) == [2.5]
