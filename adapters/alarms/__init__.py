@@ -1,1 +1,1 @@
-"""From scores to alarms, standing changes and incidents, for every detector and interface."""
+"""From scores and departures to alarms, events and incidents, for every detector and interface."""

@@ -62,3 +62,11 @@ class Budget:
                 "these have none. Add a time column, or give it per rows: '1/2000 rows'."
             )
         return self.interval / step
+
+
+def one_call_in(seconds: float) -> str:
+    """Return the budget of one call in about this time, in whole units."""
+    units = ("week", "day", "hour", "minute")
+    unit = next((each for each in units if seconds >= 0.95 * _SECONDS[each]), "second")
+    count = max(round(seconds / _SECONDS[unit]), 1)
+    return f"1/{unit}" if count == 1 else f"1/{count} {unit}s"

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from sensorbench.adapters.alarms.follower import Pace
-from sensorbench.adapters.alarms.incidents import HOLD_ROWS
+from sensorbench.adapters.alarms.latch import OFF_ROWS
 from sensorbench.adapters.arrays import Floats, runs_of
 from sensorbench.adapters.pipeline.calibration import Calibration
 
 PEAK_REACH = 15
 """A peak is the highest score within so many rows: lower ones would join its incident."""
-WIDENING = 0.15
-"""An alarm outlasts the shortest by this share of its peak's width. It was fitted to the rates on
-simulated stationary data."""
+LASTING = 1.2
+"""A score that lasts counts for so many times its height above a typical one. More raised false
+calls on the field families, whose normal scores drift."""
+FEWEST_SPELLS = 60
 MOST_PEAKS = 0.9
 """No more than this share of the peaks becomes incidents, however many are asked for."""
 
@@ -31,23 +31,37 @@ class Peaks:
     """How many rows in alarm a false incident usually brings, where the model adapts."""
     ceiling: float
     """No threshold is extrapolated beyond this. Some scores are bounded, and would never pass."""
+    lasting: float
+    spells: Calibration | None
+    """Of fast rows, the peaks that are a whole delay apart. Nearer ones may be one slow swing."""
 
     @classmethod
-    def fit(cls, runs: Sequence[Floats], pace: Pace, gross_fault: float = np.inf) -> "Peaks":
-        """Take held-out scores, in runs of consecutive rows, and the score of a gross fault."""
+    def fit(cls, runs: Sequence[Floats], gross_fault: float = np.inf, span: int = 0) -> "Peaks":
+        """Take held-out scores, in runs of consecutive rows, and the score of a gross fault.
+
+        With a `span`, scores that last for so many rows count for more.
+        """
         scores = np.concatenate(runs)
-        is_highest = scores >= scipy.ndimage.maximum_filter1d(scores, 2 * PEAK_REACH + 1)
-        heights = np.sort(scores[runs_of(is_highest, HOLD_ROWS)[:, 0]])
-        above = runs_of(scores > np.quantile(scores, 0.995), HOLD_ROWS)
-        width = np.median(np.diff(above)) if len(above) else 1
-        length = min(pace.shortest_alarm + WIDENING * (width - 1), 1.5 * pace.shortest_alarm)
-        ceiling = (heights[-1] + gross_fault) / 2 if gross_fault > heights[-1] else np.inf
-        calibration = Calibration(heights, len(heights))
-        return cls(calibration, len(scores), float(length), float(ceiling))
+        if span:
+            means = scipy.ndimage.uniform_filter1d(scores, span, origin=(span - 1) // 2)
+            typical = np.median(scores)
+            scores = np.maximum(scores, typical + LASTING * (np.minimum(scores, means) - typical))
+        heights, spells = _peaks(scores, PEAK_REACH), None
+        if span > PEAK_REACH and len(scores) > FEWEST_SPELLS * span:
+            spells = _peaks(scores, span)
+        above = runs_of(scores > np.quantile(scores, 0.995), OFF_ROWS)
+        length = OFF_ROWS + (np.median(np.diff(above)) if len(above) else 1)
+        highest, lasting = heights.scores[-1], LASTING if span else 1.0
+        ceiling = (highest + gross_fault) / 2 if gross_fault > highest else np.inf
+        return cls(heights, len(scores), float(length), float(ceiling), lasting, spells)
 
     def threshold(self, rows_per_incident: float) -> float:
         """Return the score that fresh normal rows pass about once in so many rows."""
-        return min(self.heights.threshold(self._share(rows_per_incident)), self.ceiling)
+        threshold = self.heights.threshold(self._share(rows_per_incident))
+        if self.spells and rows_per_incident > self.rows:
+            share = self.rows / len(self.spells.scores) / rows_per_incident
+            threshold = max(threshold, self.spells.threshold(min(share, MOST_PEAKS)))
+        return min(threshold, self.ceiling)
 
     def interval(self, rows_per_incident: float) -> tuple[float, float]:
         """Return a 90% interval for the true incidents per row."""
@@ -57,3 +71,9 @@ class Peaks:
 
     def _share(self, rows_per_incident: float) -> float:
         return min(self.rows / len(self.heights.scores) / rows_per_incident, MOST_PEAKS)
+
+
+def _peaks(scores: Floats, reach: int) -> Calibration:
+    is_highest = scores >= scipy.ndimage.maximum_filter1d(scores, 2 * reach + 1)
+    heights = np.sort(scores[runs_of(is_highest, OFF_ROWS)[:, 0]])
+    return Calibration(heights, len(heights))

@@ -1,10 +1,10 @@
 """From a recording's readings to the scaled rows that a detector scores, stretch by stretch."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -63,15 +63,8 @@ class Stretch(NamedTuple):
     is_idle: bool
     restarts: bool
     """Whether the rows before these say nothing about them."""
-
-    @classmethod
-    def joined(cls, parts: Sequence["Stretch"]) -> "Stretch":
-        """Return consecutive stretches as one. None but the first may restart."""
-        arrays: list[Any] = [
-            None if field[0] is None else np.concatenate(field)
-            for field in zip(*(part[:-2] for part in parts), strict=True)
-        ]
-        return cls._make([*arrays, parts[0].is_idle, parts[0].restarts])
+    steps: Floats | None = None
+    """The seconds from the row before to each row, if the rows have times."""
 
 
 @dataclass
@@ -135,7 +128,7 @@ class Conditioner:
         """Yield the next rows, which `Channels.read` returned, cut at gaps and pauses."""
         conditioning, state = self._conditioning, self.state
         numbers = np.array(numbers, order="C")
-        after_gap, ticks = np.zeros(len(numbers), np.bool_), np.ones(len(numbers))
+        after_gap, ticks, steps = np.zeros(len(numbers), np.bool_), np.ones(len(numbers)), None
         if conditioning.sampling and seconds is not None:
             steps = seconds - np.concatenate([[state.last_second], seconds[:-1]])
             after_gap, state.last_second = steps > conditioning.sampling.longest_step, seconds[-1]
@@ -158,7 +151,8 @@ class Conditioner:
         if len(numbers) > 1:  # A live row is spared the search.
             edges[1:1] = (np.flatnonzero(after_gap[1:] | (idle[1:] != idle[:-1])) + 1).tolist()
         for start, stop in pairwise(edges):
-            yield self._stretch(numbers[start:stop], bool(idle[start]), bool(after_gap[start]))
+            stretch = self._stretch(numbers[start:stop], bool(idle[start]), bool(after_gap[start]))
+            yield stretch if steps is None else stretch._replace(steps=steps[start:stop])
 
     def _stretch(self, numbers: Floats, is_idle: bool, after_gap: bool) -> Stretch:
         conditioning, state = self._conditioning, self.state

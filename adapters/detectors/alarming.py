@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from sensorbench.adapters.alarms.budget import Budget
-from sensorbench.adapters.alarms.channel_watch import ChannelWatch
-from sensorbench.adapters.alarms.follower import Pace
-from sensorbench.adapters.alarms.judge import Judge, Layout
+from sensorbench.adapters.alarms.baseline import Baseline
+from sensorbench.adapters.alarms.budget import Budget, one_call_in
+from sensorbench.adapters.alarms.latch import Delays
 from sensorbench.adapters.alarms.peaks import Peaks
+from sensorbench.adapters.alarms.policy import Policy
+from sensorbench.adapters.alarms.signals import ScoreScale, Signals
 from sensorbench.adapters.arrays import Floats
 from sensorbench.adapters.conditioning.conditioner import Conditioning
 from sensorbench.adapters.errors import ModelError
@@ -18,6 +19,15 @@ from sensorbench.adapters.model import Model
 from sensorbench.adapters.pipeline.calibration import Calibration, require_rate
 from sensorbench.adapters.pipeline.encoding import Encoder
 
+FIXED_RATE = 0.01
+"""What a model with `adapt=False` asks for, unless it is told otherwise."""
+WEEK, FEWEST_ROWS_PER_CALL = 7 * 86_400.0, 2000
+"""Any other allows a false call a week, or one in as long as it was trained if that is shorter, but
+never more than one in so many rows."""
+USUAL_PEAK_ROWS, LEAST_MARGIN, FIELD_MARGIN = 500, 1.0, 18.0
+"""Machines do things that training never showed, and the more so the shorter it was. So with that
+default, a lasting score must also pass the peak of so many normal rows by a margin: this divided
+by the root of the training rows. It was set on the field families."""
 VOUCHING_INCIDENTS = 3
 """Training vouches for a budget if it is long enough to hold this many of its false incidents."""
 
@@ -36,23 +46,26 @@ class Alarming(Model):
 
     Parameters
     ----------
-    false_alarm_rate
-        The share of normal rows that may be alarms. Setting it on a fitted model moves the
-        threshold, with no new fit.
     false_alarms
-        A budget of false incidents in place of the rate, such as "1/week" or "1/2000 rows". One
-        per time needs training rows with a time index, or a column of dates.
+        A budget of false calls, such as "1/week" or "1/2000 rows". One per time needs training
+        rows with a time index, or a column of dates. `budget()` tells the default.
+    false_alarm_rate
+        The share of normal rows that may be alarms, where there is no budget. With `adapt=False`
+        the default is 0.01.
     adapt
-        If true, a lasting change raises one incident and is then named in `changed`. If false,
-        the model and its threshold are fixed, and every score above the threshold is an alarm.
+        If true, an alarm stays on while its condition stands, and calls again as it grows. If
+        false, every score above the threshold is an alarm, and no other.
     """
 
     has_evidence: ClassVar[bool] = False
     """Whether its scoring gives evidence channel by channel, constant channels included."""
+    notices_surprises: ClassVar[bool] = True
+    """Whether it minds the readings: their departures, a moved constant, a new word, an infinity
+    or a silent sensor. Only chance does not."""
     threshold_parameters: ClassVar[tuple[str, ...]] = ("false_alarm_rate", "false_alarms", "adapt")
     """The parameters that move a fitted model's threshold, with no new fit."""
 
-    false_alarm_rate: float = 0.01
+    false_alarm_rate: float | None = None
     false_alarms: str | None = None
     adapt: bool = True
 
@@ -60,26 +73,50 @@ class Alarming(Model):
         encoder_: Encoder = field(init=False)
         conditioning_: Conditioning = field(init=False)
         typical_score_: float = field(init=False)
+        training_windows_: int = field(init=False)
         notes_: tuple[str, ...] = field(init=False)
 
     def check_parameters(self) -> None:
         """Refuse bad parameters before any work is done."""
-        require_rate(self.false_alarm_rate)
+        if self.false_alarm_rate is not None:
+            require_rate(self.false_alarm_rate)
         if self.false_alarms is not None:
             Budget.parse(self.false_alarms)
 
     @property
     def threshold_(self) -> float:
-        """The score above which alarms begin. It follows the rate or budget without a new fit."""
+        """The score that is an alarm at once. It follows the rate or budget without a new fit."""
         self.require_calibrated()
         settings, threshold = self.kept_threshold_
         return threshold if settings == self._threshold_settings() else self.find_threshold()
 
     def find_threshold(self) -> float:
         """Compute the threshold for the present `threshold_parameters`."""
-        if self.adapt or self.false_alarms is not None:
-            return self._peaks().threshold(self._rows_per_incident())
-        return self.calibration_.threshold(self.false_alarm_rate)
+        least = self.least_threshold(self.asked_rate)
+        if self.budget() is None and not self.adapt:
+            return max(self.calibration_.threshold(self._rate), least)
+        peaks = self._peaks()
+        threshold = max(peaks.threshold(self._rows_per_call()), least)
+        if self.false_alarms is None and self.false_alarm_rate is None and self.notices_surprises:
+            usual = max(peaks.threshold(USUAL_PEAK_ROWS), self.least_threshold(FIXED_RATE))
+            margin = peaks.lasting * (LEAST_MARGIN + FIELD_MARGIN / np.sqrt(self.training_windows_))
+            wary = self.typical_score_ + margin * (usual - self.typical_score_)
+            threshold = max(threshold, min(float(wary), peaks.ceiling))
+        return threshold
+
+    def least_threshold(self, rate: float) -> float:
+        """Return what a score must reach to mean anything, however alike normal ones are."""
+        return -np.inf
+
+    def budget(self) -> str | None:
+        """Return the budget of false calls that the fitted model keeps to; None for a rate."""
+        if self.false_alarms is not None or self.false_alarm_rate is not None or not self.adapt:
+            return self.false_alarms
+        sampling = self.conditioning_.sampling
+        if sampling is None:
+            return f"1/{FEWEST_ROWS_PER_CALL} rows"
+        rows = max(min(WEEK / sampling.step, self.training_windows_), FEWEST_ROWS_PER_CALL)
+        return one_call_in(rows * sampling.step)
 
     def row_threshold(self, rate: float) -> float:
         """Return the score that this share of normal rows exceeds, whatever the alarms do."""
@@ -91,20 +128,20 @@ class Alarming(Model):
     def asked_rate(self) -> float:
         """The share of normal rows in alarm that was asked for, or that the budget comes to."""
         rows = self._budget_rows()
-        return self.false_alarm_rate if rows is None else min(self._peaks().incident_rows / rows, 1)
+        return self._rate if rows is None else min(self._peaks().incident_rows / rows, 1)
 
     def rate_interval(self) -> tuple[float, float]:
         """Return a 90% interval for the share of fresh rows in alarm, if they are like training."""
         self.require_calibrated()
         if not self.adapt and self.false_alarms is None:
-            return self.calibration_.interval(self.false_alarm_rate)
-        low, high = self._peaks().interval(self._rows_per_incident())
+            return self.calibration_.interval(self._rate)
+        low, high = self._peaks().interval(self._rows_per_call())
         return low * self._peaks().incident_rows, min(high * self._peaks().incident_rows, 1.0)
 
     def notes(self) -> tuple[str, ...]:
         """Return `notes_`, and a warning if the training rows are too few for the budget."""
         self.require_calibrated()
-        rows = self._budget_rows()
+        rows = self._budget_rows() if self.false_alarms else None
         if rows is None or self._peaks().rows >= VOUCHING_INCIDENTS * rows:
             return self.notes_
         return (
@@ -130,27 +167,29 @@ class Alarming(Model):
         if not hasattr(self, "calibration_"):
             raise NotFittedError("This detector only scores: it was fitted with calibrate=False.")
 
-    def start_judge(self) -> Judge | None:
-        """Return what turns one recording's scores into alarms; None if the threshold is fixed."""
-        if not self.adapt or not hasattr(self, "calibration_"):
-            return None
-        self._peaks()
+    def start_policy(self) -> tuple[Policy, Signals]:
+        """Return what turns one recording into alarms, for a model that adapts."""
+        typical, threshold = self.typical_score_, self.threshold_
+        lasting = min(typical + (threshold - typical) / self._peaks().lasting, threshold)
         constants = self.conditioning_.constants
-        layout = Layout(
+        signals = Signals(
+            self.baseline_ if self.notices_surprises else None,
+            ScoreScale(typical, lasting, threshold),
             len(self.encoder_.typical),
             self.conditioning_.owners(self.encoder_),
             constants.channels if constants else np.empty(0, np.int64),
-            self.has_evidence,
         )
-        return Judge(self.watch_, self.pace_, layout, self.typical_score_, self.threshold_)
+        delays = self.delays_.within(self._rows_per_call(), is_rate=self.budget() is None)
+        return Policy(signals.limits, delays), signals
 
     def _set_thresholds(self, held_out: HeldOut, stretches: list[Floats]) -> None:
         self.calibration_ = Calibration.fit(np.concatenate(held_out.fixed))
         if self.has_evidence:
             self.adapting_calibration_ = Calibration.fit(np.concatenate(held_out.adapting))
-        self.pace_, self.watch_ = Pace(), ChannelWatch.fit(stretches)
-        self.peaks_ = Peaks.fit(held_out.adapting, self.pace_, held_out.gross_fault)
-        self.fixed_peaks_ = Peaks.fit(held_out.fixed, self.pace_, held_out.gross_fault)
+        self.delays_ = Delays.of(self.conditioning_.sampling, sum(map(len, stretches)))
+        self.baseline_ = Baseline.fit(stretches, self.delays_.lasting_rows)
+        self.peaks_ = Peaks.fit(held_out.adapting, held_out.gross_fault, self.delays_.lasting_rows)
+        self.fixed_peaks_ = Peaks.fit(held_out.fixed, held_out.gross_fault)
         self.keep_threshold()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -169,12 +208,16 @@ class Alarming(Model):
             )
         return self.peaks_ if self.adapt else self.fixed_peaks_
 
-    def _budget_rows(self) -> float | None:
-        if self.false_alarms is None:
-            return None
-        sampling = self.conditioning_.sampling
-        return Budget.parse(self.false_alarms).rows(sampling.step if sampling else None)
+    @property
+    def _rate(self) -> float:
+        return FIXED_RATE if self.false_alarm_rate is None else self.false_alarm_rate
 
-    def _rows_per_incident(self) -> float:
-        require_rate(self.false_alarm_rate)
-        return self._budget_rows() or self._peaks().incident_rows / self.false_alarm_rate
+    def _budget_rows(self) -> float | None:
+        sampling, budget = self.conditioning_.sampling, self.budget()
+        if budget is None:
+            return None
+        return Budget.parse(budget).rows(sampling.step if sampling else None)
+
+    def _rows_per_call(self) -> float:
+        require_rate(self._rate)
+        return self._budget_rows() or self._peaks().incident_rows / self._rate

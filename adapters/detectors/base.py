@@ -1,10 +1,9 @@
 """The pipeline that every detector shares.
 
-condition -> encode -> scale -> the model's own score -> smoothing -> alarms -> incidents
+condition -> encode -> scale -> the model's own score -> smoothing -> policy -> events
 """
 
 from collections.abc import Mapping
-from itertools import pairwise
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -12,8 +11,9 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from sensorbench.adapters.alarms.incidents import IncidentLog
+from sensorbench.adapters.alarms.incidents import IncidentLog, incident_table
 from sensorbench.adapters.arrays import Floats, Ints
+from sensorbench.adapters.conditioning.sampling import times_of
 from sensorbench.adapters.conditioning.training import Training, prepare
 from sensorbench.adapters.detectors.alarming import Alarming, HeldOut
 from sensorbench.adapters.detectors.reach import LONG_PROBE, Reach, find_reach
@@ -71,7 +71,7 @@ class Detector(Alarming):
     Attributes
     ----------
     threshold_ : float
-        A score above this raises an alarm, unless a standing change explains it.
+        A score above this raises an alarm at once.
     notes_ : tuple of str
         What was made of the training rows: suspect cells and periods, counters, angles.
     offline : bool
@@ -98,8 +98,6 @@ class Detector(Alarming):
     calibration_folds: ClassVar[int] = 5
     explains_itself: ClassVar[bool] = False
     """True spares a model with its own explanation the matrix, columns squared, of the default."""
-    notices_surprises: ClassVar[bool] = True
-    """Whether a moved constant, a new word, an infinity or a silent sensor raises an alarm."""
     reach_ = Reach()
     """What the model needs beside a window. `fit` finds this out where a user wrote the scoring."""
 
@@ -180,7 +178,8 @@ class Detector(Alarming):
         for name in ("encoder_", "calibration_", "repair_", "kept_threshold_", "reach_"):
             self.__dict__.pop(name, None)
         self.conditioning_, self.scaler_ = training.conditioning, training.scaler
-        self._budget_rows()  # A budget per time without times is refused before the work.
+        if self.false_alarms:  # A budget per time without times is refused before the work.
+            self._budget_rows()
         held_out = self._fit_training_rows(training, calibrate)
         self.notes_ = training.notes
         if calibrate:
@@ -273,8 +272,8 @@ class Detector(Alarming):
         -------
         (time,) integers.
         """
-        alarms = [self.replay(part).answers(part).alarms for part in as_recordings(rows)]
-        return np.concatenate(alarms).astype(np.int64)
+        found = [self.replay(one).answers(one, names_causes=False) for one in as_recordings(rows)]
+        return np.concatenate([answers.alarms for answers in found]).astype(np.int64)
 
     def explain(self, rows: Any) -> pd.DataFrame:
         """Return rows by channels: each channel's part in the score.
@@ -291,7 +290,7 @@ class Detector(Alarming):
         return _join([self.replay(part).explain(part) for part in as_recordings(rows)])
 
     def report(self, rows: Any) -> pd.DataFrame:
-        """Return each row's `score`, `alarm`, `cause`, `changed` and `ready`.
+        """Return each row's `score`, `alarm`, `cause`, `changed`, `ready` and `level`.
 
         Parameters
         ----------
@@ -301,13 +300,48 @@ class Detector(Alarming):
         Returns
         -------
         A DataFrame with one row for each row given. `cause` is the channel behind an alarm, and
-        `changed` lists the channels with a standing change; both may be empty. `ready` is 0 where
-        too few rows have come for a full answer, and while the machine is not running.
+        `changed` lists the channels that have long differed; both may be empty. `ready` is 0 where
+        too few rows have come for a full answer, and while the machine is not running. `level` is
+        0 for normal, 1 for an advisory, 2 for an alarm and one more for each doubling since.
         """
         return _join([self.replay(part).report(part) for part in as_recordings(rows)])
 
+    def expected(self, rows: Any) -> pd.DataFrame:
+        """Return rows by channels: what each channel should read, given the sound ones.
+
+        Parameters
+        ----------
+        rows
+            A DataFrame or a (time, channel) array, or a list of such recordings.
+
+        Returns
+        -------
+        A DataFrame of (time, channel), in the sensors' units; for a counter, its rise per row. It
+        is NaN for words, for angles that go right round, and while the machine is not running.
+        """
+        return _join([self.replay(part).expected(part) for part in as_recordings(rows)])
+
+    def events(self, rows: Any) -> pd.DataFrame:
+        """Return what an operator would be told: `opened`, `worse`, `cleared` and `advisory`.
+
+        Parameters
+        ----------
+        rows
+            A DataFrame or a (time, channel) array, or a list of such recordings.
+
+        Returns
+        -------
+        A DataFrame of `row`, `time`, `kind`, `channel`, `level`, `reading` and `expected`. `row`
+        is a position among all the rows, from 0, and `time` is empty where they have none.
+        """
+        tables, first = [], 0
+        for part in as_recordings(rows):
+            tables.append(self.replay(part).answers(part).event_table(times_of(part), first))
+            first += len(part)
+        return _join([table for table in tables if len(table)] or tables[:1])
+
     def incidents(self, rows: Any) -> pd.DataFrame:
-        """Return the incidents: alarms with at most 10 quiet rows between them are one.
+        """Return the incidents: each from its `opened` event to the end of its alarm.
 
         Parameters
         ----------
@@ -319,12 +353,12 @@ class Detector(Alarming):
         A DataFrame with one row for each incident. `start` and `end` are the labels of its first
         and last alarm in `report`, `peak` is its highest score, and `cause` its most frequent one.
         """
-        recordings, tables = as_recordings(rows), []
-        report = self.report(recordings)
-        for start, stop in pairwise(np.cumsum([0, *map(len, recordings)])):
-            log = IncidentLog()
-            tables += [log.add(report.iloc[start:stop]), log.close()]
-        return pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)
+        recordings, log, ended = as_recordings(rows), IncidentLog(), []
+        index = getattr(recordings[0], "index", None) if len(recordings) == 1 else None
+        for part in recordings:
+            labels = range(log.rows, log.rows + len(part)) if index is None else index
+            ended += log.follow(labels, self.replay(part).answers(part)) + log.finish()
+        return incident_table(ended)
 
     def raw_scores(self, windows: Windows) -> Floats:
         """Return the model's own scores, before the pipeline smooths them."""

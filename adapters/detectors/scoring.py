@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from sensorbench.adapters.alarms.judge import Evidence
 from sensorbench.adapters.arrays import Floats, Ints
 from sensorbench.adapters.conditioning.conditioner import Conditioning, Stretch
 from sensorbench.adapters.pipeline.encoding import Encoder
@@ -25,9 +24,6 @@ class Scored(NamedTuple):
     """Each channel's part in the score."""
     blame: Parts
     """The largest names an alarm's cause."""
-    standing_blame: Parts
-    """The largest name a standing change."""
-    evidence: Evidence | None = None
 
 
 class Scoring(Protocol):
@@ -99,7 +95,7 @@ class WindowScoring:
         state.since_restart += len(scores)
         blame = partial(self._parts, windows, first, detector.blame_windows)
         parts = partial(self._parts, windows, first, detector.explain_windows)
-        return Scored(scores, parts, blame, blame)
+        return Scored(scores, parts, blame)
 
     def _real_share(self, row: Ints) -> Floats:
         return np.clip((row + 1) / self._detector.window, 0, 1)

@@ -89,7 +89,7 @@ class SeriesScoring:
         raw = np.concatenate([state.raw_scores, new])
         state.raw_scores, state.seen = raw[count:].copy(), state.seen + count
         parts = partial(self._parts, windows)
-        return Scored(trailing_mean(raw, detector.smoothing), parts, parts, parts)
+        return Scored(trailing_mean(raw, detector.smoothing), parts, parts)
 
     def _parts(self, windows: Windows, wanted: Ints) -> Floats:
         """Return how far each channel is out of line, as the model cannot be asked about a row."""

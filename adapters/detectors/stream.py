@@ -1,27 +1,27 @@
 """Answering for a recording as it arrives. A whole recording goes this way too, so both agree."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from sensorbench.adapters.alarms.judge import Evidence, Judge, Judged
-from sensorbench.adapters.alarms.naming import Namer
+from sensorbench.adapters.alarms.baseline import Baseline
+from sensorbench.adapters.alarms.events import Answers, Event
+from sensorbench.adapters.alarms.fixed import HOLD_ROWS, FixedPolicy
+from sensorbench.adapters.alarms.policy import Judged, Policy
+from sensorbench.adapters.alarms.signals import Signals
 from sensorbench.adapters.arrays import Flags, Floats, Ints, Rows
 from sensorbench.adapters.conditioning.conditioner import Conditioner, Conditioning, Stretch
-from sensorbench.adapters.conditioning.sampling import seconds_of
+from sensorbench.adapters.conditioning.sampling import seconds_of, times_of
 from sensorbench.adapters.detectors import stream_state
+from sensorbench.adapters.detectors.expected import expected_readings
 from sensorbench.adapters.detectors.scoring import Parts, Scored, Scoring
 from sensorbench.adapters.pipeline.encoding import Encoder
 from sensorbench.adapters.pipeline.inputs import CHUNK_CELLS, as_rows
 from sensorbench.adapters.pipeline.scaling import Scaler
-
-MOST_UNJUDGED = 128
-"""Single rows of which only the score is asked are judged together, as that is far quicker."""
 
 
 class Fitted(Protocol):
@@ -37,38 +37,32 @@ class Fitted(Protocol):
     conditioning_: Conditioning
     typical_score_: float
     surprise_score_: float
+    baseline_: Baseline
 
     @property
     def threshold_(self) -> float: ...
     def require_calibrated(self) -> None: ...
     def start_scoring(self) -> Scoring: ...
-    def start_judge(self) -> Judge | None: ...
-
-
-class Answers(NamedTuple):
-    """What `report` says of each row, without the channels' names, which take longer to find."""
-
-    scores: Floats
-    alarms: Flags
-    changed: Flags
-    ready: Flags
+    def start_policy(self) -> tuple[Policy, Signals]: ...
 
 
 class _Step(NamedTuple):
-    """A stretch's scores, with the additions for surprises. An idle one has nothing else."""
+    """A stretch and its scores, with the additions for surprises. An idle one has nothing else."""
 
+    stretch: Stretch
     scores: Floats
     rows_before: int = 0
     """Since the recording, or the machine, last started."""
     scored: Scored | None = None
     surprises: Flags | None = None
-    judged: Judged | None = None
 
 
 @dataclass
 class _Progress:
+    changed: Flags
+    """Of the last row in which the machine ran."""
     since_restart: int = 0
-    is_changed: bool = False
+    rows: int = 0
 
 
 class Stream:
@@ -85,6 +79,8 @@ class Stream:
         What `save` returned, to go on from there.
     scores_only
         Do not keep track of alarms. Only `update` and `explain` may then be called.
+    hold_rows
+        A fixed model's incident ends after more quiet rows than this.
 
     Examples
     --------
@@ -100,94 +96,97 @@ class Stream:
     """
 
     def __init__(
-        self, detector: Fitted, saved: bytes | None = None, scores_only: bool = False
+        self,
+        detector: Fitted,
+        saved: bytes | None = None,
+        scores_only: bool = False,
+        hold_rows: int = HOLD_ROWS,
     ) -> None:
-        self._detector, self._names = detector, detector.encoder_.channels.names
+        self._detector, self.channels = detector, detector.encoder_.channels.names
+        self._names = np.array([*self.channels, ""], object)
         conditioning = detector.conditioning_
         self._conditioner = Conditioner(
             conditioning, detector.encoder_, detector.scaler_, creep=detector.adapt
         )
         self._scoring = detector.start_scoring()
-        self._judge = None if scores_only else detector.start_judge()
-        self._namer = Namer(self._names, self._judge.pace.named_share if self._judge else 1.0)
-        self._progress = _Progress()
+        self._policy: Policy | FixedPolicy | None = None
+        if not scores_only and hasattr(detector, "calibration_"):
+            self._threshold = detector.threshold_
+            if detector.adapt:
+                self._policy, self._signals = detector.start_policy()
+            else:
+                self._policy = FixedPolicy(len(self.channels), hold_rows)
+        self._progress = _Progress(np.zeros(len(self.channels), np.bool_))
         self._needed_rows = detector.window + detector.smoothing - 1
         self._minds_step = self._needed_rows > 1 or conditioning.counters is not None
-        self._threshold: float | None = None
-        self._unjudged: list[tuple[Stretch, Floats]] = []
         if saved is not None:
             stream_state.restore(self._states(), saved, self._digest())
 
     def save(self) -> bytes:
         """Return all that the stream remembers, for `detector.stream(saved)`."""
-        self._catch_up()
         return stream_state.dump(self._states(), self._digest())
 
     def update(self, rows: Any) -> Floats:
         """Return the (time,) scores of the new rows."""
-        steps = self._advance(as_rows(rows, self._names), may_wait=True)
-        return _joined([step.scores for step in steps], float)
+        scores = []
+        for step in self._advance(rows):
+            self._judge(step, names_causes=False)
+            scores.append(step.scores)
+        return scores[0] if len(scores) == 1 else np.concatenate([np.empty(0), *scores])
 
     def explain(self, rows: Any) -> pd.DataFrame:
         """Return the new rows by channels: each channel's part in the score."""
-        self._detector.require_calibrated()
-        rows = as_rows(rows, self._names)
-        parts = [np.empty((0, len(self._names)))]
-        for step in self._advance(rows):
-            if step.scored is None:
-                parts.append(np.zeros((len(step.scores), len(self._names))))
-            else:
-                parts.append(self._led(step, step.scored.parts)(np.arange(len(step.scores))))
-        return pd.DataFrame(np.concatenate(parts), getattr(rows, "index", None), list(self._names))
+        return self._by_channels(rows, self._parts)
 
-    def answers(self, rows: Any) -> Answers:
-        """Return the new rows' scores, and which are alarms, are changed and are ready."""
-        self._detector.require_calibrated()
-        steps = [self._answers(step) for step in self._advance(as_rows(rows, self._names))]
-        return _join_answers(steps)
+    def expected(self, rows: Any) -> pd.DataFrame:
+        """Return the new rows by channels: what each channel should read."""
+        return self._by_channels(rows, lambda step: self._expected(step.stretch, slice(None))[1])
 
-    def named_answers(self, rows: Any) -> tuple[Answers, NDArray[Any], NDArray[Any]]:
-        """Return the new rows' `answers`, causes and standing changes: `report` as arrays."""
+    def answers(self, rows: Any, names_causes: bool = True) -> Answers:
+        """Return all that `report` and `events` say of the new rows, without their tables.
+
+        A fixed model is far quicker if it need not name the cause of each alarm.
+        """
         self._detector.require_calibrated()
-        steps, causes, changes = [], [], []
-        for step in self._advance(as_rows(rows, self._names)):
-            steps.append(answers := self._answers(step))
-            cause, changed = self._name(step, answers.alarms)
-            causes.append(cause)
-            changes.append(changed)
-        return _join_answers(steps), _joined(causes, object), _joined(changes, object)
+        parts = [self._answers(step, names_causes) for step in self._advance(rows)]
+        return Answers.joined(parts) if parts else self._at_rest(np.empty(0))
 
     def report(self, rows: Any) -> pd.DataFrame:
-        """Return `score`, `alarm`, `cause`, `changed` and `ready` for the new rows."""
-        rows = as_rows(rows, self._names)
-        answers, causes, changes = self.named_answers(rows)
-        columns = {
-            "score": answers.scores,
-            "alarm": answers.alarms.astype(np.int64),
-            "cause": causes,
-            "changed": changes,
-            "ready": answers.ready.astype(np.int64),
-        }
-        return pd.DataFrame(columns, getattr(rows, "index", None))
+        """Return `score`, `alarm`, `cause`, `changed`, `ready` and `level` for the new rows."""
+        rows = as_rows(rows, self.channels)
+        return self.answers(rows).report(self.channels, getattr(rows, "index", None))
 
-    def _advance(self, rows: Rows, may_wait: bool = False) -> Iterator[_Step]:
+    def events(self, rows: Any) -> pd.DataFrame:
+        """Return the events among the new rows. `row` counts from the stream's start."""
+        rows, first = as_rows(rows, self.channels), self._progress.rows
+        return self.answers(rows).event_table(times_of(rows), first)
+
+    def restart_alarms(self, incidents: Mapping[str, int]) -> None:
+        """Judge the next rows afresh, with these incidents open: each channel with its level.
+
+        They raise no new call, and clear as any other does if their condition has gone.
+        """
+        if self._policy:
+            self._policy.restart({self.channels.index(n): level for n, level in incidents.items()})
+
+    def _advance(self, rows: Any) -> Iterator[_Step]:
         # Reading every cell first means that bad input leaves the stream as it was.
-        numbers = self._detector.encoder_.channels.read(rows)
-        seconds = seconds_of(rows) if self._detector.conditioning_.sampling else None
+        table: Rows = as_rows(rows, self.channels)
+        numbers = self._detector.encoder_.channels.read(table)
+        seconds = seconds_of(table) if self._detector.conditioning_.sampling else None
         if seconds is not None and self._minds_step:
             self._conditioner.require_same_step(seconds)
-        for start in range(0, len(numbers), size := max(CHUNK_CELLS // len(self._names), 1)):
+        self._progress.rows += len(numbers)
+        for start in range(0, len(numbers), size := max(CHUNK_CELLS // len(self.channels), 1)):
             times = None if seconds is None else seconds[start : start + size]
-            for stretch in self._conditioner.stretches(numbers[start : start + size], times):
-                yield self._step(stretch, may_wait)
+            yield from map(
+                self._step, self._conditioner.stretches(numbers[start : start + size], times)
+            )
 
-    def _step(self, stretch: Stretch, may_wait: bool) -> _Step:
+    def _step(self, stretch: Stretch) -> _Step:
         detector, progress = self._detector, self._progress
-        waits = may_wait and len(stretch.rows) == 1 and not detector.has_evidence
-        if not waits or stretch.restarts or len(self._unjudged) >= MOST_UNJUDGED:
-            self._catch_up()
         if stretch.is_idle:
-            return _Step(np.full(len(stretch.rows), detector.typical_score_))
+            return _Step(stretch, np.full(len(stretch.rows), detector.typical_score_))
         rows_before = 0 if stretch.restarts else progress.since_restart
         progress.since_restart = rows_before + len(stretch.rows)
         scored = self._scoring.score(stretch)
@@ -197,46 +196,66 @@ class Stream:
             surprises[:, constants.channels] &= stretch.moves == 0
         if detector.notices_surprises and np.count_nonzero(surprises):
             scores = scores + detector.surprise_score_ * surprises.sum(axis=1)
-        if self._judge and waits:
-            self._unjudged.append((stretch, scored.scores.copy()))
-        judged = None if waits else self._judged(stretch, scored.scores, scored.evidence)
-        return _Step(scores, rows_before, scored, surprises, judged)
+        return _Step(stretch, scores, rows_before, scored, surprises)
 
-    def _judged(self, stretch: Stretch, scores: Floats, evidence: Evidence | None) -> Judged | None:
-        if self._judge is None:
+    def _judge(self, step: _Step, names_causes: bool) -> Judged | None:
+        """Move the policy on. A machine that is off raises no alarm, and its incidents wait."""
+        policy, scored, stretch = self._policy, step.scored, step.stretch
+        if policy is None or scored is None:
             return None
-        judged = self._judge.judge(stretch, scores, evidence, self._detector.notices_surprises)
-        self._progress.is_changed = bool(judged.followed.standing[-1] or judged.changed[-1].any())
+        blame = self._led(step, scored.blame)
+        if isinstance(policy, FixedPolicy):
+            alarms, causes = step.scores > self._threshold, np.full(len(step.scores), -1)
+            if names_causes and alarms.any():
+                causes[alarms] = blame(np.flatnonzero(alarms)).argmax(axis=1)
+            return policy.judge(alarms, causes)
+        sizes = self._signals.sizes(stretch, scored.scores)
+        steps = policy.delays.steps(stretch.steps, len(sizes))
+        judged = policy.judge(sizes, steps, lambda at: int(blame(np.array([at])).argmax()))
+        if stretch.crept is not None and (constants := self._detector.conditioning_.constants):
+            judged.changed[:, constants.channels] |= stretch.crept
+        self._progress.changed = judged.changed[-1].copy()
         return judged
 
-    def _catch_up(self) -> None:
-        if self._unjudged:
-            stretches, scores = zip(*self._unjudged, strict=True)
-            self._judged(Stretch.joined(stretches), np.concatenate(scores), None)
-            self._unjudged.clear()
-
-    def _answers(self, step: _Step) -> Answers:
-        count = len(step.scores)
-        nowhere = np.zeros(count, np.bool_)
-        if step.scored is None:
-            return Answers(step.scores, nowhere, nowhere | self._progress.is_changed, nowhere)
-        ready = step.rows_before + np.arange(1, count + 1) >= self._needed_rows
-        if step.judged:
-            changed = step.judged.followed.standing | step.judged.changed.any(axis=1)
-            return Answers(step.scores, step.judged.followed.alarms, changed, ready)
-        if self._threshold is None:
-            self._threshold = self._detector.threshold_
-        return Answers(step.scores, step.scores > self._threshold, nowhere, ready)
-
-    def _name(self, step: _Step, alarms: Flags) -> tuple[NDArray[Any], NDArray[Any]]:
-        if step.scored is None:
-            return self._namer.while_idle(len(alarms))
-        blame = self._led(step, step.scored.blame)
-        if step.judged is None:
-            return self._namer.of_fixed(alarms, blame)
-        return self._namer.of_judged(
-            step.judged, blame, self._led(step, step.scored.standing_blame)
+    def _answers(self, step: _Step, names_causes: bool) -> Answers:
+        if (judged := self._judge(step, names_causes)) is None:
+            return self._at_rest(step.scores)
+        events, names = [], self._names
+        if judged.events:
+            rows = np.array([each.row for each in judged.events])
+            pairs = zip(*self._expected(step.stretch, rows), strict=True)
+            for (row, kind, channel, incident, level), pair in zip(judged.events, pairs, strict=True):
+                reading, expected = (float(each[channel]) for each in pair)
+                events.append(
+                    Event(row, kind, names[channel], level, reading, expected, names[incident])
+                )
+        ready = step.rows_before + np.arange(1, len(step.scores) + 1) >= self._needed_rows
+        return Answers(
+            step.scores, judged.levels, names[judged.causes], judged.changed, ready, events
         )
+
+    def _at_rest(self, scores: Floats) -> Answers:
+        count = len(scores)
+        changed = np.tile(self._progress.changed, (count, 1))
+        levels, causes = np.zeros(count, np.int64), np.full(count, "", object)
+        return Answers(scores, levels, causes, changed, np.zeros(count, np.bool_), [])
+
+    def _expected(self, stretch: Stretch, rows: Ints | slice) -> tuple[Floats, Floats]:
+        return expected_readings(self._detector, stretch, rows)
+
+    def _parts(self, step: _Step) -> Floats:
+        if step.scored is None:
+            return np.zeros((len(step.scores), len(self.channels)))
+        return self._led(step, step.scored.parts)(np.arange(len(step.scores)))
+
+    def _by_channels(self, rows: Any, find: Callable[[_Step], Floats]) -> pd.DataFrame:
+        self._detector.require_calibrated()
+        rows, parts = as_rows(rows, self.channels), [np.empty((0, len(self.channels)))]
+        for step in self._advance(rows):
+            self._judge(step, names_causes=False)
+            parts.append(find(step))
+        index = getattr(rows, "index", None)
+        return pd.DataFrame(np.concatenate(parts), index, list(self.channels))
 
     def _led(self, step: _Step, ask: Parts) -> Parts:
         """Return a way to ask for parts in which a surprising channel leads."""
@@ -249,20 +268,11 @@ class Stream:
         return led
 
     def _states(self) -> list[Any]:
-        parts = self._conditioner, self._scoring, self._judge, self._namer
+        parts = self._conditioner, self._scoring, self._policy
         return [self._progress, *(part and part.state for part in parts)]
 
     def _digest(self) -> str:
-        detector = self._detector
-        facts = type(detector).__name__, self._names, self._needed_rows, self._judge is None
+        detector, is_fixed = self._detector, not isinstance(self._policy, Policy)
+        facts = type(detector).__name__, self.channels, self._needed_rows, is_fixed
         learned = np.r_[detector.scaler_.centre, detector.typical_score_]
         return hashlib.sha256(repr(facts).encode() + learned.tobytes()).hexdigest()
-
-
-def _joined(parts: list[NDArray[Any]], kind: type) -> NDArray[Any]:
-    return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, kind), *parts])
-
-
-def _join_answers(steps: list[Answers]) -> Answers:
-    kinds = float, bool, bool, bool
-    return Answers(*(_joined([step[at] for step in steps], kind) for at, kind in enumerate(kinds)))

@@ -7,12 +7,12 @@ from typing import Any
 
 from sensorbench.adapters.errors import ModelError, blaming
 from sensorbench.adapters.importing import make_folder_importable
-from sensorbench.adapters.storage import format_1, packing, tree
+from sensorbench.adapters.storage import format_1, format_2, packing, tree
 from sensorbench.adapters.storage.keys import KEYS, PATHS
 from sensorbench.adapters.storage.known_answers import KnownAnswers, Storable
 from sensorbench.adapters.storage.trust import is_built_in
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _FORMAT_FILE, _TREE_FILE = "sensorbench-format", "model.json"
 _DAMAGED = "This is not a saved model, or it is damaged"
 
@@ -52,8 +52,11 @@ def read(data: bytes, trusted: Collection[str]) -> object:
         content: Any = tree.decode(root, files, types)
         if number == 1:
             format_1.upgrade(content)
+            format_2.upgrade(content, None)
             return content
         model, known_answers = content["model"], content["known_answers"]
+        if number == 2:
+            format_2.upgrade(model, known_answers)
         if known_answers is not None:
             known_answers.check(model, content["version"])
     return model

@@ -6,8 +6,8 @@ A class may move or be renamed: change its place here. Its key never changes, an
 OWN = "sensorbench.adapters."
 
 _PLACES = {
-    "channel-watch": "alarms.channel_watch.ChannelWatch",
-    "pace": "alarms.follower.Pace",
+    "baseline": "alarms.baseline.Baseline",
+    "delays": "alarms.latch.Delays",
     "peaks": "alarms.peaks.Peaks",
     "chronos": "bridges.chronos.Chronos",
     "detector-bridge": "bridges.detector.DetectorBridge",
@@ -112,6 +112,8 @@ _PLACES = {
     "choice": "space.Choice",
     "int-range": "space.IntRange",
     "float-range": "space.FloatRange",
+    "channel-watch": "storage.format_2.Retired",
+    "pace": "storage.format_2.Retired",
     "known-answers": "storage.known_answers.KnownAnswers",
     "made-up-rows": "storage.made_up.MadeUpRows",
 }

@@ -4,8 +4,6 @@ from typing import ClassVar
 
 import numpy as np
 
-from sensorbench.adapters.alarms.follower import Pace
-from sensorbench.adapters.alarms.peaks import Peaks
 from sensorbench.adapters.arrays import Floats
 from sensorbench.adapters.conditioning.rounding import Rounding
 from sensorbench.adapters.conditioning.training import Training
@@ -80,9 +78,8 @@ class Consensus(Detector):
     def start_scoring(self) -> VoteScoring:
         return VoteScoring(self)
 
-    def find_threshold(self) -> float:
-        least = LEAST_THRESHOLD + THRESHOLD_SLOPE * np.log(0.01 / self.asked_rate)
-        return max(super().find_threshold(), float(least))
+    def least_threshold(self, rate: float) -> float:
+        return float(LEAST_THRESHOLD + THRESHOLD_SLOPE * np.log(0.01 / rate))
 
     @property
     def context_rows(self) -> int:
@@ -115,12 +112,8 @@ class Consensus(Detector):
             ]
             for each in zip(*(run.swapaxes(0, 1) for run in runs), strict=True)
         )
-        pooled = np.concatenate(adapting)
-        self.usual_evidence_ = np.quantile(pooled[:: len(pooled) // 3000 + 1], 0.95, axis=0)
         held_out = HeldOut(_fresh_scores(adapting, self.optimism), _fresh_scores(fixed, OPTIMISM))
         self._note_scale(np.r_[0, 1, np.concatenate(held_out.adapting)])
-        own, other = (Peaks.fit(each, Pace()).threshold(1000) for each in held_out[:2])
-        self.fixed_ratio_ = max(other, LEAST_THRESHOLD) / max(own, LEAST_THRESHOLD)
         return held_out
 
 

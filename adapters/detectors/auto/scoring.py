@@ -5,7 +5,6 @@ from typing import Protocol
 
 import numpy as np
 
-from sensorbench.adapters.alarms.judge import Evidence
 from sensorbench.adapters.arrays import Floats, Ints
 from sensorbench.adapters.conditioning.conditioner import Conditioning, Stretch
 from sensorbench.adapters.conditioning.rounding import Rounding, RoundingState
@@ -32,8 +31,6 @@ class Voter(Protocol):
     recipe_: Recipe
     rounding_: Rounding
     owners_: Ints
-    usual_evidence_: Floats
-    fixed_ratio_: float
 
 
 @dataclass
@@ -83,16 +80,15 @@ class VoteScoring:
             both = np.concatenate([state.earlier, both])
             state.earlier = both[len(rows) :].copy()
             both = smoothed(both, detector.smoothing)
-        own, fixed = both[:, 0 if detector.adapt else 1], both[:, 1]
+        own = both[:, 0 if detector.adapt else 1]
         scores = four_norm(own)
 
-        def parts(wanted: Ints, as_fixed: bool = False) -> Floats:
-            powers = (fixed if as_fixed else own)[wanted] ** 4
+        def parts(wanted: Ints) -> Floats:
+            powers = own[wanted] ** 4
             shares = powers / (powers.sum(axis=1, keepdims=True) + 1e-300)
             return np.asarray(scores[wanted, None] * shares)
 
-        evidence = Evidence(own, fixed / detector.fixed_ratio_, detector.usual_evidence_)
-        return Scored(scores, parts, parts, lambda wanted: parts(wanted, True), evidence)
+        return Scored(scores, parts, parts)
 
     def _evidence(self, rows: Floats, rounding: Floats | None) -> Floats:
         recipe, state = self._detector.recipe_, self.state

@@ -1,0 +1,140 @@
+"""What each column should read, given the others, and how far off it has ever been in training."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sensorbench.adapters.arrays import Floats
+from sensorbench.adapters.kernels.compiling import kernel
+from sensorbench.adapters.pipeline.regression import usual_ridge
+
+MOST_RELATED = 128
+"""With more columns than this, each is simply expected at its mean."""
+MOST_ISOLATED = 16
+MOST_CELLS, FOLDS = 2**22, 4
+MARGIN = 2.0
+"""A departure is an alarm from so many times the largest in held-out training rows."""
+LEAST_SCATTERS, LEAST_DEVIATIONS = 4.0, 1.0
+"""Nor is one a fault below so many times its usual scatter, or this share of the column's own
+deviation: very close relations shift a little whenever a sensor is serviced."""
+WANDER = 50.0
+"""Limits widen by this many times the share of a departure's variance that is slow. A column that
+wandered in training will wander further. These four were set on the field families."""
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """A normal distribution of the scaled rows, with limits for each column's departure from it."""
+
+    mean: Floats
+    precision: Floats | None
+    largest: Floats
+    """The largest departure of a single row in training."""
+    drift: Floats
+    """A lasting departure above this is more than training showed."""
+    lasting: Floats
+    gross: Floats
+    """The limits of an alarm: for a departure that lasts, and for a single row."""
+
+    @classmethod
+    def fit(cls, stretches: Sequence[Floats], lasting_rows: int) -> "Baseline":
+        """Learn from scaled rows. A departure lasts if it does over `lasting_rows`."""
+        rows = np.concatenate(stretches)
+        (count, width), span = rows.shape, max(min(lasting_rows, len(rows) // 8), 1)
+        blocks = rows[: count // span * span].reshape(count // span, span, width)
+        blocks = blocks[:: min(rows.size // MOST_CELLS + 1, len(blocks) // 40 + 1)]
+        rows = blocks.reshape(len(blocks) * span, width)
+        mean, deviation = rows.mean(axis=0), rows.std(axis=0)
+        deviation[deviation < 1e-9] = 1
+        is_related = 1 < width <= min(MOST_RELATED, len(rows) // 5)
+
+        held_out = np.empty_like(rows)
+        for fold in np.array_split(np.arange(len(rows)), min(FOLDS, len(rows))):
+            others = np.delete(rows, fold, axis=0)
+            held_out[fold] = rows[fold] - others.mean(axis=0)
+            if is_related:
+                precision = _precision(others, deviation)
+                held_out[fold] = held_out[fold] @ (precision / precision.diagonal())
+        precision = _precision(rows, deviation) if is_related else None
+
+        variance = np.square(held_out).mean(axis=0)
+        least = deviation**2 if precision is None else 1 / precision.diagonal()
+        scatter = np.sqrt(np.maximum(variance, least))
+        eighths = [part.mean(axis=0) for part in np.array_split(held_out, min(8, len(rows)))]
+        widening = 1 + WANDER * np.square(eighths).mean(axis=0) / scatter**2
+        sizes = np.abs(held_out, out=held_out)
+        largest = sizes.max(axis=0)
+        longest = sizes.reshape(blocks.shape).mean(axis=1).max(axis=0)
+        drift = np.maximum(MARGIN * longest, LEAST_SCATTERS * scatter)
+        lasting = np.maximum(widening * drift, LEAST_DEVIATIONS * deviation)
+        gross = np.maximum(widening * MARGIN * largest, MARGIN * lasting)
+        return cls(mean, precision, np.maximum(largest, drift), drift, lasting, gross)
+
+    def departures(self, rows: Floats) -> Floats:
+        """Return scaled rows minus what is expected of them."""
+        return self._unexplained(rows, False)
+
+    def sizes(self, rows: Floats) -> Floats:
+        """Return how far off the columns are, as shares of the limits for a lasting departure."""
+        return np.abs(self._unexplained(rows, True)) / self.lasting
+
+    def _unexplained(self, rows: Floats, is_discounted: bool) -> Floats:
+        departures = rows - self.mean
+        if self.precision is not None:
+            _unexplained(departures, self.precision, self.largest, is_discounted)
+        return departures
+
+
+def _precision(rows: Floats, deviation: Floats) -> Floats:
+    covariance = np.cov(rows[:: len(rows) // 20_000 + 1], rowvar=False, bias=True)
+    return np.asarray(np.linalg.inv(covariance + np.diag(usual_ridge(rows) * deviation**2)))
+
+
+@kernel(fastmath={"reassoc", "contract", "nnan", "nsz"})
+def _unexplained(rows: Floats, precision: Floats, largest: Floats, is_discounted: bool) -> None:
+    """Replace centred rows by what the sound columns leave unexplained of each column.
+
+    A faulty column would make its fellows look wrong too. So while some column is further off than
+    ever in training, the likeliest culprit is taken out of the evidence: a step of a Cholesky
+    factorisation of the precision matrix, with that column as its pivot. The others are then known
+    less exactly, and `is_discounted` shrinks their departures by as much.
+    """
+    width = len(precision)
+    factor, order = np.empty((MOST_ISOLATED, width)), np.empty(MOST_ISOLATED, np.int64)
+    pulls, weights, shifts = np.empty(width), np.empty(width), np.empty(MOST_ISOLATED)
+    for row in rows:
+        for column in range(width):
+            pull = 0.0
+            for other in range(width):
+                pull += precision[column, other] * row[other]
+            pulls[column], weights[column] = pull, precision[column, column]
+        isolated = 0
+        while isolated < MOST_ISOLATED:
+            culprit, most, is_off = 0, 0.0, False
+            for column in range(width):
+                surprise = pulls[column] ** 2 / weights[column]
+                is_off |= surprise > largest[column] ** 2 * precision[column, column]
+                if surprise > most:
+                    culprit, most = column, surprise
+            if not is_off:
+                break
+            root = np.sqrt(weights[culprit])
+            order[isolated], shifts[isolated] = culprit, pulls[culprit] / root
+            for column in range(width):
+                entry = precision[culprit, column]
+                for earlier in range(isolated):
+                    entry -= factor[earlier, culprit] * factor[earlier, column]
+                factor[isolated, column] = entry = entry / root
+                pulls[column] -= shifts[isolated] * entry
+                weights[column] -= entry * entry
+            weights[culprit] = 1e300
+            isolated += 1
+        for column in range(width):
+            row[column] = pulls[column] / weights[column]
+            if is_discounted and isolated:
+                row[column] *= np.sqrt(weights[column] / precision[column, column])
+        for at in range(isolated - 1, -1, -1):
+            for later in range(at + 1, isolated):
+                shifts[at] -= factor[at, order[later]] * row[order[later]]
+            row[order[at]] = shifts[at] / factor[at, order[at]]

@@ -1,0 +1,171 @@
+"""The alarm policy: from the latches of the score and of each channel to levels and events."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from sensorbench.adapters.alarms.latch import ODD, OFF, Delays, Latches, Limits
+from sensorbench.adapters.arrays import Flags, Floats, Ints
+
+Kind = Literal["advisory", "opened", "worse", "recovered", "cleared"]
+"""`recovered` ends an incident while another stays open. `cleared` ends the last one."""
+CALLS = ("opened", "worse")
+ADVISORY, ALARM = 1, 2
+DOUBLING = 1.9
+"""A little under 2, so that noise does not hide a departure that has just doubled."""
+
+
+class Change(NamedTuple):
+    """An event, with channels as numbers. An incident goes by the channel that opened it."""
+
+    row: int
+    kind: Kind
+    channel: int
+    incident: int
+    level: int
+    """The incident's."""
+
+
+class Judged(NamedTuple):
+    """What the policy says of some rows."""
+
+    levels: Ints
+    causes: Ints
+    """The newest open incident, or -1."""
+    changed: Flags
+    """(time, channel)."""
+    events: list[Change]
+
+
+@dataclass
+class PolicyState:
+    latches: Latches
+    member_of: Ints
+    """The incident of each channel that is on, or -1."""
+    levels: Ints
+    """Of each incident, as the next three; 0 for one that is not open."""
+    called_size: Floats
+    opened_at: Floats
+    rests_on_score: Flags
+    clock: float = 0.0
+    called_at: float = -np.inf
+    last_called: int = 0
+    is_score_on: bool = False
+
+
+class Policy:
+    """Follows one recording. Its signals are each channel's departure, and then the score."""
+
+    def __init__(self, limits: Limits, delays: Delays) -> None:
+        self._limits, self.delays, self._score = limits, delays, len(limits.gross) - 1
+        self.restart({})
+
+    def restart(self, incidents: dict[int, int]) -> None:
+        """Forget all, and take these incidents to be open at these levels, with no new call."""
+        none = np.zeros(self._score)
+        self.state = state = PolicyState(
+            Latches.start(self._score + 1),
+            np.full(self._score, -1),
+            none.astype(np.int64),
+            none + 1,
+            none.copy(),
+            none.astype(np.bool_),
+        )
+        for channel, level in incidents.items():
+            state.levels[channel], state.rests_on_score[channel] = level, True
+            state.called_at, state.last_called, state.is_score_on = 0.0, channel, True
+            state.latches.peak[self._score], state.latches.quiet[self._score] = 1, 0
+            state.latches.timers[:] = 0
+
+    def judge(
+        self, sizes: Floats, steps: Floats, blame: Callable[[int], int]
+    ) -> Judged:
+        """Judge the next rows, as `Latches.follow` takes them. `blame` names a score's channel."""
+        state = self.state
+        switches, is_odd, changed = state.latches.follow(
+            sizes, steps, self._limits, self.delays
+        )
+        levels, causes = np.empty((2, len(sizes)), np.int64)
+        clock, first, events = state.clock + steps.cumsum(), 0, []
+        for row, own in groupby(switches, lambda switch: switch[0]):
+            levels[first:row], causes[first:row] = self._standing()
+            first, state.clock = row, clock[row]
+            # The channel that is furthest off opens the incident, and the others join it.
+            for _, signal, size in sorted(own, key=self._precedence):
+                if signal != self._score:
+                    events += self._switch_channel(row, signal, size)
+                elif size != ODD:
+                    state.is_score_on = size != OFF
+                if size != OFF and not state.levels.any():
+                    channel = blame(row) if signal == self._score else signal
+                    if size == ODD:
+                        events.append(Change(row, "advisory", channel, channel, ADVISORY))
+                    else:
+                        events.append(self._open(row, channel, max(sizes[row, channel], self._limits.drift[channel]), True))
+            events += self._endings(row)
+        levels[first:], causes[first:] = self._standing()
+        state.clock = clock[-1]
+        return Judged(np.maximum(levels, is_odd), causes, changed[:, :-1], events)
+
+    def _precedence(self, switch: tuple[int, int, float]) -> tuple[bool, bool, float]:
+        _, signal, size = switch
+        return size == ODD, signal == self._score, -size
+
+    def _standing(self) -> tuple[int, int]:
+        """Return the machine's level, and its newest open incident."""
+        state = self.state
+        if not (level := int(state.levels.max())):
+            return 0, -1
+        return level, int(np.where(state.levels, state.opened_at, -1).argmax())
+
+    def _switch_channel(self, row: int, signal: int, size: float) -> list[Change]:
+        state = self.state
+        if size == OFF:
+            state.member_of[signal] = -1
+        if size in (OFF, ODD):
+            return []
+        is_together = state.clock - state.called_at < self.delays.together
+        if state.member_of[signal] < 0:
+            if state.levels[signal]:
+                state.member_of[signal] = signal
+            elif is_together and state.levels[state.last_called]:
+                state.member_of[signal] = state.last_called
+            else:
+                state.member_of[signal] = signal
+                return [self._open(row, signal, size, False)]
+        incident = int(state.member_of[signal])
+        state.rests_on_score[incident] = False
+        if is_together:
+            state.called_size[incident] = max(state.called_size[incident], size)
+        elif size > DOUBLING * state.called_size[incident]:
+            return [self._call(row, "worse", signal, incident, size)]
+        return []
+
+    def _open(self, row: int, channel: int, size: float, rests_on_score: bool) -> Change:
+        state = self.state
+        state.levels[channel], state.opened_at[channel] = ALARM - 1, state.clock
+        state.rests_on_score[channel] = rests_on_score
+        return self._call(row, "opened", channel, channel, size)
+
+    def _call(self, row: int, kind: Kind, channel: int, incident: int, size: float) -> Change:
+        state = self.state
+        state.levels[incident] += 1
+        state.called_size[incident], state.called_at = size, state.clock
+        state.last_called = incident
+        return Change(row, kind, channel, incident, int(state.levels[incident]))
+
+    def _endings(self, row: int) -> list[Change]:
+        """End the incidents that have no channel on. The score keeps the last one, and its own."""
+        state, events = self.state, []
+        for incident in np.flatnonzero(state.levels).tolist():
+            if incident in state.member_of:
+                continue
+            is_last = np.count_nonzero(state.levels) == 1
+            if state.is_score_on and (is_last or state.rests_on_score[incident]):
+                continue
+            state.levels[incident] = 0
+            events.append(Change(row, "cleared" if is_last else "recovered", incident, incident, 0))
+        return events

@@ -1,0 +1,74 @@
+"""A recording's departures and scores, put on the policy's scale."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from sensorbench.adapters.alarms.baseline import Baseline
+from sensorbench.adapters.alarms.latch import Limits
+from sensorbench.adapters.arrays import Floats, Ints
+from sensorbench.adapters.conditioning.conditioner import Stretch
+
+
+class ScoreScale(NamedTuple):
+    typical: float
+    lasting: float
+    """A score above this is an alarm once it lasts."""
+    threshold: float
+
+
+class Signals:
+    """Each channel's departure, and then the score. 1 is the limit above which one may not last.
+
+    `owners` has the channel behind each of the baseline's columns, and `constants` the channels that
+    never moved in training. Without a `baseline`, only the score counts.
+    """
+
+    def __init__(
+        self,
+        baseline: Baseline | None,
+        scale: ScoreScale,
+        channels: int,
+        owners: Ints,
+        constants: Ints,
+    ) -> None:
+        self._baseline, self._channels, self._constants = baseline, channels, constants
+        self._typical = min(scale.typical, scale.lasting - 1e-9)
+        self._span = scale.lasting - self._typical
+        self._by_channel = _joiner(owners, channels)
+        limits = np.ones((3, channels + 1))
+        if baseline:
+            own = np.array([baseline.gross, baseline.largest, baseline.drift]) / baseline.lasting
+            limits[:, owners] = self._by_channel(own)[:, owners]
+        limits[0, -1] = (scale.threshold - self._typical) / self._span
+        self.limits = Limits(*limits)
+
+    def sizes(self, stretch: Stretch, scores: Floats) -> Floats:
+        """Return (time, signal). A reading that training never saw the like of is a gross one."""
+        if self._baseline is None:
+            sizes = np.zeros((len(scores), self._channels + 1))
+        else:
+            sizes = self._by_channel(self._baseline.sizes(stretch.rows))
+            if stretch.surprises.any():
+                surprises = 2 * self.limits.gross[:-1] * stretch.surprises
+                if stretch.moves is not None:  # A constant's moves count in units of its first.
+                    moves = np.abs(stretch.moves)
+                    surprises[:, self._constants] *= np.where(moves, np.exp2(moves) - 1, 1)
+                np.maximum(sizes[:, :-1], surprises, out=sizes[:, :-1])
+        sizes[:, -1] = np.maximum(scores - self._typical, 0) / self._span
+        return sizes
+
+
+def _joiner(owners: Ints, channels: int) -> Callable[[Floats], Floats]:
+    """Return what gives each channel the largest of its columns, and leaves room for the score."""
+    shared = [(each, owners == each) for each in np.flatnonzero(np.bincount(owners) > 1)]
+
+    def joined(columns: Floats) -> Floats:
+        sizes = np.zeros((len(columns), channels + 1))
+        sizes[:, owners] = columns
+        for channel, is_own in shared:
+            sizes[:, channel] = columns[:, is_own].max(axis=1)
+        return sizes
+
+    return joined

@@ -1,0 +1,42 @@
+"""Readings beside what was expected of them, in the sensors' own units."""
+
+from typing import Protocol
+
+import numpy as np
+
+from sensorbench.adapters.alarms.baseline import Baseline
+from sensorbench.adapters.arrays import Floats, Ints
+from sensorbench.adapters.conditioning.conditioner import Conditioning, Stretch
+from sensorbench.adapters.pipeline.encoding import Encoder
+from sensorbench.adapters.pipeline.scaling import Scaler
+
+
+class Expecting(Protocol):
+    """What is needed here of a fitted detector."""
+
+    encoder_: Encoder
+    scaler_: Scaler
+    conditioning_: Conditioning
+    baseline_: Baseline
+
+
+def expected_readings(
+    detector: Expecting, stretch: Stretch, rows: Ints | slice
+) -> tuple[Floats, Floats]:
+    """Return the (time, channel) readings of some of a stretch's rows, and the expected ones.
+
+    A counter's are its rise per row. Words have neither. Nothing is expected of an angle that goes
+    right round, or of a machine that is off.
+    """
+    encoder, scaler = detector.encoder_, detector.scaler_
+    readings = stretch.readings[rows].copy()
+    is_word = [name in encoder.channels.words for name in encoder.channels.names]
+    expected = np.full(readings.shape, np.nan)
+    if not stretch.is_idle:
+        scaled, owners = stretch.rows[rows], detector.conditioning_.owners(encoder)
+        expected[:] = encoder.typical
+        columns = scaled - detector.baseline_.departures(scaled)
+        expected[:, owners] = scaler.centre + scaler.spread * columns
+        expected[:, np.bincount(owners, minlength=len(is_word)) > 1] = np.nan
+    readings[:, is_word] = expected[:, is_word] = np.nan
+    return readings, expected

@@ -1,0 +1,51 @@
+"""Opening the detectors of formats 1 and 2, which had no baseline and no alarm policy.
+
+Their scores and thresholds stay as they are. A model that adapted is given the policy in place of
+its follower, with limits from the range of its training rows.
+"""
+
+import pkgutil
+from typing import Any
+
+import numpy as np
+
+from sensorbench.adapters.storage.keys import OWN, PATHS
+from sensorbench.adapters.storage.known_answers import KnownAnswers
+from sensorbench.adapters.storage.tree import parts_of
+
+
+class Retired:
+    """Takes the state of a type that is gone, until `upgrade` has read it."""
+
+    def __init__(self, **state: Any) -> None:
+        vars(self).update(state)
+
+
+def upgrade(model: object, known_answers: KnownAnswers | None) -> None:
+    """Bring a model, and all that it holds, up to date. An adapting one is held to its scores."""
+    detector = pkgutil.resolve_name(OWN + "detectors.base.Detector")
+    for value in parts_of(model):
+        if isinstance(value, detector):
+            _detector(value)
+    if known_answers and isinstance(model, detector) and model.adapt:
+        for name in set(known_answers.columns) - {"score"}:
+            del known_answers.columns[name]
+
+
+def _detector(model: Any) -> None:
+    state = vars(model)
+    watch = state.pop("watch_", None)
+    for name in ("pace_", "usual_evidence_", "fixed_ratio_"):
+        state.pop(name, None)
+    for name in {"peaks_", "fixed_peaks_"} & set(state):
+        vars(state[name]).update(lasting=1.0, spells=None)
+    if "calibration_" not in state:
+        return
+    model.delays_ = _type("delays").of(model.conditioning_.sampling, model.training_windows_)
+    middle = np.zeros(len(model.scaler_.centre))
+    reach = np.maximum(np.maximum(watch.high, -watch.low), 1e-9) if watch else middle + 1
+    model.baseline_ = _type("baseline")(middle, None, reach, reach, reach, 2 * reach)
+
+
+def _type(key: str) -> Any:
+    return pkgutil.resolve_name(PATHS[key])
