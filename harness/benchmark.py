@@ -81,7 +81,7 @@ def benchmark(
         A table of other methods' figures, with a row per series and a column per method.
     repeat : str, optional
         The run id of a benchmark to run again from its record, with its models' code as it was.
-    false_alarm_rate : float, default=0.01
+    false_alarm_rate : float, optional
         The share of normal rows that may raise an alarm.
     false_alarms : str, optional
         A budget of false incidents in place of the rate, such as "1/week" or "1/2000 rows".

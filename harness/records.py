@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from sensorbench.adapters.alarms.budget import FIXED_RATE
 from sensorbench.adapters.space import Space
 from sensorbench.datasets.records import Dataset, Task
 from sensorbench.harness.asked import Asked
@@ -77,8 +78,8 @@ class Job:
     dataset: Dataset
     model: ModelSpec
     seed: int
-    false_alarm_rate: float
-    """The rate asked of a detector. It is never among the model's `params`."""
+    false_alarm_rate: float | None
+    """The rate asked of a detector, if any. It is never among the model's `params`."""
     limits: Limits
     trials: tuple[Trial, ...] = ()
     """Those already finished."""
@@ -91,7 +92,8 @@ class Job:
     """Whether other jobs differ from this one in their seed alone."""
 
     @property
-    def asked(self) -> Asked:
+    def asked(self) -> Asked | None:
+        """None leaves a detector to its default."""
         return self.false_alarms or self.false_alarm_rate
 
     @property
@@ -123,7 +125,7 @@ class Result:
     """The name that `adapters.catalog.create` takes."""
     seed: int
     false_alarm_rate: float
-    """The rate asked for, or the one that `false_alarms` comes to for the fitted model."""
+    """The rate asked for, or the one that its budget comes to for the fitted model."""
     limits: Limits
     status: Status
     reason: str = ""
@@ -157,6 +159,8 @@ class Result:
     protocol: Protocol | None = None
     setup: str = ""
     """A hash of all that decides the result but the seed. Results that share it may be averaged."""
+    default_budget: str | None = None
+    """What a detector kept to of which nothing was asked. Of a fleet's, the loosest."""
 
     @classmethod
     def of(cls, job: Job, status: Status, **outcome: Any) -> "Result":
@@ -170,7 +174,7 @@ class Result:
             model=job.model.label,
             model_name=job.model.name,
             seed=job.seed,
-            false_alarm_rate=job.false_alarm_rate,
+            false_alarm_rate=job.false_alarm_rate or FIXED_RATE,
             limits=job.limits,
             status=status,
             trials=job.trials,
@@ -182,8 +186,14 @@ class Result:
         )
 
     @property
-    def asked(self) -> Asked:
-        return self.false_alarms or self.false_alarm_rate
+    def asked(self) -> Asked | None:
+        """None if each unit was left to its default budget."""
+        return self.false_alarms or (None if self.default_budget else self.false_alarm_rate)
+
+    @property
+    def budget(self) -> str | None:
+        """The budget of false calls that a detector kept to; None for a rate."""
+        return self.false_alarms or self.default_budget
 
     @property
     def quality(self) -> float | None:

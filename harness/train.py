@@ -101,6 +101,7 @@ def train(
         # Imported while the worker starts, which takes as long.
         from sensorbench.harness.registry import keeping, registering
         from sensorbench.harness.registry.access import require_may_register
+        from sensorbench.harness.report.formats import expectation
         from sensorbench.harness.runner import JobRunner, Workers
         from sensorbench.harness.tracking.parent import parent_run
         from sensorbench.harness.tracking.store import open_store, store_errors
@@ -132,6 +133,7 @@ def train(
                 (entry,) = runner.run(Workers(supervisors, None), fresh)
                 if entry.result.status != "ok":
                     raise UsageError(f"{model} could not be trained. {entry.result.reason}")
+                progress.note(expectation(entry.result))
                 notes = entry.result.training_notes
                 for note in notes[:MOST_NOTES]:
                     progress.note(note)
@@ -163,7 +165,8 @@ def _joining(
         )
     if is_asked and manifest.asked != (suite.false_alarms or suite.false_alarm_rate):
         raise UsageError(
-            f"All machines of {name} share one rate of false alarms, which is {manifest.asked}. "
+            f"All machines of {name} share one rate of false alarms, which is "
+            f"{manifest.asked or 'the default'}. "
             "Leave the option out, and change it for all with `sensorbench recalibrate`."
         )
     how = layout_for(manifest, manifest.units)

@@ -18,7 +18,7 @@ MARGIN = 2.0
 LEAST_SCATTERS, LEAST_DEVIATIONS = 4.0, 1.0
 """Nor is one a fault below so many times its usual scatter, or this share of the column's own
 deviation: very close relations shift a little whenever a sensor is serviced."""
-WANDER = 50.0
+WANDER = 100.0
 """Limits widen by this many times the share of a departure's variance that is slow. A column that
 wandered in training will wander further. These four were set on the field families."""
 
@@ -29,6 +29,8 @@ class Baseline:
 
     mean: Floats
     precision: Floats | None
+    scatter: Floats
+    """The standard deviation of a normal departure."""
     largest: Floats
     """The largest departure of a single row in training."""
     drift: Floats
@@ -69,7 +71,7 @@ class Baseline:
         drift = np.maximum(MARGIN * longest, LEAST_SCATTERS * scatter)
         lasting = np.maximum(widening * drift, LEAST_DEVIATIONS * deviation)
         gross = np.maximum(widening * MARGIN * largest, MARGIN * lasting)
-        return cls(mean, precision, np.maximum(largest, drift), drift, lasting, gross)
+        return cls(mean, precision, scatter, np.maximum(largest, drift), drift, lasting, gross)
 
     def departures(self, rows: Floats) -> Floats:
         """Return scaled rows minus what is expected of them."""

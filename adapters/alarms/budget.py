@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from sensorbench.adapters.errors import ModelError
 
+FIXED_RATE = 0.01
+"""What a model with `adapt=False` asks for, unless it is told otherwise."""
 _DAY = 86_400.0
 _SECONDS = {
     "s": 1.0,

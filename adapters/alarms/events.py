@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sensorbench.adapters.alarms.policy import ALARM, Kind
+from sensorbench.adapters.alarms.policy import ALARM, CALLS, Kind
 from sensorbench.adapters.arrays import Flags, Floats, Ints
 
 
@@ -40,6 +40,11 @@ class Answers(NamedTuple):
     @property
     def alarms(self) -> Flags:
         return self.levels >= ALARM
+
+    @property
+    def calls(self) -> Ints:
+        """The rows at which an operator is called."""
+        return np.array([event.row for event in self.events if event.kind in CALLS], np.int64)
 
     @classmethod
     def joined(cls, parts: Sequence["Answers"]) -> "Answers":

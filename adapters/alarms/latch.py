@@ -16,9 +16,9 @@ OFF_SECONDS, OFF_ROWS, FEWEST_OFF_ROWS = 600.0, 10, 4
 """The off-delay: in time, for rows that have none, and the least for slow rows."""
 TRAINING_DELAYS = 40
 """Training holds at least so many delays: a process that is seen for minutes is a quick one."""
-RECURRENCES, RECURRING_SECONDS, RECURRING_ROWS = 3, 6 * 3600.0, 300.0
+RECURRENCES, RECURRING_SECONDS, RECURRING_ROWS = 3, 4 * 3600.0, 300.0
 """A signal that has come back so often, each time this soon, stays on between its visits."""
-DEADBAND = 0.8
+DEADBAND = 0.85
 """The share of its limit that a signal must fall below. Less keeps healthy machines in alarm for
 longer, and more makes a marginal fault call again and again."""
 SETBACK = 3.0
@@ -47,10 +47,10 @@ class Delays(NamedTuple):
     @classmethod
     def of(cls, sampling: Sampling | None, training_rows: int) -> "Delays":
         if sampling is None:
-            return cls(1.0, OFF_ROWS / 2, OFF_ROWS, 3.0 * OFF_ROWS, RECURRING_ROWS)
+            return cls(1.0, OFF_ROWS / 2, OFF_ROWS, 4.0 * OFF_ROWS, RECURRING_ROWS)
         step = sampling.step
         off = max(min(OFF_SECONDS, step * training_rows / TRAINING_DELAYS), FEWEST_OFF_ROWS * step)
-        return cls(step, off / 2, off, 3 * off, RECURRING_SECONDS)
+        return cls(step, off / 2, off, 4 * off, RECURRING_SECONDS)
 
     @property
     def lasting_rows(self) -> int:

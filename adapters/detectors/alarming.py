@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from sensorbench.adapters.alarms.baseline import Baseline
-from sensorbench.adapters.alarms.budget import Budget, one_call_in
+from sensorbench.adapters.alarms.budget import FIXED_RATE, Budget, one_call_in
 from sensorbench.adapters.alarms.latch import Delays
 from sensorbench.adapters.alarms.peaks import Peaks
 from sensorbench.adapters.alarms.policy import Policy
@@ -19,15 +19,13 @@ from sensorbench.adapters.model import Model
 from sensorbench.adapters.pipeline.calibration import Calibration, require_rate
 from sensorbench.adapters.pipeline.encoding import Encoder
 
-FIXED_RATE = 0.01
-"""What a model with `adapt=False` asks for, unless it is told otherwise."""
 WEEK, FEWEST_ROWS_PER_CALL = 7 * 86_400.0, 2000
-"""Any other allows a false call a week, or one in as long as it was trained if that is shorter, but
-never more than one in so many rows."""
-USUAL_PEAK_ROWS, LEAST_MARGIN, FIELD_MARGIN = 500, 1.0, 18.0
+"""By default, a model that adapts allows a false call a week, or one in as long as it was trained
+if that is shorter, but never more than one in so many rows."""
+USUAL_PEAK_ROWS, LEAST_MARGIN, FIELD_MARGIN = 250, 1.4, 14.0
 """Machines do things that training never showed, and the more so the shorter it was. So with that
-default, a lasting score must also pass the peak of so many normal rows by a margin: this divided
-by the root of the training rows. It was set on the field families."""
+default, a lasting score must also pass the peak of so many normal rows by a margin: the second
+number, plus the third over the root of the training rows. They were set on the field families."""
 VOUCHING_INCIDENTS = 3
 """Training vouches for a budget if it is long enough to hold this many of its false incidents."""
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from sensorbench.adapters.alarms.fixed import HOLD_ROWS
 from sensorbench.adapters.alarms.incidents import IncidentLog, incident_table
 from sensorbench.adapters.arrays import Floats, Ints
 from sensorbench.adapters.conditioning.sampling import times_of
@@ -210,13 +211,15 @@ class Detector(Alarming):
         filling = int(self.encoder_.patience.max())
         return self.reach_.earlier + self.window + self.smoothing - 2 + filling
 
-    def stream(self, saved: bytes | None = None) -> Stream:
+    def stream(self, saved: bytes | None = None, hold_rows: int = HOLD_ROWS) -> Stream:
         """Start a recording whose rows arrive bit by bit.
 
         Parameters
         ----------
         saved
             What `Stream.save` returned, to go on from there.
+        hold_rows
+            A fixed model's incident ends after more quiet rows than this.
         """
         self.require_fitted()
         if self.offline:
@@ -224,7 +227,7 @@ class Detector(Alarming):
                 f"This model is offline: {self.reach_.offline_reason}. It cannot follow rows as "
                 "they arrive. Give `report` a whole recording."
             )
-        return Stream(self, saved)
+        return Stream(self, saved, hold_rows=hold_rows)
 
     def replay(self, recording: Any, scores_only: bool = False) -> Stream:
         """Start a stream that will be given this recording, which an offline model reads first.

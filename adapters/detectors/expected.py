@@ -25,7 +25,7 @@ def expected_readings(
 ) -> tuple[Floats, Floats]:
     """Return the (time, channel) readings of some of a stretch's rows, and the expected ones.
 
-    A counter's are its rise per row. Words have neither. Nothing is expected of an angle that goes
+    A counter's are its rise per row. Nothing is expected of words, of an angle that goes
     right round, or of a machine that is off.
     """
     encoder, scaler = detector.encoder_, detector.scaler_
@@ -38,5 +38,13 @@ def expected_readings(
         columns = scaled - detector.baseline_.departures(scaled)
         expected[:, owners] = scaler.centre + scaler.spread * columns
         expected[:, np.bincount(owners, minlength=len(is_word)) > 1] = np.nan
-    readings[:, is_word] = expected[:, is_word] = np.nan
+    expected[:, is_word] = np.nan
     return readings, expected
+
+
+def usual_scatter(detector: Expecting) -> Floats:
+    """Return each channel's standard deviation about what is expected of it."""
+    scatter = np.zeros(len(detector.encoder_.typical))
+    owners = detector.conditioning_.owners(detector.encoder_)
+    scatter[owners] = detector.baseline_.scatter * detector.scaler_.spread
+    return scatter

@@ -225,7 +225,8 @@ class Stream:
             rows = np.array([each.row for each in judged.events])
             pairs = zip(*self._expected(step.stretch, rows), strict=True)
             for (row, kind, channel, incident, level), pair in zip(judged.events, pairs, strict=True):
-                reading, expected = (float(each[channel]) for each in pair)
+                is_word = names[channel] in self._detector.encoder_.channels.words
+                reading, expected = (np.nan if is_word else float(each[channel]) for each in pair)
                 events.append(
                     Event(row, kind, names[channel], level, reading, expected, names[incident])
                 )

@@ -8,13 +8,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from sensorbench.adapters.alarms.incidents import HOLD_ROWS
+from sensorbench.adapters.alarms.fixed import HOLD_ROWS
 from sensorbench.adapters.arrays import runs_of
 from sensorbench.harness.evaluation.causes import EXPLAINED_INCIDENTS, named_causes
 from sensorbench.harness.evaluation.passes import Pass
 from sensorbench.harness.evaluation.scoring import Evaluation
 from sensorbench.harness.evidence import Episode, Tally
-from sensorbench.harness.metrics.incidents import NEAR_ROWS
 from sensorbench.harness.text import printable_line
 
 
@@ -26,7 +25,7 @@ class _Found(NamedTuple):
     start: int
     stop: int
     alarm: int | None
-    """The row at which its incident began."""
+    """The row of its first call."""
 
 
 def tally(evaluation: Evaluation) -> Tally:
@@ -69,18 +68,20 @@ def _located(units: list[str], passes: list[list[Pass]]) -> Iterator[tuple[Pass,
 
 
 def _faults(source: Pass, unit: str, place: int) -> Iterator[_Found]:
-    incidents, faults = source.scored.incidents, runs_of(source.scored.anomalous)
-    catching = np.searchsorted(incidents.true_starts, faults[:, 0] - NEAR_ROWS)
-    for (start, stop), is_caught, number in zip(
-        faults.tolist(), incidents.caught, catching, strict=True
-    ):
-        alarm = int(incidents.true_starts[number]) if is_caught else None
-        yield _Found(source, unit, place, "caught" if is_caught else "missed", start, stop, alarm)
+    found = source.scored.incidents
+    for (start, stop), call in zip(found.faults.tolist(), found.first_calls.tolist(), strict=True):
+        if call < 0:
+            yield _Found(source, unit, place, "missed", start, stop, None)
+        else:
+            yield _Found(source, unit, place, "caught", start, stop, call)
 
 
 def _false(source: Pass, unit: str, place: int) -> Iterator[_Found]:
-    spans = runs_of(source.scored.alarms, HOLD_ROWS)
-    for start, stop in spans[np.isin(spans[:, 0], source.scored.incidents.false_starts)].tolist():
+    """Yield each false call, with the rows up to the end of its alarm or to the next call."""
+    scored = source.scored
+    stops = np.union1d(runs_of(scored.alarms, HOLD_ROWS)[:, 1], scored.calls)
+    for start in scored.incidents.false_starts.tolist():
+        stop = int(stops[np.searchsorted(stops, start, "right")])
         yield _Found(source, unit, place, "false", start, stop, start)
 
 

@@ -3,7 +3,7 @@
 import re
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from statistics import fmean
 from typing import Any
@@ -63,9 +63,16 @@ def finish(job: Job) -> Outcome:
     )
     if job.dataset.task == "detection":
         result = replace(result, training_notes=training_notes(_by_unit(job, fitted)))
-        if job.false_alarms:
-            result = replace(result, false_alarm_rate=fmean(model.asked_rate for model in fitted))
+        if budget := loosest_budget(_by_unit(job, fitted).values()):
+            rate = fmean(model.asked_rate for model in fitted)
+            default = None if job.false_alarms else budget
+            result = replace(result, false_alarm_rate=rate, default_budget=default)
     return Outcome(result, files, evidence)
+
+
+def loosest_budget(detectors: Iterable[Detector]) -> str | None:
+    """Return the budget that allows the most false calls; None if the detectors keep to a rate."""
+    return max(detectors, key=lambda model: model.asked_rate).budget()
 
 
 def all_params(model: Model) -> dict[str, str]:

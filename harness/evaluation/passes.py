@@ -1,7 +1,7 @@
 """A detector's pass through a recording, which can be taken up again at any row.
 
 A model that adapts remembers the whole recording, so no replay of the latest rows would give its
-answers. Naming a cause costs far more than scoring, so the pass itself names none.
+answers. Naming a cause costs far more than scoring, so a fixed model's pass names none.
 """
 
 import copy
@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from sensorbench.adapters.alarms.events import Answers
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.detectors.stream import Stream
 from sensorbench.datasets.records import Recording
@@ -37,10 +38,10 @@ class Pass:
         for start in range(0, len(recording) or 1, self._piece_rows):
             self._streams.append(self._copy(stream))
             began = time.perf_counter()
-            answers.append(stream.answers(self._rows.iloc[start : start + self._piece_rows]))
+            rows = self._rows.iloc[start : start + self._piece_rows]
+            answers.append(stream.answers(rows, names_causes=False))
             self.seconds += time.perf_counter() - began
-        scores, alarms, changed, _ = map(np.concatenate, zip(*answers, strict=True))
-        self.scored = Scored(recording, scores, alarms, changed)
+        self.scored = Scored.of(recording, Answers.joined(answers))
 
     def revisit(self, spans: Sequence[tuple[int, int]]) -> Iterator[tuple[Stream, pd.DataFrame]]:
         """Yield, for each (start, stop), the stream as it stood at `start`, and those rows.

@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from sensorbench.adapters.arrays import Flags, Floats
-from sensorbench.datasets.records import Recording, periods
+from sensorbench.adapters.alarms.events import Answers
+from sensorbench.adapters.arrays import Flags, Floats, Ints
+from sensorbench.datasets.records import Recording
 from sensorbench.harness.metrics.curves import curve_areas
 from sensorbench.harness.metrics.incidents import Incidents, count_incidents, incident_metrics
 from sensorbench.harness.metrics.vus import vus_pr
@@ -27,14 +28,22 @@ class Ranked:
 
 @dataclass(frozen=True)
 class Scored(Ranked):
-    """The same, with the rows that the detector put in alarm, and those with a standing change."""
+    """The same, with the rows in alarm, those with a changed channel, and those of the calls."""
 
     alarms: Flags
     changed: Flags
+    calls: Ints
+    advisories: int = 0
+
+    @classmethod
+    def of(cls, recording: Recording, answers: Answers) -> "Scored":
+        advisories = sum(event.kind == "advisory" for event in answers.events)
+        changed = np.asarray(answers.changed.any(axis=1))
+        return cls(recording, answers.scores, answers.alarms, changed, answers.calls, advisories)
 
     @cached_property
     def incidents(self) -> Incidents:
-        return count_incidents(self.anomalous, self.alarms)
+        return count_incidents(self.anomalous, self.calls)
 
 
 def detection_metrics(units: Sequence[Sequence[Scored]], max_buffer: int) -> dict[str, float]:
@@ -47,7 +56,8 @@ def alarm_metrics(recordings: Sequence[Scored]) -> dict[str, float]:
     """Return the metrics of the alarms. Recordings without a fault have their false alarms."""
     return (
         _counts(recordings)
-        | _events(recordings)
+        | _coverage(recordings)
+        | _timeliness(recordings)
         | incident_metrics(scored.incidents for scored in recordings)
         | _false_incidents_per_hour(recordings)
     )
@@ -64,7 +74,7 @@ def unit_vus_pr(unit: Sequence[Ranked], max_buffer: int) -> float:
     return vus_pr(*_pooled(unit), max_buffer, [len(scored.scores) for scored in unit])
 
 
-def _pooled(unit: Sequence[Ranked]) -> tuple[Flags, Floats]:
+def _pooled(unit: Sequence[Ranked]) -> tuple[Flags, Floats, Ints]:
     return np.concatenate([s.anomalous for s in unit]), np.concatenate([s.scores for s in unit])
 
 
@@ -85,6 +95,8 @@ def _counts(recordings: Sequence[Scored]) -> dict[str, float]:
         metrics["false_alarm_rate"] = false / (quiet + false)
         changed = sum(np.count_nonzero(s.changed & ~s.anomalous) for s in recordings)
         metrics["changed_share"] = float(changed / (quiet + false))
+    if rows := quiet + false + missed + caught:
+        metrics["advisories"] = 1000 * sum(s.advisories for s in recordings) / rows
     if missed + caught:
         metrics["recall"] = caught / (missed + caught)
         metrics["f1"] = 2 * caught / (2 * caught + false + missed)
@@ -92,21 +104,37 @@ def _counts(recordings: Sequence[Scored]) -> dict[str, float]:
     return metrics
 
 
-def _events(recordings: Sequence[Scored]) -> dict[str, float]:
-    events, delays, seconds = 0, [], []
+def _coverage(recordings: Sequence[Scored]) -> dict[str, float]:
+    """Return how much of a fault is shown: by any alarm, and from its own first call on."""
+    shares = []
     for scored in recordings:
-        alarms, times = scored.alarms, scored.recording.times
-        for start, stop in periods(scored.anomalous):
-            events += 1
-            if alarms[start:stop].any():
-                delays.append(alarms[start:stop].argmax())
-                if times is not None:
-                    seconds.append(times[start + delays[-1]] - times[start])
-    metrics = {"event_recall": len(delays) / events} if events else {}
-    if delays:
-        metrics["delay"] = float(np.median(delays))
-    if seconds:
-        metrics["delay_seconds"] = float(np.median(seconds))
+        found = scored.incidents
+        for (start, stop), call in zip(found.faults, found.first_calls, strict=True):
+            alarms = scored.alarms[start:stop]
+            own = alarms[max(call - start, 0) :].sum() if call >= 0 else 0
+            shares.append([alarms.any(), alarms.mean(), own / len(alarms)])
+    names = "event_recall", "fault_coverage", "called_coverage"
+    return dict(zip(names, np.mean(shares, axis=0).tolist(), strict=True)) if shares else {}
+
+
+def _timeliness(recordings: Sequence[Scored]) -> dict[str, float]:
+    """Return the median wait for a first call, and the mean warning, of which a miss gives none."""
+    is_timed = all(scored.recording.times is not None for scored in recordings)
+    waits, warnings = [], []
+    for scored in recordings:
+        found, rows = scored.incidents, np.arange(len(scored.alarms))
+        clocks = np.array([rows, scored.recording.times if is_timed else rows], np.float64)
+        for (start, stop), call in zip(found.faults, found.first_calls, strict=True):
+            left = clocks[:, stop - 1] - clocks[:, call]
+            warnings.append(np.maximum(left, 0) * (call >= 0))
+            if call >= 0:
+                waits.append(clocks[:, max(call, start)] - clocks[:, start])
+    metrics = {}
+    if warnings:
+        metrics["warning_rows"], metrics["warning_time"] = np.mean(warnings, axis=0).tolist()
+    if waits:
+        metrics["delay"], seconds = np.median(waits, axis=0).tolist()
+        metrics |= {"delay_seconds": seconds} if is_timed else {}
     return metrics
 
 

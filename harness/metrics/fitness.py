@@ -5,26 +5,25 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy.special import gammaincinv
+from scipy.special import bdtrc
 
-from sensorbench.adapters.alarms.budget import Budget
+from sensorbench.adapters.alarms.latch import RECURRING_ROWS
 from sensorbench.datasets.records import Task
 from sensorbench.harness.evidence import Evidence, Resamples
 from sensorbench.harness.metrics.leads import Lead
+from sensorbench.harness.metrics.spending import CHANCE, Spending
 from sensorbench.harness.metrics.table import METRICS
 from sensorbench.harness.records import RANKING_METRIC, Result
 
 TOO_MANY_ALARMS = 3
 """Times the false alarms asked for. Drift alone often doubles them on field data."""
-FEWEST_CAUGHT = 0.1
-"""The share of faults below which a detector catches next to nothing."""
-ALARM_ROWS = 17
-"""The usual length of an adapting detector's alarm. So many rows in alarm count as one event."""
-STANDING_ALARMS = 0.01
-"""A budget counts incidents, so an alarm that never ends is held to this share of the rows."""
+FEWEST_NOTICED = 0.25
+"""The share of faults below which a detector misses too much to be relied on."""
+MOST_IN_ALARM = 0.2
+"""The share of healthy time in alarm from which an alarm says nothing."""
+LEAST_NORMAL_SECONDS = 3600.0
 SLIGHT_GAIN, GREAT_GAIN = 0.25, 0.5
 """Shares of the room above guessing. They settle what an interval leaves open."""
-CHANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -36,12 +35,14 @@ class Measured:
     evidence: Evidence | None = None
     asked_rate: float | None = None
     budget: str | None = None
+    adapts: bool = False
 
     @classmethod
     def of(cls, result: Result, evidence: Evidence | None) -> "Measured":
         """Return what a job measured."""
-        rate, budget = result.false_alarm_rate, result.false_alarms
-        return cls(result.task, result.metrics, evidence, rate, budget)
+        adapts = result.all_params.get("adapt") == "True"
+        rate = result.false_alarm_rate
+        return cls(result.task, result.metrics, evidence, rate, result.budget, adapts)
 
     @property
     def quality(self) -> float | None:
@@ -61,22 +62,38 @@ class Measured:
         """Incident F1, else the row F1 of a result of 0.1.0. It is 0 for other tasks."""
         return self.metrics.get("incident_f1", self.metrics.get("f1", 0))
 
+    @property
+    def alarm_merit(self) -> float:
+        """Whether it calls for faults and for nothing else, and whether it then keeps showing them."""
+        shown = self.metrics.get("called_coverage", 0) - self.metrics.get("false_alarm_rate", 0)
+        return self.alarm_f1 + (shown if "called_coverage" in self.metrics else 0)
+
     def lead_over(self, other: "Measured") -> Lead:
         """Compare two models that both have a quality."""
         size = (self.quality or 0) - (other.quality or 0)
         return Lead.paired(size, self.resamples, other.resamples)
 
-    def alarms_exceed(self, rate: float) -> bool:
-        """Tell whether the share of normal rows in alarm is above `rate`, beyond chance.
+    @property
+    def spending(self) -> Spending | None:
+        """Its false alarms beside those that were asked for, if that is known."""
+        if self.task != "detection" or self.asked_rate is None:
+            return None
+        if self.budget or (self.adapts and "false_incidents" in self.metrics):
+            return Spending.of_calls(self.metrics, self.evidence, self.asked_rate, self.budget)
+        return Spending.of_rows(self.metrics, self.evidence, self.asked_rate)
 
-        An alarm that a fault set off takes some rows to end, which are not held against it.
-        """
-        measured = self.metrics.get("false_alarm_rate", 0)
-        if self.evidence is None:
-            return measured > rate
-        spans = sum(self.evidence.confusion.counts[0]) / ALARM_ROWS
-        tails = self.evidence.faults * (self.faults_caught or 0)
-        return _beyond_chance(measured * spans - tails, rate * spans)
+    @property
+    def catch_remedy(self) -> str:
+        """Say what would catch more faults, by what was measured of this model."""
+        rows = sum(map(sum, self.evidence.confusion.counts)) if self.evidence else 0
+        if self.adapts and self.evidence and rows < RECURRING_ROWS * self.evidence.faults:
+            return (
+                "Faults come so often here that they run together into one incident. "
+                "To have a call for each, use --no-adapt."
+            )
+        if self.metrics.get("recall_at_5pct", 0) > self.metrics.get("recall", 1) + FEWEST_NOTICED:
+            return "Its scores show more of the faults, so allow more false alarms."
+        return "Check that the channels show the faults and that the training rows hold none."
 
 
 @dataclass(frozen=True)
@@ -129,7 +146,8 @@ def judge(model: Measured, guessing: Measured | None) -> Fitness:
             remedy = "Give more labelled test data."
             doubts.append(Reason(f"its lead over guessing may be chance ({figures})", remedy))
     if model.task == "detection":
-        against += _alarm_faults(model)
+        against += _alarm_faults(model, guessing)
+        doubts += _alarm_doubts(model) if model.quality is not None else ()
     if against:
         return Fitness("unfit", tuple(against))
     return Fitness("unknown", tuple(doubts)) if doubts else Fitness("fit")
@@ -155,34 +173,34 @@ def _best_guess(model: Measured, guessing: Measured | None) -> Measured | None:
     return Measured(model.task, {RANKING_METRIC[model.task]: shuffled}, evidence)
 
 
-def _alarm_faults(model: Measured) -> Iterator[Reason]:
-    if (caught := model.faults_caught) is not None and caught < FEWEST_CAUGHT:
-        yield Reason(
-            f"it catches {f'only {caught:.1%}' if caught else 'none'} of the faults",
-            "Allow more false alarms, or check that the training rows hold no faults.",
-        )
-    if (rate := model.asked_rate) is None:
-        return
+def _alarm_faults(model: Measured, guessing: Measured | None) -> Iterator[Reason]:
+    metrics, caught = model.metrics, model.faults_caught
+    share = metrics.get("false_alarm_rate", 0)
+    # Faults that recur make one call between them, and are then shown by its alarm.
+    if caught is not None and max(caught, metrics.get("fault_coverage", 0) - share) < FEWEST_NOTICED:
+        text = f"it catches {f'only {caught:.1%}' if caught else 'none'} of the faults"
+        yield Reason(text, model.catch_remedy)
+    elif caught is not None and guessing and model.alarm_f1 < guessing.alarm_f1:
+        figures = f"incident F1 {model.alarm_f1:.3f} to {guessing.alarm_f1:.3f}"
+        yield Reason(f"its alarms are worse than calls at random ({figures})", model.catch_remedy)
     remedy = "Train on rows that cover all normal running, or `recalibrate` for fewer alarms."
-    share = model.metrics.get("false_alarm_rate", 0)
-    allowed = max(rate, STANDING_ALARMS) if model.budget else rate
-    asked = model.budget or f"{100 * rate:g}%"
-    if share > TOO_MANY_ALARMS * allowed and model.alarms_exceed(allowed):
-        yield Reason(f"{share:.1%} of normal rows are in alarm ({asked} asked)", remedy)
-    elif times := _over_budget(model):
-        yield Reason(f"it raises {times:,.0f} times the false incidents of {asked}", remedy)
+    if share >= MOST_IN_ALARM:
+        yield Reason(f"{share:.1%} of normal rows are in alarm", remedy)
+    elif (spent := model.spending) and spent.times > TOO_MANY_ALARMS and spent.exceeds(spent.asked):
+        yield Reason(str(spent), remedy)
 
 
-def _over_budget(model: Measured) -> float | None:
-    """Return how many times its budget the model spends, if that is too many beyond chance."""
-    if not model.budget or not model.evidence:
-        return None
-    budget, per_row = Budget.parse(model.budget), model.metrics.get("false_incidents", 0) / 1000
-    pace = model.metrics.get("false_alarms_per_hour", 0) / 3600 if budget.is_time else per_row
-    times, count = pace * budget.interval, per_row * sum(model.evidence.confusion.counts[0])
-    return times if times > TOO_MANY_ALARMS and _beyond_chance(count, count / times) else None
-
-
-def _beyond_chance(count: float, expected: float) -> bool:
-    """Tell whether a Poisson count is too high for its mean. Less than one event shows nothing."""
-    return count > 1 - 1e-9 and bool(gammaincinv(count, CHANCE) > expected)
+def _alarm_doubts(model: Measured) -> Iterator[Reason]:
+    """Yield what the test was too small to show. Results of earlier releases lack the figures."""
+    metrics, evidence = model.metrics, model.evidence
+    if not evidence or "caught_by_chance" not in metrics:
+        return
+    caught, faults = round(metrics["faults_caught"] * evidence.faults), evidence.faults
+    if caught and bdtrc(caught - 1, faults, metrics["caught_by_chance"]) > CHANCE:
+        text = f"calls at random might catch as many faults ({caught:,} of {faults:,})"
+        yield Reason(text, "Test it on more faults, and on more normal running.")
+    if (spent := model.spending) and spent.allowed < 1:
+        text = "the test has too little normal running to tell its false alarms"
+        yield Reason(text, f"Test it on {1 / spent.allowed:,.1f} times as much.")
+    elif evidence.tally and 0 < (evidence.tally.normal_seconds or 0) < LEAST_NORMAL_SECONDS:
+        yield Reason("the test has under an hour of normal running", "Test it on some days of it.")

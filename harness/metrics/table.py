@@ -9,7 +9,7 @@ from typing import Literal, get_args
 from sensorbench.datasets.records import Task
 from sensorbench.harness.records import RANKING_METRIC
 
-Unit = Literal["score", "share", "count", "rows", "seconds", "bytes", "per hour", "per 1,000 rows"]
+Unit = Literal["score", "share", "count", "rows", "seconds", "bytes", "per hour", "per 1,000 rows", "seconds or rows"]
 Place = Literal["terminal", "ui", "page", "card"]
 """The Markdown is the terminal's table. A metric on the card is always a column of the CSV."""
 
@@ -63,9 +63,17 @@ _ROWS = (
     Metric("auc_roc", "AUC-ROC", DETECTION, "score", "higher", ("page", "card")),
     _alarms("incident_f1", "Incident F1", "score", "higher", EVERYWHERE),
     _alarms("faults_caught", "Faults caught", "share", "higher", EVERYWHERE),
-    _alarms("false_incidents", "False incidents", "per 1,000 rows", "lower", EVERYWHERE),
+    _alarms("fault_coverage", "Coverage", "share", "higher", EVERYWHERE),
+    _alarms("false_incidents", "False calls", "per 1,000 rows", "lower", EVERYWHERE),
     _alarms("false_alarm_rate", "False alarms", "share", "lower", EVERYWHERE),
-    _alarms("changed_share", "Changed", "share", "lower", EVERYWHERE),
+    _alarms("changed_share", "Changed", "share", "lower", ("ui", "page", "card")),
+    _alarms("called_coverage", "Coverage from its own call", "share", "higher", ("page", "card")),
+    _alarms("warning_time", "Warning time", "seconds or rows", "higher", ("card",)),
+    _alarms("warning_rows", "Warning", "rows", "higher", ("page",)),
+    _alarms("calls_per_catch", "Calls a catch", "score", "lower", ("page", "card")),
+    _alarms("advisories", "Advisories", "per 1,000 rows", "lower", ("page", "card")),
+    _alarms("calls", "Calls", "count", "lower"),
+    _alarms("caught_by_chance", "Caught by chance", "share", "lower"),
     _alarms("f1", "Row F1", "score", "higher", ("ui", "page", "card")),
     Metric("accuracy", "Accuracy", CLASSES, "score", "higher", EVERYWHERE, at_threshold=True),
     _alarms("recall", "Recall", "share", "higher", ("card",)),
@@ -79,7 +87,7 @@ _ROWS = (
     Metric("oracle_affiliation_f1", "Oracle affiliation F1", DETECTION, "score", "higher"),
     Metric("buffer", "Buffer", DETECTION, "rows", "lower"),
     _alarms("delay_seconds", "Delay", "seconds", "lower"),
-    _alarms("false_alarms_per_hour", "False incidents an hour", "per hour", "lower"),
+    _alarms("false_alarms_per_hour", "False calls an hour", "per hour", "lower"),
     _alarms("false_alarm_rate_low", "Fewest false alarms expected", "share", "lower"),
     _alarms("false_alarm_rate_high", "Most false alarms expected", "share", "lower"),
     _alarms("cause_top1", "Cause ranked first", "share", "higher"),

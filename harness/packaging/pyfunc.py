@@ -151,6 +151,6 @@ def load_pyfunc(data_path: str) -> ServedModel:
     >>> board = benchmark("kairos-sim", "pca-median", trials=0)
     >>> model = mlflow.pyfunc.load_model("models:/kairos-sim@champion")
     >>> list(model.predict(model.input_example))
-    ['score', 'alarm', 'cause', 'changed', 'ready']
+    ['score', 'alarm', 'cause', 'changed', 'ready', 'level']
     """
     return ServedModel(Path(data_path))

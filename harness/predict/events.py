@@ -1,4 +1,4 @@
-"""From an answer per row to periods, in constant memory."""
+"""From a label per row to periods, in constant memory."""
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -6,17 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-
-from sensorbench.adapters.alarms.incidents import IncidentLog
-
-
-def alarm_events(
-    reports: Iterable[pd.DataFrame], min_rows: int, hold_rows: int
-) -> Iterator[pd.DataFrame]:
-    """Yield `start`, `end`, `peak` and `cause` of the incidents that each batch of rows ends."""
-    log = IncidentLog(hold_rows, min_rows)
-    yield from map(log.add, reports)
-    yield log.close()
 
 
 def label_events(answers: Iterable[pd.DataFrame], min_rows: int) -> Iterator[pd.DataFrame]:

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from sensorbench.adapters.alarms.incidents import IncidentLog
+from sensorbench.adapters.alarms.incidents import Incident
 from sensorbench.adapters.detectors.base import Detector
-from sensorbench.adapters.model import Model
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.report import formats
 from sensorbench.harness.report.pictures.building import CONTEXT_ROWS, REFERENCE_ROWS, picture
@@ -25,8 +24,7 @@ JOINED_BATCHES = 256
 class Album:
     """Collects the incidents with the highest peaks, and writes them as one page."""
 
-    def __init__(self, path: Path, title: str, min_rows: int, hold_rows: int) -> None:
-        self.min_rows, self.hold_rows = min_rows, hold_rows
+    def __init__(self, path: Path, title: str) -> None:
         self._path, self._title, self._count = path.expanduser(), title, 0
         self._kept: list[tuple[float, int, Item]] = []
         if self._path.suffix.lower() not in (".html", ".htm"):  # lest it be a file of data
@@ -35,10 +33,8 @@ class Album:
             raise UsageError(f"--pictures {path}: there is no such folder. Make it first.")
         self._has_begun = False
 
-    def follow(self, model: Model, recording: str) -> "Photographer":
+    def follow(self, model: Detector, recording: str) -> "Photographer":
         """Return what takes one recording's rows."""
-        if not isinstance(model, Detector):
-            raise UsageError(f"--pictures is for detectors, and this model is for {model.task}.")
         self._has_begun = True
         return Photographer(self, model, recording)
 
@@ -71,37 +67,32 @@ class Photographer:
 
     def __init__(self, album: Album, detector: Detector, recording: str) -> None:
         self._album, self._detector, self._recording = album, detector, recording
-        self._log = IncidentLog(album.hold_rows, album.min_rows)
         self._batches: deque[tuple[pd.DataFrame, pd.DataFrame]] = deque()
-        self._ended: deque[tuple[int, int, float, str]] = deque()
+        self._ended: deque[Incident] = deque()
         self._first = self._seen = 0
 
-    def add(self, rows: pd.DataFrame, report: pd.DataFrame) -> None:
+    def add(self, rows: pd.DataFrame, report: pd.DataFrame, ended: list[Incident]) -> None:
         """Take the next rows with their report, whose index names them in the output."""
-        places = pd.RangeIndex(self._seen, self._seen + len(rows))
-        self._note(self._log.add(report.set_axis(places)))
+        self._ended += ended
         self._batches.append((rows, report))
         self._seen += len(rows)
         self._take(before=self._seen - CONTEXT_ROWS[1] // 2)
         if len(self._batches) > JOINED_BATCHES or self._seen - self._first > 2 * LONGEST_INCIDENT:
             rows, report = self._joined()
-            kept = min(len(rows), LONGEST_INCIDENT + REFERENCE_ROWS + self._album.hold_rows)
+            kept = min(len(rows), LONGEST_INCIDENT + REFERENCE_ROWS)
             self._batches = deque([(rows.iloc[-kept:], report.iloc[-kept:])])
             self._first = self._seen - kept
 
-    def close(self) -> None:
+    def close(self, ended: list[Incident]) -> None:
         """End the recording."""
-        self._note(self._log.close())
+        self._ended += ended
         self._take(before=self._seen)
-
-    def _note(self, incidents: pd.DataFrame) -> None:
-        if len(incidents):
-            self._ended.extend(incidents.itertuples(index=False, name=None))
 
     def _take(self, before: int) -> None:
         """Picture the incidents that ended before this row, as the rows after them have come."""
-        while self._ended and self._ended[0][1] < before:
-            start, end, peak, cause = self._ended.popleft()
+        while self._ended and self._ended[0].last_row < before:
+            one = self._ended.popleft()
+            start, end, peak, cause = one.first_row, one.last_row, one.peak, one.cause
             typical, threshold = self._detector.typical_score_, self._detector.threshold_
             height = (peak - typical) / (threshold - typical or 1)  # comparable between machines
             if not self._album.wants(height):

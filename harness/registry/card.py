@@ -72,7 +72,7 @@ class Card:
             "injected": str(result.injected).lower(),
             "holds_training_rows": str(self.holds_training_rows).lower(),
             "context_rows": manifest.context_rows,
-            **(asked_fields(manifest.asked) if manifest.asked else {}),
+            **(asked_fields(asked) if (asked := manifest.asked or result.budget) else {}),
             "threshold": _fitting(self._thresholds(), _TAG),
             **self.metrics,
             INPUTS: inputs_hash(manifest.channels, manifest.horizon),
@@ -95,8 +95,13 @@ class Card:
             "Parameters": _cell([f"{key}={value}" for key, value in result.params.items()]),
             "On injected faults" if result.injected else "On held-out data": self._measured(),
             "In tuning": objective and f"objective {objective}, measured without the test rows",
-            "False alarms asked for": markdown_safe(manifest.false_alarms or "")
+            "False alarms asked for": markdown_safe(
+                manifest.false_alarms or result.default_budget or ""
+            )
             or (rate and f"{100 * rate:g}% of normal rows"),
+            "What to expect": result.task == "detection"
+            and manifest.asked == result.asked
+            and markdown_safe(formats.expectation(result)),
             "Threshold": _cell(self._thresholds()),
             f"Channels ({len(manifest.channels)})": _cell(manifest.channels),
             f"Units ({len(units)})": len(units) > 1 and _cell(units),

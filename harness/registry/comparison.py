@@ -9,7 +9,7 @@ from sensorbench.harness.metrics.leads import LARGE_LEAD
 from sensorbench.harness.records import RANKING_METRIC
 
 ALARM_SLACK = 1.5
-"""A detector may exceed the false-alarm rate that it was asked for by this factor."""
+"""A detector may exceed the false alarms that it was asked for by this factor."""
 COLLAPSE = 0.5
 """A model has collapsed that keeps less than this share of another's lead, or of its catches."""
 
@@ -25,9 +25,6 @@ class Score:
     def quality(self) -> float:
         return self.measured.quality or 0
 
-    @property
-    def false_alarm_rate(self) -> float:
-        return self.measured.metrics.get("false_alarm_rate", 0)
 
 
 @dataclass(frozen=True)
@@ -77,11 +74,11 @@ class Comparison:
         own, fitness = self.candidate.measured, self.fitness(self.candidate)
         if fitness.verdict == "unfit":
             yield f"it is {fitness}"
-        elif own.asked_rate is not None:
-            rate = self.candidate.false_alarm_rate
-            usual = max(own.asked_rate, self.champion.false_alarm_rate if self.champion else 0)
-            if rate > ALARM_SLACK * own.asked_rate and own.alarms_exceed(usual):
-                yield f"it has too many false alarms ({rate:.2%}, against {usual:.2%})"
+        elif (spent := own.spending) and spent.times > ALARM_SLACK:
+            before = self.champion.measured.spending if self.champion else None
+            usual = max(spent.asked, before.pace if before and before.noun == spent.noun else 0)
+            if spent.exceeds(usual):
+                yield f"it has too many false alarms ({spent})"
         if self.dropped:
             yield f"it has no model for {listed(self.dropped)}, which the champion serves"
         if self.champion:
@@ -95,7 +92,7 @@ class Comparison:
         own, held = self.candidate.measured, champion.measured
         lead = held.lead_over(own)
         # A wide interval proves nothing either way, so a large gap takes better alarms to excuse.
-        if lead.decisive or (lead.size > LARGE_LEAD and own.alarm_f1 <= held.alarm_f1):
+        if lead.decisive or (lead.size > LARGE_LEAD and own.alarm_merit <= held.alarm_merit):
             figures = f"{self.metric} {self.candidate.quality:.4f} to {champion.quality:.4f}"
             yield f"it is worse than the champion ({figures})"
         caught, before = own.faults_caught or 0, held.faults_caught or 0

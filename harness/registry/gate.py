@@ -19,6 +19,7 @@ from sensorbench.datasets import DataError, Dataset, Unit, load
 from sensorbench.datasets.reading.formats import is_table
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.evaluation.diagnostics import bare_evidence
+from sensorbench.harness.evaluation.final_fit import loosest_budget
 from sensorbench.harness.evaluation.scoring import evaluate
 from sensorbench.harness.metrics.fitness import Measured
 from sensorbench.harness.packaging.bundle import Manifest
@@ -113,20 +114,20 @@ def _recorded(store: Store, champion: Loaded, injected: bool) -> float | None:
     return float(quality) if quality and was_injected == injected else None
 
 
-def _asked_rate(loaded: Loaded) -> float | None:
-    """Return the version's false-alarm rate, or the one that its budget comes to."""
-    if not loaded.manifest.false_alarms:
-        return loaded.manifest.false_alarm_rate
-    return fmean(cast(Detector, model).asked_rate for model in loaded.fitted.values())
-
-
 def _score(name: str, fitted: list[Model], dataset: Dataset, loaded: Loaded | None = None) -> Score:
     evaluation = evaluate(fitted, dataset)
     if RANKING_METRIC[dataset.task] not in evaluation.metrics:
         raise UsageError(f"{dataset.name} ranks no model: it needs normal and faulty test rows")
-    asked = (_asked_rate(loaded), loaded.manifest.false_alarms) if loaded else (None, None)
-    evidence = bare_evidence(dataset, evaluation)
-    return Score(name, Measured(dataset.task, evaluation.metrics, evidence, *asked))
+    measured = Measured(dataset.task, evaluation.metrics, bare_evidence(dataset, evaluation))
+    if loaded and dataset.task == "detection":
+        detectors = cast(list[Detector], fitted)
+        measured = replace(
+            measured,
+            asked_rate=fmean(model.asked_rate for model in detectors),
+            budget=loosest_budget(detectors),
+            adapts=detectors[0].adapt,
+        )
+    return Score(name, measured)
 
 
 def _for_injection(dataset: Dataset, detector: Detector) -> Dataset:

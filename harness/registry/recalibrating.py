@@ -147,8 +147,8 @@ def _run_of(store: Store, version: ModelVersion) -> Stored | None:
 
 def _asking(result: Result, asked: Asked) -> Result:
     if isinstance(asked, str):
-        return replace(result, false_alarms=asked)
-    return replace(result, false_alarms=None, false_alarm_rate=asked)
+        return replace(result, false_alarms=asked, default_budget=None)
+    return replace(result, false_alarms=None, false_alarm_rate=asked, default_budget=None)
 
 
 def _write_run(store: Store, origin: _Origin, result: Result) -> tuple[Stored, list[str]]:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from sensorbench.adapters.alarms.budget import Budget
 from sensorbench.adapters.catalog import BASELINES, ENTRIES
 from sensorbench.datasets.catalog import is_generated
 from sensorbench.datasets.records import Task
@@ -61,15 +60,8 @@ class Placed:
         return ("untuned " if self.is_better_untuned else "") + self.result.model
 
     @property
-    def overspending(self) -> float:
-        """How many times the false alarms that were asked for it raised."""
-        result, metrics = self.result, self.result.metrics
-        if not result.false_alarms:
-            return metrics.get("false_alarm_rate", 0) / result.false_alarm_rate
-        budget = Budget.parse(result.false_alarms)
-        if budget.is_time:
-            return metrics.get("false_alarms_per_hour", 0) / 3600 * budget.interval
-        return metrics.get("false_incidents", 0) / 1000 * budget.interval
+    def measured(self) -> Measured:
+        return Measured.of(self.result, self.evidence)
 
     @property
     def standing(self) -> str:
@@ -234,8 +226,9 @@ class Contest:
         found = []
         caught = self.winner.result.metrics.get("faults_caught", 1)
         if self.winner.fitness.verdict != "unfit" and caught < 0.5:
-            found.append("It misses most faults. Allowing more false alarms may catch more.")
-        if self.winner.fitness.verdict != "unfit" and self.winner.overspending >= 2:
+            found.append(f"Most faults get no call. {self.winner.measured.catch_remedy}")
+        spent = self.winner.measured.spending
+        if self.winner.fitness.verdict != "unfit" and spent and spent.times >= 2:
             found.append("Its false alarms are well above what you asked for. Try `recalibrate`.")
         untuned, model = max(
             (row.result.metrics.get(f"default_{self.metric}", 0), row.result.model)

@@ -75,21 +75,23 @@ def _alarms(best: Placed) -> str:
         if metrics["faults_caught"] and metrics.get("delay"):
             caught += f", typically after {formats.metric(metrics, 'delay')}"
         caught += "."
+        if "fault_coverage" in metrics:
+            caught += f" It showed {formats.metric(metrics, 'fault_coverage')} of a fault's length."
     return f"{caught} {_false_alarms(best)}" if "false_alarm_rate" in metrics else caught
 
 
 def _false_alarms(best: Placed) -> str:
     """Set what was measured beside what was asked, in the same terms."""
     result, tally = best.result, best.tally
-    budget = Budget.parse(result.false_alarms) if result.false_alarms else None
+    budget = Budget.parse(result.budget) if result.budget else None
     in_time = "false_alarms_per_hour" in result.metrics and (budget is None or budget.is_time)
     tested = tally and (tally.normal_seconds if in_time else tally.normal_rows)
     pace = formats.false_pace(result.metrics, in_time)
     if pace == "none":
-        raised = "no false incident"
+        raised = "no false call"
         raised += f" in {formats.stretch(tested, in_time)} of normal running" if tested else ""
     else:
-        raised = pace.replace("one in", "one false incident in")
+        raised = pace.replace("one in", "one false call in")
         if tally and tally.false > 1 and not best.entry.deviations:
             raised += f" ({tally.false:,} in all)"
     if budget is None:
@@ -99,7 +101,8 @@ def _false_alarms(best: Placed) -> str:
         return f"It raised {raised}. {asked}" if raised else asked
     span = _SPANS.get(round(budget.interval)) if budget.is_time else None
     asked = f"one {span}" if span else f"one in {formats.stretch(budget.interval, budget.is_time)}"
-    words = f"It raised {raised}; you asked for {asked}."
+    aim = "you asked for" if result.false_alarms else "the default allows"
+    words = f"It raised {raised}; {aim} {asked}."
     if pace == "none" and tested and tested < budget.interval:
         words += " The test is too short to confirm that."
     return words

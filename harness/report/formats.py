@@ -80,7 +80,17 @@ def counted(number: float, noun: str) -> str:
 
 def asked(result: Result) -> str:
     """Write the false-alarm rate or the budget that a detector was asked for."""
-    return result.false_alarms or percent(result.false_alarm_rate)
+    return result.budget or percent(result.false_alarm_rate)
+
+
+def expectation(result: Result) -> str:
+    """Say what false alarms to expect of a detector."""
+    if not result.budget:
+        return f"Expect {asked(result)} of normal rows in alarm, while they are like training."
+    count, _, span = result.budget.partition("/")
+    pace = f"one false call per {span}" if count == "1" else f"false calls at {result.budget}"
+    most = "about" if result.false_alarms else "at most"
+    return f"Expect {most} {pace} from a healthy machine that runs as it did in training."
 
 
 def aims(results: Iterable[Result]) -> str:

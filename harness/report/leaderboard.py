@@ -241,7 +241,7 @@ class Leaderboard:
         return [run for entries in self._ranked.values() for each in entries for run in each.seeds]
 
     def _winner(self, entries: list[Averaged]) -> Averaged | None:
-        """Of the fit models that the top one does not decisively lead, take the best by incidents.
+        """Of the fit models that the top one does not decisively lead, take the best by its alarms.
 
         With no fit model, those of unknown fitness compete so, and else the unfit ones.
         """
@@ -251,7 +251,7 @@ class Leaderboard:
             if peers := [each for each in rated if self.fitness[each.run_id].verdict == verdict]:
                 top = self.measured(peers[0])
                 level = [each for each in peers if not top.lead_over(self.measured(each)).decisive]
-                return max(level, key=lambda each: round(self.measured(each).alarm_f1, 12))
+                return max(level, key=lambda each: round(self.measured(each).alarm_merit, 12))
         return None
 
     def _row(self, entry: Averaged, metrics: list[str], varying: list[str]) -> dict[str, object]:

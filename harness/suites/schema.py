@@ -183,7 +183,7 @@ class Suite(Section):
         Annotated[Protocol, BeforeValidator(lambda name: str(name).strip().lower())] | None
     ) = None
     published: Path | None = None
-    false_alarm_rate: Annotated[float, Field(gt=0, lt=1)] = 0.01
+    false_alarm_rate: Annotated[float, Field(gt=0, lt=1)] | None = None
     false_alarms: Annotated[str, AfterValidator(_as_budget)] | None = None
     adapt: bool | None = None
     time_limit: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 4 * 3600.0

@@ -45,7 +45,7 @@ def params(result: Result) -> list[Param]:
         "trials": len(result.trials),
     }
     if result.task == "detection":
-        values |= asked_fields(result.asked)
+        values |= asked_fields(result.budget or result.false_alarm_rate)
     if result.max_buffer is not None:
         values["max_buffer"] = result.max_buffer
     if result.protocol:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from importlib.resources import files
 
-from sensorbench.adapters.alarms.incidents import HOLD_ROWS
 from sensorbench.harness.metrics.incidents import NEAR_ROWS
 from sensorbench.harness.metrics.ranks import LEVEL, MIN_DATASETS, MIN_MODELS
 from sensorbench.harness.metrics.table import BUDGETS, METRICS, PROTOCOL_METRICS, shown
@@ -41,7 +40,6 @@ def to_html(board: Leaderboard, contests: Sequence[Contest]) -> str:
         timeline=timeline,
         shown=shown,
         BUDGETS=BUDGETS,
-        HOLD_ROWS=HOLD_ROWS,
         LEVEL=LEVEL,
         MEANINGS=MEANINGS,
         METRICS=METRICS,

@@ -9,13 +9,16 @@ from sensorbench.adapters.arrays import Flags, Floats, Ints, runs_of
 from sensorbench.adapters.conditioning.conditioner import Conditioner
 from sensorbench.adapters.conditioning.sampling import seconds_of
 from sensorbench.adapters.detectors.base import Detector
+from sensorbench.adapters.detectors.expected import expected_readings, usual_scatter
 from sensorbench.adapters.pipeline.encoding import LARGEST
-from sensorbench.harness.report.pictures import expected, thinning
+from sensorbench.harness.report.pictures import thinning
 from sensorbench.harness.report.pictures.records import Basis, Other, Picture, Sensor, Series
 from sensorbench.harness.text import printable_line
 
 REFERENCE_ROWS = 1000
-"""How many rows before the span a picture can use. It learns from them what to expect."""
+"""How many rows before the span a picture can use. They tell which sensors moved."""
+DEVIATIONS = 2.5
+"""Half the width of the expected band. About one in a hundred normal readings lies outside."""
 CONTEXT_ROWS = (60, 400)
 """The fewest and the most rows shown before the span. Half as many follow it."""
 MOST_SENSORS = 3
@@ -62,7 +65,7 @@ def picture(
     scores, alarms = answers["score"].to_numpy(float), answers["alarm"].to_numpy(bool)
     changed = np.asarray(answers.get("changed", np.zeros(len(rows)))).astype(bool)
     seconds, places = seconds_of(rows), np.arange(len(rows))
-    readings = _readings(detector, rows, seconds)
+    readings, expected = _readings(detector, rows, seconds)
 
     shown = places >= start - before
     if seconds is not None and seconds[-1] > seconds[0] and np.all(np.diff(seconds) >= 0):
@@ -79,8 +82,6 @@ def picture(
     named = [names.index(name) for name in dict.fromkeys(sensors) if name in names]
     moved = [each for each in np.argsort(-strays).tolist() if strays[each] > MOVED]
     chosen = list(dict.fromkeys(named + moved))[:MOST_SENSORS] or [int(strays.argmax())]
-    is_number = [name not in detector.encoder_.channels.words for name in names]
-    calm = readings[:, np.array(is_number) & ~np.isin(np.arange(len(names)), chosen + moved)]
     breaks = thinning.pauses(times, places[shown])
     faulty = np.zeros(len(rows), bool) if anomalous is None else anomalous[used] & shown
     flags = np.column_stack([alarms, changed, faulty])
@@ -88,8 +89,9 @@ def picture(
     others = [each for each in np.argsort(-strays).tolist() if each not in chosen][:MOST_OTHERS]
 
     def sensor(channel: int) -> Sensor:
-        basis, middle, deviation = _band(detector, channel, readings[:, channel], calm, quiet)
-        half, counters = expected.DEVIATIONS * deviation, detector.conditioning_.counters
+        middle, counters = expected[:, channel], detector.conditioning_.counters
+        half = DEVIATIONS * usual_scatter(detector)[channel]
+        basis: Basis = "training" if detector.baseline_.precision is None else "other sensors"
         return Sensor(
             printable_line(names[channel]),
             channel in named,
@@ -117,13 +119,16 @@ def picture(
     )
 
 
-def _readings(detector: Detector, rows: pd.DataFrame, seconds: Floats | None) -> Floats:
-    """Return (time, channel) readings as the detector takes them: counters as their steps."""
+def _readings(
+    detector: Detector, rows: pd.DataFrame, seconds: Floats | None
+) -> tuple[Floats, Floats]:
+    """Return (time, channel) readings as the detector takes them, and what it expected of them."""
     encoder = detector.encoder_
     conditioner = Conditioner(detector.conditioning_, encoder, detector.scaler_, creep=False)
     stretches = conditioner.stretches(encoder.channels.read(rows), seconds)
-    readings = np.concatenate([stretch.readings for stretch in stretches])
-    return np.where(np.abs(readings) <= LARGEST, readings, np.nan)
+    pairs = [expected_readings(detector, stretch, slice(None)) for stretch in stretches]
+    readings, expected = map(np.concatenate, zip(*pairs, strict=True))
+    return np.where(np.abs(readings) <= LARGEST, readings, np.nan), expected
 
 
 def _strays(detector: Detector, readings: Floats, span: slice, quiet: Flags) -> Floats:
@@ -135,18 +140,6 @@ def _strays(detector: Detector, readings: Floats, span: slice, quiet: Flags) -> 
     usual = np.maximum(known.std(axis=0).filled(0), encoder.spread / 2)
     distance = np.sqrt(np.mean(np.nan_to_num(readings[span] - level) ** 2, axis=0))
     return np.asarray(distance / (usual + 1e-6 * np.abs(level) + 1e-12))
-
-
-def _band(
-    detector: Detector, channel: int, own: Floats, calm: Floats, quiet: Flags
-) -> tuple[Basis, Floats, float]:
-    """Return where the expectation comes from, each row's expected reading, and its deviation."""
-    encoder = detector.encoder_
-    if encoder.channels.names[channel] in encoder.channels.words:
-        return "training", np.full(len(own), np.nan), 0.0
-    if fit := expected.from_others(own, calm, quiet):
-        return "other sensors", *fit
-    return "training", np.full(len(own), encoder.typical[channel]), float(encoder.spread[channel])
 
 
 def _other(detector: Detector, channel: int, readings: Floats, kept: Ints) -> Other:
