@@ -28,6 +28,13 @@ class FixedPolicy:
         """Forget all, and take the last of these incidents to be open."""
         self.state = FixedState(0, [*incidents][-1]) if incidents else FixedState()
 
+    def accept(self, incident: int) -> None:
+        """A plain threshold accepts nothing: the next alarm opens another incident."""
+        self.state = FixedState()
+
+    def open_incidents(self) -> list[int]:
+        return [self.state.incident] if self.state.quiet_rows >= 0 else []
+
     def judge(self, alarms: Flags, causes: Ints) -> Judged:
         """Take the next rows' alarms, and the channel behind each."""
         state, count, events = self.state, len(alarms), []

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sensorbench.adapters.alarms.events import Answers
-from sensorbench.adapters.alarms.policy import ALARM
+from sensorbench.adapters.alarms.events import Answers, Event
+from sensorbench.adapters.alarms.policy import ALARM, CALLS
 
 COLUMNS = ["start", "end", "peak", "cause"]
 
@@ -25,10 +25,20 @@ class Incident:
     causes: Counter[str] = field(default_factory=Counter)
     level: int = ALARM
     """The highest that it has reached."""
+    channel: str = ""
+    reading: float | None = None
+    expected: float | None = None
+    """These three are those of its latest call."""
 
     @property
     def cause(self) -> str:
         return self.causes.most_common(1)[0][0]
+
+    def take_call(self, event: Event) -> None:
+        self.level, self.channel = event.level, event.channel
+        self.reading, self.expected = (
+            value if np.isfinite(value) else None for value in (event.reading, event.expected)
+        )
 
 
 class IncidentLog:
@@ -58,8 +68,8 @@ class IncidentLog:
             first = event.row
             if event.kind == "opened":
                 self.open[event.incident] = Incident(labels[first], self.rows + first)
-            elif event.kind == "worse":
-                self.open[event.incident].level = event.level
+            if event.kind in CALLS:
+                self.open[event.incident].take_call(event)
             elif event.kind != "advisory":
                 ended.append(self.open.pop(event.incident))
         self._extend(labels, answers, first, len(answers.scores))
@@ -89,4 +99,6 @@ class IncidentLog:
 def incident_table(incidents: list[Incident]) -> pd.DataFrame:
     """Return the table of `Detector.incidents`."""
     in_order = sorted(incidents, key=lambda one: one.first_row)
-    return pd.DataFrame([[getattr(one, name) for name in COLUMNS] for one in in_order], None, COLUMNS)
+    return pd.DataFrame(
+        [[getattr(one, name) for name in COLUMNS] for one in in_order], None, COLUMNS
+    )

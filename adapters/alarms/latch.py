@@ -93,6 +93,8 @@ class Latches:
     """Since it went on; 0 while it is off."""
     limit: Floats
     """The one that it went on at."""
+    accepted: Floats
+    """Its limits are so many times the usual ones: 1, unless a person has accepted a change."""
     quiet: Floats
     """The time since it was last high, less the setbacks."""
     visits: Floats
@@ -106,7 +108,9 @@ class Latches:
     def start(cls, signals: int) -> "Latches":
         mean, peak, visits, absence, differs = np.zeros((5, signals))
         quiet, timers = np.full(signals, np.inf), np.full(2, np.inf)
-        return cls(mean, peak, np.ones(signals), quiet, visits, absence, differs, timers)
+        return cls(
+            mean, peak, np.ones(signals), np.ones(signals), quiet, visits, absence, differs, timers
+        )
 
     def follow(
         self, sizes: Floats, steps: Floats, limits: Limits, delays: Delays
@@ -132,6 +136,7 @@ def _follow(
     mean: Floats,
     peak: Floats,
     limit: Floats,
+    accepted: Floats,
     quiet: Floats,
     visits: Floats,
     longest_absence: Floats,
@@ -153,8 +158,8 @@ def _follow(
                 # What began to drift as the score rose is the fault, however slight. It keeps the
                 # alarm on when a score that only sees the change has fallen again.
                 came_with_score = peak[score] and differs[at] <= timers[_SCORE_ON] < delays.together
-                limit[at] = drift[at] if came_with_score else 1
-            is_high = size > gross[at] or lasting > limit[at]
+                limit[at] = accepted[at] * (drift[at] if came_with_score else 1)
+            is_high = size > gross[at] * accepted[at] or lasting > limit[at]
             if is_high and not peak[at]:
                 recurs = quiet[at] < delays.recurring
                 visits[at] = visits[at] + 1 if recurs else 0

@@ -16,6 +16,8 @@ CALLS = ("opened", "worse")
 ADVISORY, ALARM = 1, 2
 DOUBLING = 1.9
 """A little under 2, so that noise does not hide a departure that has just doubled."""
+TOLERATED, TOLERATED_SCORE = 1.5, 1.25
+"""An accepted change calls again at so many times what was seen of it. A score grows more slowly."""
 
 
 class Change(NamedTuple):
@@ -80,14 +82,24 @@ class Policy:
             state.latches.peak[self._score], state.latches.quiet[self._score] = 1, 0
             state.latches.timers[:] = 0
 
-    def judge(
-        self, sizes: Floats, steps: Floats, blame: Callable[[int], int]
-    ) -> Judged:
+    def accept(self, incident: int) -> None:
+        """End an incident with no event, and raise the limits of its signals above what they read."""
+        state, latches = self.state, self.state.latches
+        own = np.r_[state.member_of == incident, state.is_score_on]
+        latches.accepted[own] = (np.r_[[TOLERATED] * self._score, TOLERATED_SCORE] * latches.peak)[
+            own
+        ]
+        np.maximum(latches.accepted, 1, out=latches.accepted)
+        latches.peak[own], latches.quiet[own] = 0, np.inf
+        state.member_of[own[:-1]], state.levels[incident], state.is_score_on = -1, 0, False
+
+    def open_incidents(self) -> list[int]:
+        return list(np.flatnonzero(self.state.levels).tolist())
+
+    def judge(self, sizes: Floats, steps: Floats, blame: Callable[[int], int]) -> Judged:
         """Judge the next rows, as `Latches.follow` takes them. `blame` names a score's channel."""
         state = self.state
-        switches, is_odd, changed = state.latches.follow(
-            sizes, steps, self._limits, self.delays
-        )
+        switches, is_odd, changed = state.latches.follow(sizes, steps, self._limits, self.delays)
         levels, causes = np.empty((2, len(sizes)), np.int64)
         clock, first, events = state.clock + steps.cumsum(), 0, []
         for row, own in groupby(switches, lambda switch: switch[0]):
@@ -104,7 +116,14 @@ class Policy:
                     if size == ODD:
                         events.append(Change(row, "advisory", channel, channel, ADVISORY))
                     else:
-                        events.append(self._open(row, channel, max(sizes[row, channel], self._limits.drift[channel]), True))
+                        events.append(
+                            self._open(
+                                row,
+                                channel,
+                                max(sizes[row, channel], self._limits.drift[channel]),
+                                True,
+                            )
+                        )
             events += self._endings(row)
         levels[first:], causes[first:] = self._standing()
         state.clock = clock[-1]
@@ -160,7 +179,7 @@ class Policy:
     def _endings(self, row: int) -> list[Change]:
         """End the incidents that have no channel on. The score keeps the last one, and its own."""
         state, events = self.state, []
-        for incident in np.flatnonzero(state.levels).tolist():
+        for incident in self.open_incidents():
             if incident in state.member_of:
                 continue
             is_last = np.count_nonzero(state.levels) == 1

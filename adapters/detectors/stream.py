@@ -19,6 +19,7 @@ from sensorbench.adapters.conditioning.sampling import seconds_of, times_of
 from sensorbench.adapters.detectors import stream_state
 from sensorbench.adapters.detectors.expected import expected_readings
 from sensorbench.adapters.detectors.scoring import Parts, Scored, Scoring
+from sensorbench.adapters.errors import ModelError
 from sensorbench.adapters.pipeline.encoding import Encoder
 from sensorbench.adapters.pipeline.inputs import CHUNK_CELLS, as_rows
 from sensorbench.adapters.pipeline.scaling import Scaler
@@ -161,6 +162,19 @@ class Stream:
         rows, first = as_rows(rows, self.channels), self._progress.rows
         return self.answers(rows).event_table(times_of(rows), first)
 
+    def open_incidents(self) -> list[str]:
+        """Return the channels by which the open incidents go."""
+        return list(self._names[self._policy.open_incidents()]) if self._policy else []
+
+    def accept(self, incident: str) -> None:
+        """End the open incident of this channel, as a person has found its change harmless.
+
+        That covers what has been seen of it. If the departure grows by half, it calls again.
+        """
+        if not self._policy or incident not in self.open_incidents():
+            raise ModelError(f"No incident of {incident!r} is open.")
+        self._policy.accept(self.channels.index(incident))
+
     def restart_alarms(self, incidents: Mapping[str, int]) -> None:
         """Judge the next rows afresh, with these incidents open: each channel with its level.
 
@@ -224,7 +238,9 @@ class Stream:
         if judged.events:
             rows = np.array([each.row for each in judged.events])
             pairs = zip(*self._expected(step.stretch, rows), strict=True)
-            for (row, kind, channel, incident, level), pair in zip(judged.events, pairs, strict=True):
+            for (row, kind, channel, incident, level), pair in zip(
+                judged.events, pairs, strict=True
+            ):
                 is_word = names[channel] in self._detector.encoder_.channels.words
                 reading, expected = (np.nan if is_word else float(each[channel]) for each in pair)
                 events.append(

@@ -19,7 +19,7 @@ MemoryLimit = Annotated[
     Option(metavar="SIZE", help="Per job, such as 4GB: three quarters of the machine's."),
 ]
 FalseAlarmRate = Annotated[
-    float | None, Option(metavar="R", help="Share of normal rows that may alarm: 0.01.")
+    float | None, Option(metavar="R", help="Share of normal rows that may alarm, such as 0.01.")
 ]
 FalseAlarms = Annotated[
     str | None,

@@ -54,7 +54,7 @@ def command(
 
         if not events:
             raise UsageError("--pictures draws incidents. Add --events.")
-        album = Album(pictures, f"{without_credentials(model_uri)} on new data", min_duration, hold)
+        album = Album(pictures, f"{without_credentials(model_uri)} on new data")
     joining = Events(min_duration, hold, album) if events else None
     reading = read_settings_file(settings)
     asked = rate_or_budget(false_alarm_rate, false_alarms)

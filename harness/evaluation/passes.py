@@ -8,7 +8,6 @@ import copy
 import time
 from collections.abc import Iterator, Sequence
 
-import numpy as np
 import pandas as pd
 
 from sensorbench.adapters.alarms.events import Answers

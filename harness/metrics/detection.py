@@ -90,13 +90,11 @@ def areas(unit: Sequence[Ranked], max_buffer: int) -> dict[str, float]:
 def _counts(recordings: Sequence[Scored]) -> dict[str, float]:
     cells = sum(np.bincount(2 * s.anomalous + s.alarms, minlength=4) for s in recordings)
     quiet, false, missed, caught = np.asarray(cells).tolist()
-    metrics = {}
+    metrics = {"advisories": float(sum(s.advisories for s in recordings))}
     if quiet + false:
         metrics["false_alarm_rate"] = false / (quiet + false)
         changed = sum(np.count_nonzero(s.changed & ~s.anomalous) for s in recordings)
         metrics["changed_share"] = float(changed / (quiet + false))
-    if rows := quiet + false + missed + caught:
-        metrics["advisories"] = 1000 * sum(s.advisories for s in recordings) / rows
     if missed + caught:
         metrics["recall"] = caught / (missed + caught)
         metrics["f1"] = 2 * caught / (2 * caught + false + missed)

@@ -177,7 +177,10 @@ def _alarm_faults(model: Measured, guessing: Measured | None) -> Iterator[Reason
     metrics, caught = model.metrics, model.faults_caught
     share = metrics.get("false_alarm_rate", 0)
     # Faults that recur make one call between them, and are then shown by its alarm.
-    if caught is not None and max(caught, metrics.get("fault_coverage", 0) - share) < FEWEST_NOTICED:
+    if (
+        caught is not None
+        and max(caught, metrics.get("fault_coverage", 0) - share) < FEWEST_NOTICED
+    ):
         text = f"it catches {f'only {caught:.1%}' if caught else 'none'} of the faults"
         yield Reason(text, model.catch_remedy)
     elif caught is not None and guessing and model.alarm_f1 < guessing.alarm_f1:

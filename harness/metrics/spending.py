@@ -29,7 +29,11 @@ class Spending:
 
     @classmethod
     def of_calls(
-        cls, metrics: Mapping[str, float], evidence: Evidence | None, rate: float, budget: str | None
+        cls,
+        metrics: Mapping[str, float],
+        evidence: Evidence | None,
+        rate: float,
+        budget: str | None,
     ) -> "Spending":
         """Take a budget, or the rate of a model that adapts, whose alarms may rightly stay on."""
         pace, asked = metrics.get("false_incidents", 0) / 1000, rate / (OFF_ROWS + 1)
@@ -47,7 +51,10 @@ class Spending:
     ) -> "Spending":
         """Take the rate of a fixed model."""
         caught = metrics.get("faults_caught", metrics.get("event_recall", 0))
-        share, tails = metrics.get("false_alarm_rate", 0), caught * evidence.faults if evidence else 0
+        share, tails = (
+            metrics.get("false_alarm_rate", 0),
+            caught * evidence.faults if evidence else 0,
+        )
         return cls("rows", share, rate, f"{100 * rate:g}%", _normal_rows(evidence), tails)
 
     @property

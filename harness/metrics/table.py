@@ -9,7 +9,7 @@ from typing import Literal, get_args
 from sensorbench.datasets.records import Task
 from sensorbench.harness.records import RANKING_METRIC
 
-Unit = Literal["score", "share", "count", "rows", "seconds", "bytes", "per hour", "per 1,000 rows", "seconds or rows"]
+Unit = Literal["score", "share", "count", "rows", "seconds", "bytes", "per hour", "per 1,000 rows"]
 Place = Literal["terminal", "ui", "page", "card"]
 """The Markdown is the terminal's table. A metric on the card is always a column of the CSV."""
 
@@ -68,10 +68,10 @@ _ROWS = (
     _alarms("false_alarm_rate", "False alarms", "share", "lower", EVERYWHERE),
     _alarms("changed_share", "Changed", "share", "lower", ("ui", "page", "card")),
     _alarms("called_coverage", "Coverage from its own call", "share", "higher", ("page", "card")),
-    _alarms("warning_time", "Warning time", "seconds or rows", "higher", ("card",)),
-    _alarms("warning_rows", "Warning", "rows", "higher", ("page",)),
+    _alarms("warning_time", "Warning time, in seconds or else rows", "count", "higher"),
+    _alarms("warning_rows", "Warning", "rows", "higher", ("page", "card")),
     _alarms("calls_per_catch", "Calls a catch", "score", "lower", ("page", "card")),
-    _alarms("advisories", "Advisories", "per 1,000 rows", "lower", ("page", "card")),
+    _alarms("advisories", "Advisories", "count", "lower", ("page", "card")),
     _alarms("calls", "Calls", "count", "lower"),
     _alarms("caught_by_chance", "Caught by chance", "share", "lower"),
     _alarms("f1", "Row F1", "score", "higher", ("ui", "page", "card")),

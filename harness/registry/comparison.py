@@ -26,7 +26,6 @@ class Score:
         return self.measured.quality or 0
 
 
-
 @dataclass(frozen=True)
 class Comparison:
     """The candidate beside the champion, if there is one, and the baseline."""

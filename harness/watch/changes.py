@@ -1,17 +1,14 @@
 """Standing changes as periods, one for each channel."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sensorbench.adapters.alarms.incidents import HOLD_ROWS
-
-LASTING_ROWS = 300
-"""People are told of a change this old. One that was undone clears within 250 rows."""
+from sensorbench.adapters.alarms.fixed import HOLD_ROWS
 
 
 @dataclass
@@ -21,14 +18,14 @@ class Change:
     first_row: int
     end: str | int
     last_row: int
-    is_told: bool = False
 
 
 class ChangeLog:
     """Joins one machine's `changed` cells. As in an incident, a few rows without end nothing."""
 
     def __init__(self, saved: Sequence[dict[str, Any]] = ()) -> None:
-        self.open = {each["channel"]: Change(**each) for each in saved}
+        names = [each.name for each in fields(Change)]
+        self.open = {each["channel"]: Change(*map(each.__getitem__, names)) for each in saved}
 
     def save(self) -> list[dict[str, Any]]:
         return [vars(change) for change in self.open.values()]
@@ -51,17 +48,6 @@ class ChangeLog:
     def finish(self) -> list[Change]:
         ended, self.open = list(self.open.values()), {}
         return ended
-
-    def newly_lasting(self) -> list[Change]:
-        """Return the open changes that have become old enough to tell of, each only once."""
-        found = [
-            change
-            for change in self.open.values()
-            if not change.is_told and change.last_row - change.first_row + 1 >= LASTING_ROWS
-        ]
-        for change in found:
-            change.is_told = True
-        return found
 
 
 def named_in(cell: str, channels: Sequence[str]) -> list[str]:

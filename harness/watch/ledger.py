@@ -39,6 +39,9 @@ _FORMATS = (
     """CREATE TABLE waiting (machine TEXT PRIMARY KEY, text TEXT, numbers BLOB);
     ALTER TABLE notices ADD COLUMN topic TEXT DEFAULT '';
     REPLACE INTO facts VALUES ('identity', '"' || lower(hex(randomblob(6))) || '"');""",
+    """ALTER TABLE incidents ADD COLUMN level INT DEFAULT 2;
+    ALTER TABLE incidents ADD COLUMN reading REAL;
+    ALTER TABLE incidents ADD COLUMN expected REAL;""",
 )
 """To change the tables, add the SQL that does so. Stored ledgers then take it as they open."""
 
@@ -100,10 +103,11 @@ class Ledger(Database):
 
     def set_incident(
         self, machine: str, incident: Incident, is_open: bool, rows: Block | None, version: str
-    ) -> tuple[int, bool]:
-        """Return the incident's id, and whether it is new. `rows` are its own since last time."""
+    ) -> tuple[int, int]:
+        """Return the incident's id, and its level so far or 0. `rows` are its own since then."""
         key = machine, incident.first_row
-        known = self.value("SELECT id FROM incidents WHERE machine = ? AND first_row = ?", *key)
+        query = "SELECT id, level FROM incidents WHERE machine = ? AND first_row = ?"
+        known, level = next(iter(self.run(query, *key)), (None, 0))
         number = known or self.insert(
             """INSERT INTO incidents (machine, first_row, start, seconds, version, severity)
             VALUES (?, ?, ?, ?, ?, 0)""",
@@ -113,10 +117,11 @@ class Ledger(Database):
         sensors = json.dumps([name for name, _ in incident.causes.most_common()])
         self.run(
             """UPDATE incidents SET last_row = ?, end = ?, peak = ?, severity = max(severity, ?),
-            sensors = ?, open = ? WHERE id = ?""",
-            *(incident.last_row, incident.end, incident.peak, severity, sensors, is_open, number),
+            sensors = ?, open = ?, level = ?, reading = ?, expected = ? WHERE id = ?""",
+            *(incident.last_row, incident.end, incident.peak, severity, sensors, is_open),
+            *(incident.level, incident.reading, incident.expected, number),
         )
-        return number, not known
+        return number, level
 
     def set_change(self, machine: str, change: Change, is_open: bool) -> None:
         self.run(

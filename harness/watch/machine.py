@@ -17,14 +17,11 @@ from sensorbench.adapters.detectors.stream import Stream
 from sensorbench.datasets.reading.times import past_gap
 from sensorbench.harness.watch import notices
 from sensorbench.harness.watch.blocks import Block
-from sensorbench.harness.watch.changes import ChangeLog, named_in
+from sensorbench.harness.watch.changes import ChangeLog
 from sensorbench.harness.watch.ledger import Ledger
 from sensorbench.harness.watch.recent import Owner, Recent
 from sensorbench.harness.watch.troubles import described
 from sensorbench.harness.watch.versions import Version
-
-WARMING_ROWS = 300
-"""A new version's stream first reads so many kept rows, to go on where the old one stopped."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +68,7 @@ class Status:
 class Machine:
     def __init__(self, name: str, saved: dict[str, Any]) -> None:
         self.name, self.status = name, Status(**saved["status"])
-        self._incidents = IncidentLog(saved=saved.get("incidents"))
+        self._incidents = IncidentLog(_by_channel(saved.get("incidents")))
         self._changes = ChangeLog(saved.get("changes", ()))
         self._stream: Stream | None = None
         self._digest = ""
@@ -123,7 +120,8 @@ class Machine:
         """Have a new stream read the rows before its first, which raises nothing."""
         with suppress(Exception):  # A model that refuses them will say so for the rows after them.
             stream = self._ready_stream(context)
-            stream.named_answers(earlier.frame())
+            stream.update(earlier.frame())
+            self._hand_over(stream, context)
             context.ledger.set_stream(self.name, self._digest, self.rows, stream.save())
 
     def begin_anew(self, context: Context) -> None:
@@ -136,7 +134,7 @@ class Machine:
         for change in self._changes.finish():
             context.ledger.set_change(self.name, change, is_open=False)
         for incident in self._incidents.finish():
-            self._record(incident, None, context, standing=[])
+            self._record(incident, None, context, is_open=False)
         self.status.recording_start, self._stream = self.rows, None
         context.ledger.set_stream(self.name, "", self.rows, None)
 
@@ -155,7 +153,7 @@ class Machine:
         ledger, status, labels = context.ledger, self.status, block.labels()
         try:
             stream = self._ready_stream(context)
-            answers, causes, changed = stream.named_answers(block.frame(self._columns))
+            answers = stream.answers(block.frame(self._columns))
         except sqlite3.Error:
             raise
         except Exception as error:  # A user's model may raise anything, and must stop no other.
@@ -163,40 +161,38 @@ class Machine:
             return False
         typical, span = self._scale
         severities = (answers.scores - typical) / span
-        found = np.column_stack([answers.scores, severities, answers.alarms, answers.changed])
+        is_changed = answers.changed.any(axis=1)
+        found = np.column_stack([answers.scores, severities, answers.alarms, is_changed])
         block = replace(block, answers=found)
         ledger.add_block(self.name, block)
         status.severity, status.is_ready = float(severities[-1]), bool(answers.ready[-1])
         status.refusal = ""
 
-        for incident in self._incidents.follow(labels, answers.scores, answers.alarms, causes):
-            ends_at = max(self._incidents.closing_row(incident) - block.first, 0)
-            self._record(incident, block, context, named_in(changed[ends_at], block.channels))
-        if (current := self._incidents.open) and current.last_row >= block.first:
-            self._record(current, block, context, standing=None)
+        ended = self._incidents.follow(labels, answers)
+        for incident in sorted([*ended, *self._incidents.open.values()], key=lambda i: i.first_row):
+            self._record(incident, block, context, is_open=incident not in ended)
 
-        if self._changes.open or answers.changed.any():
+        if self._changes.open or is_changed.any():
+            changed = answers.changed_names(block.channels)
             for change in self._changes.follow(block.first, labels, changed, block.channels):
                 ledger.set_change(self.name, change, is_open=False)
             for change in self._changes.open.values():
                 ledger.set_change(self.name, change, is_open=True)
-            if lasting := self._changes.newly_lasting():
-                ledger.tell(notices.lasting(context.model, self.name, lasting))
         return True
 
     def _record(
-        self, incident: Incident, block: Block | None, context: Context, standing: list[str] | None
+        self, incident: Incident, block: Block | None, context: Context, is_open: bool
     ) -> None:
-        """`standing` is None while the incident is open, and then what has stayed changed."""
+        """Write an incident to the ledger, and tell of what has happened to it since last time."""
         ledger, model = context.ledger, context.model
         own_rows = block and block.between(incident.first_row, incident.last_row + 1)
-        number, is_new = ledger.set_incident(
-            self.name, incident, standing is None, own_rows, context.version.number
+        number, told_level = ledger.set_incident(
+            self.name, incident, is_open, own_rows, context.version.number
         )
-        if is_new:
-            ledger.tell(notices.opened(model, self.name, number, incident))
-        if standing is not None:
-            ledger.tell(notices.closed(model, self.name, number, incident, standing))
+        if incident.level > told_level:
+            ledger.tell(notices.called(model, self.name, number, incident, is_new=not told_level))
+        if not is_open:
+            ledger.tell(notices.closed(model, self.name, number, incident))
 
     def _refuse(self, block: Block, reason: str, context: Context) -> None:
         """Keep the rows, as training on them may be the remedy. The next ones are tried afresh."""
@@ -221,6 +217,9 @@ class Machine:
             self._stream = detector.stream() if is_new else self._warmed(context)
             saved = None if is_new else self._stream.save()
             context.ledger.set_stream(self.name, digest, self.rows, saved)
+        elif set(self._stream.open_incidents()) != set(self._incidents.open):
+            self._hand_over(self._stream, context)  # It was saved before there was a policy.
+            context.ledger.set_stream(self.name, digest, self.rows, self._stream.save())
         return self._stream
 
     def _restored(self, context: Context) -> Stream | None:
@@ -233,25 +232,31 @@ class Machine:
             return None
         stream = self._detector.stream(saved)
         if since:
-            stream.named_answers(since.frame())
+            stream.answers(since.frame())
         return stream
 
     def _warmed(self, context: Context) -> Stream:
-        """Return a new stream that has read the last rows, so that nothing known is news to it."""
-        detector, stream = self._detector, self._detector.stream()
-        kept = self.kept(context, max(self.rows - WARMING_ROWS, self.status.recording_start))
-        if not kept or pd.isna(kept.values).all(axis=0).any():  # as with a channel that is new
-            return stream
-        _, _, changed = stream.named_answers(kept.frame())
-        known = {
-            *self._changes.open,
-            *(self._incidents.open.causes if self._incidents.open else ()),
-        }
-        if set(named_in(changed[-1], kept.channels)) <= known:
-            return stream
-        # It has found what nobody was told of. That must become an incident, and so be news.
-        stream = detector.stream()
-        needed = kept.between(self.rows - (detector.window + detector.smoothing - 2), self.rows)
-        if len(needed):
-            stream.named_answers(needed.frame())
+        """Return a new stream that has read the last rows, to go on where the old one stopped."""
+        stream, first = self._detector.stream(), self.rows - self._detector.context_rows
+        kept = self.kept(context, max(first, self.status.recording_start))
+        if kept and not pd.isna(kept.values).all(axis=0).any():  # as a new channel would be
+            stream.update(kept.frame())
+        self._hand_over(stream, context)
         return stream
+
+    def _hand_over(self, stream: Stream, context: Context) -> None:
+        """Have a stream take over the open incidents. What else it has found becomes news."""
+        incidents = self._incidents.open
+        stream.restart_alarms(
+            {n: one.level for n, one in incidents.items() if n in stream.channels}
+        )
+        for name in set(incidents) - set(stream.open_incidents()):
+            self._record(incidents.pop(name), None, context, is_open=False)
+
+
+def _by_channel(log: dict[str, Any] | None) -> dict[str, Any] | None:
+    """Bring up to date a log of format 2, which held one open incident or none."""
+    if log is None or not isinstance((log["open"] or {"last_row": 0}).get("last_row"), int):
+        return log
+    one = log["open"]
+    return log | {"open": {Counter(one["causes"]).most_common(1)[0][0]: one} if one else {}}

@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple
 
 from sensorbench.adapters.alarms.incidents import Incident
 from sensorbench.harness.text import printable_line
-from sensorbench.harness.watch.changes import Change
 
 MOST_NAMES = 20
 
@@ -19,34 +18,19 @@ class Notice(NamedTuple):
     """What it is about, such as one incident. A pager resolves it at a notice of success."""
 
 
-def opened(model: str, machine: str, number: int, incident: Incident) -> Notice:
-    title = f"{_plain(machine)}: incident opened ({_plain(incident.cause)})"
-    facts = _incident_facts(model, machine, number, incident, Start=_when(incident.start))
-    return Notice("failure", title, facts, f"incident {number}")
+def called(model: str, machine: str, number: int, incident: Incident, is_new: bool) -> Notice:
+    title = f"{_plain(machine)}: incident {'opened' if is_new else 'worse'}"
+    own = {"Start": _when(incident.start), "Level": str(incident.level)}
+    if incident.reading is not None and incident.expected is not None:
+        own["Reading"] = f"{incident.reading:.6g}, expected {incident.expected:.6g}"
+    facts = _incident_facts(model, machine, number, incident, **own)
+    return Notice("failure", f"{title} ({_plain(incident.channel)})", facts, f"incident {number}")
 
 
-def closed(
-    model: str, machine: str, number: int, incident: Incident, standing: Sequence[str]
-) -> Notice:
-    """An alarm also ends when its change becomes a standing one, which is no all-clear."""
+def closed(model: str, machine: str, number: int, incident: Incident) -> Notice:
     times = {"Start": _when(incident.start), "End": _when(incident.end)}
     facts = _incident_facts(model, machine, number, incident, **times)
-    title = f"{_plain(machine)}: incident closed"
-    if not standing:
-        return Notice("success", title, facts, f"incident {number}")
-    still = f"Still different from training: {_listed(standing)}. This will not alarm again."
-    title = f"{title}, but {_listed(standing)} still changed"
-    return Notice("warning", title, f"{facts}\n{still}", f"incident {number}")
-
-
-def lasting(model: str, machine: str, changes: Sequence[Change]) -> Notice:
-    sensors = _listed([change.channel for change in changes])
-    since = _when(min(changes, key=lambda change: change.first_row).start)
-    facts = _lines(Machine=machine, Since=since, Sensors=sensors, Model=model)
-    advice = "Mend the machine, or accept the change and retrain the model."
-    return Notice(
-        "warning", f"{_plain(machine)}: standing change ({sensors})", f"{facts}\n{advice}"
-    )
+    return Notice("success", f"{_plain(machine)}: incident closed", facts, f"incident {number}")
 
 
 def blind(model: str, headline: str, machines_by_reason: Mapping[str, Sequence[str]]) -> Notice:

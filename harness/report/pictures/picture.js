@@ -2,7 +2,7 @@
 
 const BANDS = {
   "other sensors": { note: "against what the other sensors suggest", word: "expected",
-    about: "a linear fit on the other sensors, learned from the quiet rows before" },
+    about: "what the model expects, given the sound sensors" },
   training: { note: "against its usual range in training", word: "usually",
     about: "the sensor's mean in training, give or take 2.5 deviations" },
 };
@@ -78,7 +78,7 @@ function drawPicture(element, picture, { marked = "the incident", title, added =
   addElement(element, "p", "picture-key", [
     isApart ? `Blue shade: ${marked}.${faults.length ? " Amber: a labelled fault." : ""}`
       : `Amber: ${marked}${faults?.length > 1 ? ", and others nearby" : ""}.`,
-    bands.size ? `Grey: ${[...bands].join("; or ")}. It is a guide for the eye; the alarm comes from the score.` : "",
+    bands.size ? `Grey: ${[...bands].join("; or ")}.` : "",
     breaks.length ? "The lines break where no rows came." : "",
     picture.changed.some(Boolean) ? "A lasting change raises one incident, and is then listed as changed." : "",
     sensors.every((each) => each.is_named) ? "" : "“Moved” marks a sensor that strayed most, though the model did not name it.",
