@@ -12,6 +12,8 @@ from sensorbench.adapters.pipeline.regression import usual_ridge
 MOST_RELATED = 128
 """With more columns than this, each is simply expected at its mean."""
 MOST_ISOLATED = 16
+ORDINARY = 3.0
+"""A reading within so many deviations is hardly the culprit if it would have to lie beyond."""
 MOST_CELLS, FOLDS = 2**22, 4
 MARGIN = 2.0
 """A departure is an alarm from so many times the largest in held-out training rows."""
@@ -28,6 +30,7 @@ class Baseline:
     """A normal distribution of the scaled rows, with limits for each column's departure from it."""
 
     mean: Floats
+    deviation: Floats
     precision: Floats | None
     scatter: Floats
     """The standard deviation of a normal departure."""
@@ -56,8 +59,8 @@ class Baseline:
             others = np.delete(rows, fold, axis=0)
             held_out[fold] = rows[fold] - others.mean(axis=0)
             if is_related:
-                precision = _precision(others, deviation)
-                held_out[fold] = held_out[fold] @ (precision / precision.diagonal())
+                own = _precision(others, deviation)
+                held_out[fold] = held_out[fold] @ (own / own.diagonal())
         precision = _precision(rows, deviation) if is_related else None
 
         variance = np.square(held_out).mean(axis=0)
@@ -71,7 +74,9 @@ class Baseline:
         drift = np.maximum(MARGIN * longest, LEAST_SCATTERS * scatter)
         lasting = np.maximum(widening * drift, LEAST_DEVIATIONS * deviation)
         gross = np.maximum(widening * MARGIN * largest, MARGIN * lasting)
-        return cls(mean, precision, scatter, np.maximum(largest, drift), drift, lasting, gross)
+        return cls(
+            mean, deviation, precision, scatter, np.maximum(largest, drift), drift, lasting, gross
+        )
 
     def departures(self, rows: Floats) -> Floats:
         """Return scaled rows minus what is expected of them."""
@@ -84,7 +89,7 @@ class Baseline:
     def _unexplained(self, rows: Floats, is_discounted: bool) -> Floats:
         departures = rows - self.mean
         if self.precision is not None:
-            _unexplained(departures, self.precision, self.largest, is_discounted)
+            _unexplained(departures, self.precision, self.deviation, self.largest, is_discounted)
         return departures
 
 
@@ -94,7 +99,9 @@ def _precision(rows: Floats, deviation: Floats) -> Floats:
 
 
 @kernel(fastmath={"reassoc", "contract", "nnan", "nsz"})
-def _unexplained(rows: Floats, precision: Floats, largest: Floats, is_discounted: bool) -> None:
+def _unexplained(
+    rows: Floats, precision: Floats, deviation: Floats, largest: Floats, is_discounted: bool
+) -> None:
     """Replace centred rows by what the sound columns leave unexplained of each column.
 
     A faulty column would make its fellows look wrong too. So while some column is further off than
@@ -117,6 +124,13 @@ def _unexplained(rows: Floats, precision: Floats, largest: Floats, is_discounted
             for column in range(width):
                 surprise = pulls[column] ** 2 / weights[column]
                 is_off |= surprise > largest[column] ** 2 * precision[column, column]
+                # Where several sensors fail together, a sound one seems to be what is wrong.
+                if (
+                    abs(row[column])
+                    < ORDINARY * deviation[column]
+                    < abs(row[column] - pulls[column] / weights[column])
+                ):
+                    surprise *= 0.01
                 if surprise > most:
                     culprit, most = column, surprise
             if not is_off:

@@ -87,5 +87,6 @@ class Answers(NamedTuple):
         kinds = {"row": int, "kind": str, "channel": str, "level": int}
         table = pd.DataFrame(told, columns=Event._fields).drop(columns="incident")
         table = table.astype(kinds | {"reading": float, "expected": float})
-        table.insert(1, "time", pd.NaT if times is None else times[table["row"].to_numpy()])
+        untimed = np.full(len(table), np.datetime64("NaT", "us"))
+        table.insert(1, "time", untimed if times is None else times[table["row"].to_numpy()])
         return table.assign(row=table["row"] + first_row)

@@ -121,7 +121,8 @@ class Latches:
         have long differed in each row.
         """
         is_odd, changed = np.zeros(len(sizes), np.bool_), np.empty(sizes.shape, np.bool_)
-        switches = _follow(sizes, steps, *limits, delays, *vars(self).values(), is_odd, changed)
+        arguments = [sizes, steps, *limits, delays, *vars(self).values(), is_odd, changed]
+        switches = _follow(*arguments)
         return switches, is_odd, changed
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from sensorbench.adapters.alarms.latch import OFF_ROWS
+from sensorbench.adapters.alarms.latch import DEADBAND, OFF_ROWS, SETBACK
 from sensorbench.adapters.arrays import Floats, runs_of
 from sensorbench.adapters.pipeline.calibration import Calibration
 
@@ -50,7 +50,12 @@ class Peaks:
         if span > PEAK_REACH and len(scores) > FEWEST_SPELLS * span:
             spells = _peaks(scores, span)
         above = runs_of(scores > np.quantile(scores, 0.995), OFF_ROWS)
-        length = OFF_ROWS + (np.median(np.diff(above)) if len(above) else 1)
+        # Normal rows above the deadband put off the end of an alarm.
+        typical, high = np.quantile(scores, [0.5, 0.999])
+        restless = np.mean(scores > typical + DEADBAND / LASTING * (high - typical))
+        length = OFF_ROWS / max(1 - SETBACK * restless, 0.5) + (
+            np.median(np.diff(above)) if len(above) else 1
+        )
         highest, lasting = heights.scores[-1], LASTING if span else 1.0
         ceiling = (highest + gross_fault) / 2 if gross_fault > highest else np.inf
         return cls(heights, len(scores), float(length), float(ceiling), lasting, spells)

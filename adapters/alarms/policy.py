@@ -16,8 +16,8 @@ CALLS = ("opened", "worse")
 ADVISORY, ALARM = 1, 2
 DOUBLING = 1.9
 """A little under 2, so that noise does not hide a departure that has just doubled."""
-TOLERATED, TOLERATED_SCORE = 1.5, 1.25
-"""An accepted change calls again at so many times what was seen of it. A score grows more slowly."""
+TOLERATED = 1.5
+"""An accepted change calls again at so many times what was seen of it."""
 
 
 class Change(NamedTuple):
@@ -83,13 +83,10 @@ class Policy:
             state.latches.timers[:] = 0
 
     def accept(self, incident: int) -> None:
-        """End an incident with no event, and raise the limits of its signals above what they read."""
+        """End an incident with no event, and raise its signals' limits above what they read."""
         state, latches = self.state, self.state.latches
         own = np.r_[state.member_of == incident, state.is_score_on]
-        latches.accepted[own] = (np.r_[[TOLERATED] * self._score, TOLERATED_SCORE] * latches.peak)[
-            own
-        ]
-        np.maximum(latches.accepted, 1, out=latches.accepted)
+        latches.accepted[own] = np.maximum(TOLERATED * latches.peak[own], 1)
         latches.peak[own], latches.quiet[own] = 0, np.inf
         state.member_of[own[:-1]], state.levels[incident], state.is_score_on = -1, 0, False
 

@@ -21,8 +21,8 @@ class ScoreScale(NamedTuple):
 class Signals:
     """Each channel's departure, and then the score. 1 is the limit above which one may not last.
 
-    `owners` has the channel behind each of the baseline's columns, and `constants` the channels that
-    never moved in training. Without a `baseline`, only the score counts.
+    `owners` has the channel behind each of the baseline's columns, and `constants` the channels
+    that never moved in training. Without a `baseline`, only the score counts.
     """
 
     def __init__(

@@ -46,7 +46,9 @@ def _detector(model: Any) -> None:
     reach = np.maximum(np.maximum(watch.high, -watch.low), 1e-9) if watch else middle + 1
     spread = model.encoder_.spread[model.conditioning_.owners(model.encoder_)]
     scatter = np.minimum(spread / model.scaler_.spread, reach) if watch else middle + 1
-    model.baseline_ = _type("baseline")(middle, None, scatter, reach, reach, reach, 2 * reach)
+    model.baseline_ = _type("baseline")(
+        middle, scatter, None, scatter, reach, reach, reach, 2 * reach
+    )
 
 
 def _type(key: str) -> Any:

@@ -74,7 +74,7 @@ def unit_vus_pr(unit: Sequence[Ranked], max_buffer: int) -> float:
     return vus_pr(*_pooled(unit), max_buffer, [len(scored.scores) for scored in unit])
 
 
-def _pooled(unit: Sequence[Ranked]) -> tuple[Flags, Floats, Ints]:
+def _pooled(unit: Sequence[Ranked]) -> tuple[Flags, Floats]:
     return np.concatenate([s.anomalous for s in unit]), np.concatenate([s.scores for s in unit])
 
 
@@ -112,7 +112,11 @@ def _coverage(recordings: Sequence[Scored]) -> dict[str, float]:
             own = alarms[max(call - start, 0) :].sum() if call >= 0 else 0
             shares.append([alarms.any(), alarms.mean(), own / len(alarms)])
     names = "event_recall", "fault_coverage", "called_coverage"
-    return dict(zip(names, np.mean(shares, axis=0).tolist(), strict=True)) if shares else {}
+    return (
+        dict(zip(names, np.array(shares, float).mean(axis=0).tolist(), strict=True))
+        if shares
+        else {}
+    )
 
 
 def _timeliness(recordings: Sequence[Scored]) -> dict[str, float]:

@@ -64,7 +64,7 @@ class Measured:
 
     @property
     def alarm_merit(self) -> float:
-        """Whether it calls for faults and for nothing else, and whether it then keeps showing them."""
+        """Whether it calls for faults and for nothing else, and then keeps showing them."""
         shown = self.metrics.get("called_coverage", 0) - self.metrics.get("false_alarm_rate", 0)
         return self.alarm_f1 + (shown if "called_coverage" in self.metrics else 0)
 

@@ -15,7 +15,7 @@ import pandas as pd
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.harness.watch.blocks import Block
 from sensorbench.harness.watch.intake import Arrivals, Sender
-from sensorbench.harness.watch.machine import WARMING_ROWS, Context, Machine
+from sensorbench.harness.watch.machine import Context, Machine
 from sensorbench.harness.watch.options import WAIT_SECONDS
 from sensorbench.harness.watch.order import KnownRows, Pace, Patience, Queue
 from sensorbench.harness.watch.recent import LATE, is_late
@@ -157,10 +157,11 @@ class Lanes:
             block = replace(block, values=pd.DataFrame(block.values).ffill().to_numpy())
         if not 0 < start - _last_time(lane) <= pace.longest_step:
             lane.begin_anew(context)
-            since = start - WARMING_ROWS * min(pace.step, pace.longest_step)
+            rows = context.version.detector(live.status.unit).context_rows
+            since = start - rows * min(pace.step, pace.longest_step)
             owner = live.owner(context.version)
             if before := context.recent.during(owner, since, np.nextafter(start, -np.inf)):
-                lane.warm(before.between(before.stop - WARMING_ROWS, before.stop), context)
+                lane.warm(before.between(before.stop - rows, before.stop), context)
         counts = lane.take(block, context)
         _count(live, arrivals, Counter(late=counts["scored"], refused=counts["refused"]))
         live.save(context.ledger)

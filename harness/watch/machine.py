@@ -162,7 +162,7 @@ class Machine:
         typical, span = self._scale
         severities = (answers.scores - typical) / span
         is_changed = answers.changed.any(axis=1)
-        found = np.column_stack([answers.scores, severities, answers.alarms, is_changed])
+        found = np.array([answers.scores, severities, answers.alarms, is_changed], np.float64).T
         block = replace(block, answers=found)
         ledger.add_block(self.name, block)
         status.severity, status.is_ready = float(severities[-1]), bool(answers.ready[-1])

@@ -151,6 +151,7 @@ def _incident(row: sqlite3.Row) -> Json:
         "unit": row["machine"].removesuffix(LATE),
         "late": is_late(row["machine"]),
         **{name: row[name] for name in ("start", "end", "peak", "severity", "version", "mark")},
+        **{name: row[name] for name in ("level", "reading", "expected")},
         "cause": sensors[0],
         "sensors": sensors,
         "open": bool(row["open"]),

@@ -39,3 +39,8 @@ def catches(report, start, within=12):
 def names(report, channel):
     """Flags for the rows whose `changed` names the channel."""
     return np.array([channel in text.split(", ") for text in report["changed"]])
+
+
+def calls(model, rows):
+    """The rows at which an operator is called."""
+    return model.events(rows).query("kind in ('opened', 'worse')")["row"].tolist()

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from sensorbench.adapters import ModelError, RowDetector, classifier, detector, labeller, saving
-from sensorbench.adapters.alarms import follower
+from sensorbench.adapters.alarms import baseline, latch
 from sensorbench.adapters.classifiers.hamnn import HamNn
 from sensorbench.adapters.detectors.auto import consensus, expectations
 from sensorbench.adapters.detectors.baselines import ZScore
@@ -61,9 +61,8 @@ def test_changed_constants_leave_a_saved_model_alone(monkeypatch):
     monkeypatch.setattr(expectations, "NEIGHBOURS", 1)
     monkeypatch.setattr(consensus.Auto, "votes", consensus.SHAPE_VOTES)
     monkeypatch.setattr(consensus, "LEAST_THRESHOLD", 0.0)
-    monkeypatch.setattr(
-        follower.Pace.__new__, "__defaults__", tuple(follower.Pace(shortest_alarm=1))
-    )
+    monkeypatch.setattr(latch.Delays.__new__, "__defaults__", (1, 0.1))
+    monkeypatch.setattr(baseline, "MARGIN", 0.1)
     monkeypatch.setattr(calibration.Calibration, "threshold", lambda self, rate: 0.0)
     loaded = saving.loads(saved)
     pd.testing.assert_frame_equal(loaded.report(NEW), expected)

@@ -13,7 +13,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 from sensorbench.adapters import saving
-from sensorbench.adapters.alarms.incidents import IncidentLog
+from sensorbench.adapters.alarms.events import Answers
 from sensorbench.adapters.catalog import BASELINES, ENTRIES
 from sensorbench.adapters.errors import ModelError
 from sensorbench.datasets import load
@@ -103,20 +103,18 @@ def test_rule_2_an_answer_depends_on_nothing_later(task, name):
 
 @every_detector
 @pytest.mark.parametrize("edges", [[0, 1, 2, 3, 10, 59, 60, 61, 75, 160], range(161)], ids=len)
-def test_rule_2_nor_do_alarms_and_incidents_in_chunks_or_row_by_row(name, edges):
+def test_rule_2_nor_do_alarms_and_events_in_chunks_or_row_by_row(name, edges):
     _, model = plain_run("detection", name)
     rows = plant_rows(160, 7)
     rows.loc[60:, "level"] += 15
     rows.loc[120:129, "heat"] += 60
-    whole, stream, log = model.report(rows), model.stream(), IncidentLog()
-    reports = [stream.report(rows.iloc[start:stop]) for start, stop in pairwise(edges)]
-    pd.testing.assert_frame_equal(pd.concat(reports), whole, rtol=1e-4, check_dtype=False)
-    logged = [row for table in [*map(log.add, reports), log.close()] for row in table.to_numpy()]
-    incidents = model.incidents(rows)
-    assert len(incidents) or name == "random"
-    pd.testing.assert_frame_equal(
-        pd.DataFrame(logged, columns=incidents.columns), incidents, rtol=1e-4, check_dtype=False
-    )
+    streams, events = (model.stream(), model.stream()), model.events(rows)
+    parts = [rows.iloc[start:stop] for start, stop in pairwise(edges)]
+    reports = pd.concat(map(streams[0].report, parts))
+    pd.testing.assert_frame_equal(reports, model.report(rows), rtol=1e-4, check_dtype=False)
+    assert "opened" in set(events.kind) or name == "random"
+    found = Answers.joined([streams[1].answers(part) for part in parts]).event_table(None, 0)
+    pd.testing.assert_frame_equal(found, events, rtol=1e-4)
 
 
 @every_detector
@@ -196,13 +194,14 @@ def test_rule_9_simulators_say_what_they_are():
 
 @every_detector
 @pytest.mark.parametrize("rise_rows", [1, 1200], ids=["step", "drift"])
-def test_rule_10_what_no_longer_raises_an_alarm_is_named_as_changed(name, rise_rows):
+def test_rule_10_an_alarm_ends_only_when_its_condition_has(name, rise_rows):
     _, model = plain_run("detection", name)
-    rows = plant_rows(1500, 7)
-    rows["level"] += 30 * np.clip((rows.index - 100) / rise_rows, 0, 1)
+    rows = plant_rows(2600, 7)
+    rows["level"] += 30 * np.clip((rows.index - 100) / rise_rows, 0, 1) * (rows.index < 2000)
     report = model.report(rows)
-    quiet = report[report.alarm == 0]
-    assert (quiet.changed[quiet.score > model.threshold_] != "").all()
-    if name != "random":  # It never looks at the readings, and so has nothing to stop saying.
-        late = quiet.loc[1300:]
-        assert len(late) and all("level" in names.split(", ") for names in late.changed)
+    if name == "random":  # It never looks at the readings.
+        assert report.alarm[1300:2000].mean() < 0.1
+    else:
+        assert report.alarm[100 + rise_rows : 2000].all()
+        assert all("level" in names.split(", ") for names in report.changed[1400:2000])
+        assert report.alarm[2200:].mean() < 0.5

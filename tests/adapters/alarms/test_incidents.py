@@ -1,4 +1,5 @@
 import json
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -9,36 +10,38 @@ from hypothesis import strategies as st
 
 from sensorbench.adapters import ModelError, detector
 from sensorbench.adapters.alarms.budget import Budget
-from sensorbench.adapters.alarms.incidents import IncidentLog, incident_starts
+from sensorbench.adapters.alarms.incidents import IncidentLog, incident_table
 from tests.adapters.plant import plant, starts, timed
 
 
-@given(st.integers(0, 1000), st.floats(0, 0.3), st.lists(st.integers(0, 200), max_size=6))
-def test_incidents_begin_after_more_than_ten_quiet_rows_in_any_chunks(seed, share, cuts):
-    generator = np.random.default_rng(seed)
-    report = pd.DataFrame({"score": generator.random(200), "alarm": generator.random(200) < share})
-    report["cause"] = "a"
-    expected, log = starts(report), IncidentLog()
-    tables = [log.add(report[start:stop]) for start, stop in pairwise([0, *sorted(cuts), 200])]
-    found = [row for table in (*tables, log.close()) for row in table.itertuples()]
-    assert incident_starts(report["alarm"].to_numpy()).tolist() == expected
-    assert [row.start for row in found] == expected
-    for row, stop in zip(found, [*expected[1:], 200], strict=False):
-        alarms = report[row.start : stop].query("alarm")
+@cache
+def one_sensor(adapt):
+    normal = np.random.default_rng(0).normal(size=(2000, 1))
+    return detector("z-score", adapt=adapt, false_alarm_rate=0.01).fit(normal)
+
+
+@given(
+    st.integers(0, 1000),
+    st.floats(0, 0.3),
+    st.lists(st.integers(0, 200), max_size=6),
+    st.booleans(),
+)
+def test_a_saved_log_gives_the_same_incidents_in_any_chunks(seed, share, cuts, adapt):
+    generator, model = np.random.default_rng(seed), one_sensor(adapt)
+    rows = (9 + generator.random((200, 1))) * (generator.random((200, 1)) < share)
+    stream, log, found = model.stream(), IncidentLog(), []
+    for start, stop in pairwise([0, *sorted(cuts), 200]):
+        found += log.follow(range(start, stop), stream.answers(rows[start:stop]))
+        log = IncidentLog(json.loads(json.dumps(log.save())))
+    table, report = incident_table(found + log.finish()), model.report(rows)
+    pd.testing.assert_frame_equal(table, model.incidents(rows))
+    events = model.events(rows)
+    assert table["start"].tolist() == events.query("kind == 'opened'")["row"].tolist()
+    if not adapt:
+        assert table["start"].tolist() == starts(report)
+    for row, stop in zip(table.itertuples(), [*table["start"][1:], 200], strict=False):
+        alarms = report[row.start : stop].query("alarm == 1")
         assert (row.end, row.peak) == (alarms.index[-1], alarms["score"].max())
-
-
-@given(st.integers(0, 1000), st.floats(0, 0.3), st.integers(0, 200))
-def test_a_log_goes_on_from_what_it_saved(seed, share, cut):
-    generator = np.random.default_rng(seed)
-    report = pd.DataFrame({"score": generator.random(200), "alarm": generator.random(200) < share})
-    report["cause"] = generator.choice(["a", "b", "c"], 200)
-    whole, first = IncidentLog(), IncidentLog()
-    expected = [whole.add(report), whole.close()]
-    found = [first.add(report[:cut])]
-    second = IncidentLog(saved=json.loads(json.dumps(first.save())))
-    found += [second.add(report[cut:]), second.close()]
-    assert pd.concat(found).to_numpy().tolist() == pd.concat(expected).to_numpy().tolist()
 
 
 def test_incidents_have_their_times_and_cause():

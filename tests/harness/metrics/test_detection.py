@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as reference
 
+from sensorbench.adapters.arrays import runs_of
 from sensorbench.datasets import Recording
 from sensorbench.harness.metrics import accuracy, macro_f1
 from sensorbench.harness.metrics.detection import Scored, detection_metrics
@@ -14,7 +15,7 @@ def scored(labels, scores, seconds_per_row=None):
     times = seconds_per_row and np.arange(len(labels)) * seconds_per_row
     recording = Recording("r", pd.DataFrame({"x": scores}), times, np.array(labels))
     scores = np.array(scores, float)
-    return Scored(recording, scores, scores > 0.5, scores < 0)
+    return Scored(recording, scores, scores > 0.5, scores < 0, runs_of(scores > 0.5, 10)[:, 0])
 
 
 @given(st.integers(0, 999))
@@ -34,11 +35,18 @@ def test_counts_are_pooled_and_areas_are_averaged(seed):
     assert found["auc_roc"] == pytest.approx(np.mean(areas))
 
 
-def test_events_and_delay():
-    labels = [0, 0, 0, 1, 1, 1, 0, 0, 1, 1, 0]
-    alarms = [1, 1, 0, 0, 0, 1, 0, 1, 0, 0, 0]
+def test_coverage_delay_and_warning():
+    labels, alarms = np.zeros((2, 300), int)
+    labels[50:70] = labels[150:190] = labels[250:260] = 1
+    alarms[55:70] = 1  # called five rows late
+    alarms[120:170] = 1  # stuck on from before, so that it earns no call
     found = detection_metrics([[scored(labels, alarms, 60.0)]], 0)
-    assert (found["event_recall"], found["delay"], found["delay_seconds"]) == (0.5, 2, 120)
+    assert found["event_recall"] == pytest.approx(2 / 3)
+    assert found["fault_coverage"] == pytest.approx((15 / 20 + 20 / 40 + 0) / 3)
+    assert found["called_coverage"] == pytest.approx(15 / 20 / 3)
+    assert (found["delay"], found["delay_seconds"]) == (5, 300)
+    assert (found["warning_rows"], found["warning_time"]) == pytest.approx((14 / 3, 14 * 60 / 3))
+    assert detection_metrics([[scored(labels, alarms)]], 0)["warning_time"] == pytest.approx(14 / 3)
 
 
 def test_false_incidents_are_counted_per_normal_hour():
@@ -65,7 +73,13 @@ def test_an_event_ends_with_its_recording():
 
 def test_data_without_anomalies_gives_the_false_alarms_alone():
     found = detection_metrics([[scored([0] * 4, [0, 1, 0, 0])]], 0)
-    assert found == {"false_alarm_rate": 0.25, "false_incidents": 250, "changed_share": 0}
+    assert found == {
+        "false_alarm_rate": 0.25,
+        "false_incidents": 250,
+        "changed_share": 0,
+        "calls": 1,
+        "advisories": 0,
+    }
 
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("bcd")), min_size=1))

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sensorbench.adapters.arrays import runs_of
 from sensorbench.harness.evaluation.final_fit import finish
 from sensorbench.harness.metrics.incidents import count_incidents, incident_metrics
 from tests.harness.helpers import make_job
@@ -19,7 +20,9 @@ def flags(length, *rows):
 
 
 def measured(*recordings):
-    return incident_metrics(count_incidents(*each) for each in recordings)
+    counted = [count_incidents(faulty, runs_of(alarms, 10)[:, 0]) for faulty, alarms in recordings]
+    names = "incident_f1", "faults_caught", "false_incidents"
+    return {name: value for name, value in incident_metrics(counted).items() if name in names}
 
 
 def naive(recordings):
@@ -60,10 +63,11 @@ def test_an_incident_catches_a_fault_from_ten_rows_either_side(row, caught):
     assert (found["faults_caught"], found["false_incidents"]) == (caught, 10 * (1 - caught))
 
 
-@pytest.mark.parametrize(("second", "incidents"), [(11, 1), (12, 2)])
-def test_more_than_ten_quiet_rows_part_two_incidents(second, incidents):
-    found = measured((np.zeros(1000, bool), flags(1000, 0, second)))
-    assert found == {"false_incidents": incidents}
+def test_chance_is_what_calls_at_random_catch():
+    generator, faulty = np.random.default_rng(0), np.arange(200_000) % 1000 < 100
+    calls = np.flatnonzero(generator.random(len(faulty)) < 0.005)
+    found = incident_metrics([count_incidents(faulty, calls)])
+    assert found["caught_by_chance"] == pytest.approx(found["faults_caught"], abs=0.08)
 
 
 def test_an_alarm_that_is_always_on_catches_nothing():

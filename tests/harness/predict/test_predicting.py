@@ -2,6 +2,7 @@ import io
 import subprocess
 import sys
 import tracemalloc
+from functools import cache
 from itertools import groupby, pairwise
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,7 +16,9 @@ from hypothesis import strategies as st
 from benchmarks.drawing import figure, write_clip
 from sensorbench.adapters import detector, labeller
 from sensorbench.datasets import load
-from sensorbench.harness.predict.events import alarm_events, label_events
+from sensorbench.harness.predict.events import label_events
+from sensorbench.harness.predict.following import Events, Recordings
+from sensorbench.harness.predict.inputs import Part
 from sensorbench.harness.predict.predicting import Events, predict
 from sensorbench.harness.tracking.store import open_store
 from tests.harness.helpers import BIN, activity, gestures, plant, working_in
@@ -242,6 +245,12 @@ def in_batches(table, cuts):
     return [table[start:stop] for start, stop in pairwise(edges)]
 
 
+@cache
+def fixed_on_one_sensor():
+    normal = pd.DataFrame({"x": np.random.default_rng(0).normal(size=2000)})
+    return detector("z-score", adapt=False).fit(normal)
+
+
 CUTS = st.lists(st.integers(0, 40), max_size=8)
 
 
@@ -249,12 +258,15 @@ CUTS = st.lists(st.integers(0, 40), max_size=8)
     st.lists(st.integers(0, 3), min_size=1, max_size=40), CUTS, st.integers(1, 3), st.integers(0, 3)
 )
 def test_alarm_events_do_not_depend_on_the_batches(scores, cuts, least, hold):
-    table = pd.DataFrame({"score": scores, "alarm": np.array(scores) > 1, "cause": "x"})
-    rows = np.flatnonzero(table.alarm)
+    model = fixed_on_one_sensor()
+    table = pd.DataFrame({"x": np.array(scores) * 2.0})
+    rows, heights = np.flatnonzero(np.array(scores) > 1), model.decision_function(table)
     groups = np.split(rows, np.flatnonzero(np.diff(rows) > hold + 1) + 1)
-    expected = [[g[0], g[-1], table.score[g].max(), "x"] for g in groups if len(g) >= least]
-    found = alarm_events(in_batches(table, cuts), least, hold)
-    assert [row for part in found for row in part.to_numpy().tolist()] == expected
+    expected = [[g[0], g[-1], heights[g].max(), "x"] for g in groups if len(g) >= least]
+    recordings = Recordings(lambda unit: model, Events(least, hold), 1)
+    parts = [Part(names={}, unit="", rows=rows, times=None) for rows in in_batches(table, cuts)]
+    found = [*(each for part in parts for each in recordings.answer(part)), *recordings.close()]
+    assert [row for _, part in found for row in part.to_numpy().tolist()] == expected
 
 
 @given(st.text("ab", min_size=1, max_size=40), CUTS, st.integers(1, 3))

@@ -1,4 +1,4 @@
-"""A lasting change raises one incident and then stands, named, without hiding the next fault."""
+"""A stream answers as the whole recording does, and a fixed model by its threshold alone."""
 
 from functools import cache
 from itertools import pairwise
@@ -10,77 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sensorbench.adapters import ModelError, detector, load_model
-from tests.adapters.plant import SENSITIVE, catches, names, plant, starts, timed
+from tests.adapters.plant import plant, timed
 
 
 @cache
 def fitted(name, **parameters):
     return detector(name, false_alarm_rate=0.001, **parameters).fit(plant(3000, 0))
-
-
-@pytest.mark.parametrize("name", SENSITIVE)
-@pytest.mark.parametrize("size", [10, 1000])
-def test_a_lasting_change_raises_one_incident_and_is_then_named(name, size):
-    rows = plant(1500, 1)
-    rows.loc[300:, "b"] += size
-    report = fitted(name).report(rows)
-    assert [row for row in starts(report) if row >= 290] == [300]
-    assert report["cause"][300] == "b"
-    assert report["alarm"][350:].sum() == 0
-    assert ((report["alarm"] == 1) | names(report, "b"))[300:].all()
-    assert set(report["changed"][:290]) == {""}
-    assert (report["changed"][350:] == "b").mean() > 0.9
-
-
-@pytest.mark.parametrize("name", SENSITIVE)
-def test_a_further_change_and_a_fault_elsewhere_are_new_incidents(name):
-    rows = plant(2000, 2)
-    rows.loc[200:, "b"] += 30
-    rows.loc[700:, "b"] += 10
-    rows.loc[1200:1229, "e"] += 7
-    rows.loc[1600:, "d"] -= 8
-    report = fitted(name).report(rows)
-    assert all(catches(report, row) for row in (200, 700, 1200, 1600))
-    assert report["cause"][[204, 704, 1204, 1604]].tolist() == ["b", "b", "e", "d"]
-    assert report["changed"][1900] == "b, d"
-
-
-@pytest.mark.parametrize("name", ["auto", "pca-median", "lof"])
-def test_a_change_that_is_undone_stops_standing_and_is_news_if_it_comes_again(name):
-    rows = plant(2000, 3)
-    rows.loc[200:799, "b"] += 10
-    rows.loc[1400:, "b"] += 10
-    report = fitted(name).report(rows)
-    assert [row for row in starts(report) if row >= 190] == [200, 1400]
-    assert set(report["changed"][1000:1400]) == {""}
-
-
-@pytest.mark.parametrize("name", ["auto", "z-score", "lof"])
-def test_a_brief_fault_is_an_incident_each_time(name):
-    rows = plant(3200, 4)
-    faults = np.arange(200, 3200, 150)
-    rows.loc[(faults[:, None] + np.arange(4)).ravel(), "c"] += 8
-    report = fitted(name).report(rows)
-    assert all(catches(report, row) for row in faults)
-
-
-@pytest.mark.parametrize("name", ["auto", "pca-median"])
-def test_a_sensor_that_turns_noisy_stops_calling(name):
-    rows = plant(3000, 5)
-    rows.loc[200:, "a"] += 4 * np.random.default_rng(0).normal(size=2800)
-    report = fitted(name).report(rows)
-    assert catches(report, 200, within=15)
-    assert len(starts(report)) <= 4
-    assert names(report, "a")[300:].mean() > 0.95
-
-
-@pytest.mark.parametrize("name", ["auto", "z-score", "isolation-forest", "forecast", "shape"])
-@pytest.mark.parametrize("count", [500, 40_000])
-def test_a_drift_of_any_slowness_is_reported(name, count):
-    rows = plant(count, 6)
-    rows[["b", "c"]] += np.linspace(0, 10, count)[:, None]
-    report = fitted(name).report(rows)[-count // 5 :]
-    assert (names(report, "b") & names(report, "c")).all()
 
 
 @pytest.mark.parametrize("name", ["auto", "lof"])
@@ -110,23 +45,6 @@ def test_adapt_can_be_switched_on_a_fitted_model(name):
     rows.loc[100:, "b"] += 8
     switched = detector(name, false_alarm_rate=0.001).fit(plant(3000, 0)).set_params(adapt=False)
     pd.testing.assert_frame_equal(switched.report(rows), fitted(name, adapt=False).report(rows))
-
-
-def test_a_new_word_or_a_moved_constant_is_one_incident():
-    def machine(count, seed):
-        return plant(count, seed).assign(mode=["a", "b"] * (count // 2), gear=3.0, valve=0)
-
-    rows = machine(1600, 1)
-    rows.loc[200:, "gear"] = 4
-    rows.loc[600:, "mode"] = "manual"
-    rows.loc[900:, "gear"] = 9
-    rows.loc[1200:, "valve"] = 1
-    for name in ("auto", "z-score"):
-        report = detector(name, false_alarm_rate=0.001).fit(machine(2000, 0)).report(rows)
-        assert all(catches(report, row) for row in (200, 600, 900, 1200))
-        assert report["cause"][[205, 605, 905, 1205]].tolist() == ["gear", "mode", "gear", "valve"]
-        assert report["alarm"].mean() < 0.06
-        assert report["changed"][1599] == "mode, gear, valve"
 
 
 def test_ready_waits_for_the_window():
