@@ -47,6 +47,8 @@ class Entry:
     horizon: int = 0
     note: str = ""
     front_end: str | None = None
+    inputs: tuple[str, ...] = ()
+    """The channels that its makers name as given to the machine."""
     generated: bool = False
     """Published as a recording, though its authors appear to have generated the rows."""
 
@@ -129,7 +131,13 @@ REAL = (
     Entry("hydraulic", "A hydraulic rig's cycles", field.read, sources.HYDRAULIC),
     Entry("ims", "Bearing rigs run to failure", field.read, sources.IMS),
     Entry("logan_river", "Water-quality sensors in a river", field.read, sources.LOGAN_RIVER),
-    Entry("paderborn", "Bearings under changing load", field.read, sources.PADERBORN),
+    Entry(
+        "paderborn",
+        "Bearings under changing load",
+        field.read,
+        sources.PADERBORN,
+        inputs=("dynamic_load", "static_load", "speed", "temp_room"),
+    ),
     Entry("msl", "Telemetry of a Mars rover", field.read, sources.MSL),
     Entry("smap", "Telemetry of a satellite", field.read, sources.SMAP),
     Entry("smd", "Server machines", field.read, sources.SMD),

@@ -142,6 +142,7 @@ def _real(entry: Entry, source: Source, place: Path, data_dir: Path) -> Dataset:
         simulated=source.simulated,
         horizon=entry.horizon,
         front_end=entry.front_end,
+        inputs=entry.inputs,
         notes=(entry.note,) if entry.note else (),
     )
 

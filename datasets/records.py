@@ -172,6 +172,8 @@ class Dataset:
         For detection: when the machine is on, such as `speed > 100`. Detectors parse it.
     direction : dict of str to {"up", "down"}
         For detection: the channels on which only a rise, or only a fall, is a fault.
+    inputs : tuple of str
+        For detection: the channels that are given to the machine, such as its speed or recipe.
 
     Examples
     --------
@@ -193,6 +195,7 @@ class Dataset:
     reading: dict[str, Any] = field(default_factory=dict)
     running: str | None = None
     direction: dict[str, str] = field(default_factory=dict)
+    inputs: tuple[str, ...] = ()
 
     @property
     def channels(self) -> list[str]:
@@ -209,6 +212,8 @@ class Dataset:
         )
         if self.running or self.direction:
             digest.update(repr((self.running, sorted(self.direction.items()))).encode())
+        if self.inputs:
+            digest.update(repr(sorted(self.inputs)).encode())
         for unit in self.units:
             digest.update(repr((unit.name, len(unit.train), len(unit.test))).encode())
             for recording in (*unit.train, *unit.test, *unit.validation):

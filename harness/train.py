@@ -177,7 +177,10 @@ def _joining(
     like: Any = fleet.bundle.load(manifest.unit(known) if known else manifest.units[0])
     ways = {key: way for key, way in (like.direction or {}).items() if key in dataset.channels}
     dataset = replace(
-        dataset, running=dataset.running or like.running, direction=dataset.direction or ways
+        dataset,
+        running=dataset.running or like.running,
+        direction=dataset.direction or ways,
+        inputs=dataset.inputs or tuple(n for n in like.input_channels() if n in dataset.channels),
     )
     return dataset, suite.overridden(
         false_alarm_rate=None if is_asked else manifest.false_alarm_rate,

@@ -94,6 +94,7 @@ def read_training_files(
         notes=(size, *notes, *(() if excerpt.unit else about_units), *reading_notes(tables)),
         reading=reading,
         direction=settings.directions(paths[0], channels),
+        inputs=settings.input_channels(paths[0], channels),
     )
 
 

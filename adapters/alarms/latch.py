@@ -23,6 +23,8 @@ DEADBAND = 0.85
 longer, and more makes a marginal fault call again and again."""
 SETBACK = 3.0
 """Time above the deadband undoes so many times as much quiet time. Noise need not stop a clear."""
+AFTERMATH = 1.5
+"""Scores are slow to forget a long fault. Soon after one, their limit is so many times as high."""
 GROWTH = 1.05
 """A signal that is on is reported again whenever it passes its peak by this factor."""
 OFF, ODD = 0.0, -1.0
@@ -160,7 +162,10 @@ def _follow(
                 # alarm on when a score that only sees the change has fallen again.
                 came_with_score = peak[score] and differs[at] <= timers[_SCORE_ON] < delays.together
                 limit[at] = accepted[at] * (drift[at] if came_with_score else 1)
-            is_high = size > gross[at] * accepted[at] or lasting > limit[at]
+                spell = timers[_SCORE_ON] - quiet[at]
+                if at == score and quiet[at] < 2 * delays.together < spell:
+                    limit[at] *= AFTERMATH
+            is_high = size > gross[at] * max(accepted[at], limit[at]) or lasting > limit[at]
             if is_high and not peak[at]:
                 recurs = quiet[at] < delays.recurring
                 visits[at] = visits[at] + 1 if recurs else 0

@@ -8,7 +8,8 @@ import numpy as np
 from sensorbench.adapters.alarms.baseline import Baseline
 from sensorbench.adapters.alarms.latch import Limits
 from sensorbench.adapters.arrays import Floats, Ints
-from sensorbench.adapters.conditioning.conditioner import Stretch
+from sensorbench.adapters.conditioning.conditioner import Conditioning, Stretch
+from sensorbench.adapters.pipeline.encoding import Encoder
 
 
 class ScoreScale(NamedTuple):
@@ -21,19 +22,19 @@ class ScoreScale(NamedTuple):
 class Signals:
     """Each channel's departure, and then the score. 1 is the limit above which one may not last.
 
-    `owners` has the channel behind each of the baseline's columns, and `constants` the channels
-    that never moved in training. Without a `baseline`, only the score counts.
+    Without a `baseline`, only the score counts.
     """
 
     def __init__(
         self,
         baseline: Baseline | None,
         scale: ScoreScale,
-        channels: int,
-        owners: Ints,
-        constants: Ints,
+        conditioning: Conditioning,
+        encoder: Encoder,
     ) -> None:
-        self._baseline, self._channels, self._constants = baseline, channels, constants
+        channels, owners = len(encoder.typical), conditioning.owners(encoder)
+        self._baseline, self._channels = baseline, channels
+        self._constants, self._inputs = conditioning.constants, conditioning.inputs
         self._typical = min(scale.typical, scale.lasting - 1e-9)
         self._span = scale.lasting - self._typical
         self._by_channel = _joiner(owners, channels)
@@ -43,6 +44,8 @@ class Signals:
             limits[:, owners] = self._by_channel(own)[:, owners]
         limits[0, -1] = (scale.threshold - self._typical) / self._span
         self.limits = Limits(*limits)
+        if self._inputs:  # Far outside training, an input is odd, and never more.
+            self.limits.odd[self._inputs.channels] = 0.25
 
     def sizes(self, stretch: Stretch, scores: Floats) -> Floats:
         """Return (time, signal). A reading that training never saw the like of is a gross one."""
@@ -52,10 +55,12 @@ class Signals:
             sizes = self._by_channel(self._baseline.sizes(stretch.rows))
             if stretch.surprises.any():
                 surprises = 2 * self.limits.gross[:-1] * stretch.surprises
-                if stretch.moves is not None:  # A constant's moves count in units of its first.
-                    moves = np.abs(stretch.moves)
-                    surprises[:, self._constants] *= np.where(moves, np.exp2(moves) - 1, 1)
+                if self._constants and stretch.moves is not None:
+                    moves = np.abs(stretch.moves)  # They count in units of the first one.
+                    surprises[:, self._constants.channels] *= np.where(moves, np.exp2(moves) - 1, 1)
                 np.maximum(sizes[:, :-1], surprises, out=sizes[:, :-1])
+        if self._inputs and stretch.explained is not None:
+            sizes[:, self._inputs.channels] = 0.5 * self._inputs.are_far(stretch.explained)
         sizes[:, -1] = np.maximum(scores - self._typical, 0) / self._span
         return sizes
 

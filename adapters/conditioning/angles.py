@@ -10,7 +10,9 @@ from sensorbench.adapters.arrays import Flags, Floats, Ints
 
 _CIRCLES = ((-np.pi, 2 * np.pi), (0.0, 2 * np.pi), (-180.0, 360.0), (0.0, 360.0))
 """(lowest reading, full turn), in radians and in degrees."""
-_NAME = re.compile(r"angle|heading|yaw|bearing|azimuth|direction|course|theta", re.IGNORECASE)
+_NAME = re.compile(
+    r"angle|heading|yaw|(gps|compass).?bearing|azimuth|direction|course|theta", re.IGNORECASE
+)
 NEAR_SEAM = 0.1
 """A wrap leads from within this share of a turn of one end to within as much of the other."""
 

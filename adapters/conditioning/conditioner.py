@@ -14,6 +14,8 @@ from sensorbench.adapters.conditioning.angles import Angles
 from sensorbench.adapters.conditioning.constants import Constants, ConstantsState
 from sensorbench.adapters.conditioning.counters import to_steps
 from sensorbench.adapters.conditioning.direction import OneSided
+from sensorbench.adapters.conditioning.features import InputsState
+from sensorbench.adapters.conditioning.inputs import Inputs
 from sensorbench.adapters.conditioning.rare_states import RareStates
 from sensorbench.adapters.conditioning.running import Running
 from sensorbench.adapters.conditioning.sampling import CHANGED_STEPS, MOST_STEPS, Sampling, spelt
@@ -36,6 +38,7 @@ class Conditioning:
     one_sided: OneSided | None = None
     by_event: Flags | None = None
     """Channels of words, such as a door's, which may have nothing to report for a whole day."""
+    inputs: Inputs | None = None
 
     def owners(self, encoder: Encoder) -> Ints:
         """Return the channel behind each column of the scaled rows."""
@@ -65,6 +68,8 @@ class Stretch(NamedTuple):
     """Whether the rows before these say nothing about them."""
     steps: Floats | None = None
     """The seconds from the row before to each row, if the rows have times."""
+    explained: Floats | None = None
+    """(time, channel): what `Inputs.take_out` has taken from the readings."""
 
 
 @dataclass
@@ -78,6 +83,7 @@ class ConditionerState:
     last_second: float = np.nan
     is_running: bool = True
     was_idle: bool = True
+    inputs: InputsState | None = None
     odd_run: int = 0
     """As `Sampling.odd_runs` counts."""
 
@@ -98,6 +104,7 @@ class Conditioner:
             np.zeros(width),
             np.empty(0),
             np.ones(width, np.bool_),
+            inputs=conditioning.inputs.features.start() if conditioning.inputs else None,
         )
 
     def require_same_step(self, seconds: Floats) -> None:
@@ -145,6 +152,9 @@ class Conditioner:
         if conditioning.counters is not None:
             totals = state.last_total, state.total_age
             to_steps(numbers, conditioning.counters, after_gap, ticks, *totals)
+        explained = None
+        if conditioning.inputs and state.inputs:
+            explained = conditioning.inputs.take_out(numbers, state.inputs)
         if conditioning.rare_states:
             idle |= conditioning.rare_states.matches(numbers)
         edges = [0, len(numbers)]
@@ -152,6 +162,8 @@ class Conditioner:
             edges[1:1] = (np.flatnonzero(after_gap[1:] | (idle[1:] != idle[:-1])) + 1).tolist()
         for start, stop in pairwise(edges):
             stretch = self._stretch(numbers[start:stop], bool(idle[start]), bool(after_gap[start]))
+            if explained is not None:
+                stretch = stretch._replace(explained=explained[start:stop])
             yield stretch if steps is None else stretch._replace(steps=steps[start:stop])
 
     def _stretch(self, numbers: Floats, is_idle: bool, after_gap: bool) -> Stretch:

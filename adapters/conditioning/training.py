@@ -14,6 +14,7 @@ from sensorbench.adapters.conditioning.constants import Constants
 from sensorbench.adapters.conditioning.counters import find_counters, to_steps
 from sensorbench.adapters.conditioning.direction import OneSided
 from sensorbench.adapters.conditioning.findings import Cells, mask_of
+from sensorbench.adapters.conditioning.inputs import Inputs, likely_inputs, places_of
 from sensorbench.adapters.conditioning.rare_states import RareStates, find_stops
 from sensorbench.adapters.conditioning.running import Running
 from sensorbench.adapters.conditioning.sampling import CHANGED_STEPS, Sampling, seconds_of
@@ -55,9 +56,10 @@ def prepare(
     screening: bool,
     running: str | None,
     direction: Mapping[str, str] | None,
+    inputs: Sequence[str] = (),
 ) -> Training:
     """Return the training rows. The other arguments are the detector's parameters."""
-    cleaned = _clean(list(recordings), screening, running)
+    cleaned = _clean(list(recordings), screening, running, tuple(inputs))
     conditioning, encoder = cleaned.conditioning, cleaned.encoder
     encoded = [
         conditioning.columns(encoder.encode_numbers(part, encoder.start())[0], encoder)
@@ -76,7 +78,9 @@ def prepare(
 
 
 @shared
-def _clean(recordings: list[Rows], screening: bool, running: str | None) -> Cleaned:
+def _clean(
+    recordings: list[Rows], screening: bool, running: str | None, inputs: tuple[str, ...]
+) -> Cleaned:
     channels = Channels.fit(recordings)
     numbers = np.ascontiguousarray(np.concatenate([channels.read(rows) for rows in recordings]))
     holds_words = np.array([name in channels.words for name in channels.names])
@@ -98,6 +102,12 @@ def _clean(recordings: list[Rows], screening: bool, running: str | None) -> Clea
     width = len(screened)
     ticks = sampling.ticks(steps) if sampling else np.ones(len(steps))
     to_steps(numbers, counters, restarts, ticks, np.full(width, np.nan), np.zeros(width))
+
+    explaining = None
+    if inputs:
+        given, is_plain = places_of(inputs, channels), ~holds_words
+        is_plain[given] = is_plain[angles.channels[angles.goes_round] if angles else []] = False
+        explaining = Inputs.fit(numbers, np.isinf(steps), runs, channels, given, is_plain)
 
     places = np.flatnonzero(runs)
     starts = np.flatnonzero(restarts[runs] | (np.diff(places, prepend=-2) > 1))
@@ -124,8 +134,14 @@ def _clean(recordings: list[Rows], screening: bool, running: str | None) -> Clea
         RareStates.fit(numbers, findings.states, normal),
         constants if len(constants.channels) else None,
         by_event=holds_words if channels.words else None,
+        inputs=explaining,
     )
     told = notes.describe(channels.names, recordings, conditioning, findings)
+    if screening and not inputs and (likely := likely_inputs(numbers[normal], channels)):
+        told += (
+            f"Other channels follow {', '.join(likely[:8])}. If these are given to the machine, "
+            "name them as `inputs`: they then explain the others, and raise no alarm.",
+        )
     return Cleaned(conditioning, encoder, readings, told)
 
 

@@ -95,7 +95,7 @@ class Alarming(Model):
             return max(self.calibration_.threshold(self._rate), least)
         peaks = self._peaks()
         threshold = max(peaks.threshold(self._rows_per_call()), least)
-        if self.false_alarms is None and self.false_alarm_rate is None and self.notices_surprises:
+        if self.notices_surprises and self._is_wary():
             usual = max(peaks.threshold(USUAL_PEAK_ROWS), self.least_threshold(FIXED_RATE))
             margin = peaks.lasting * (LEAST_MARGIN + FIELD_MARGIN / np.sqrt(self.training_windows_))
             wary = self.typical_score_ + margin * (usual - self.typical_score_)
@@ -110,6 +110,18 @@ class Alarming(Model):
         """Return the budget of false calls that the fitted model keeps to; None for a rate."""
         if self.false_alarms is not None or self.false_alarm_rate is not None or not self.adapt:
             return self.false_alarms
+        return self._default_budget()
+
+    def _is_wary(self) -> bool:
+        """Tell whether the budget is the default or a stricter one, which so is never noisier."""
+        sampling, budget = self.conditioning_.sampling, self.budget()
+        if self.false_alarms is None or not self.adapt:
+            return budget is not None and self.adapt
+        asked, usual = Budget.parse(budget), Budget.parse(self._default_budget())
+        step = sampling.step if sampling else None
+        return asked.rows(step) > usual.rows(step) or (asked.is_time and asked == usual)
+
+    def _default_budget(self) -> str:
         sampling = self.conditioning_.sampling
         if sampling is None:
             return f"1/{FEWEST_ROWS_PER_CALL} rows"
@@ -169,14 +181,9 @@ class Alarming(Model):
         """Return what turns one recording into alarms, for a model that adapts."""
         typical, threshold = self.typical_score_, self.threshold_
         lasting = min(typical + (threshold - typical) / self._peaks().lasting, threshold)
-        constants = self.conditioning_.constants
-        signals = Signals(
-            self.baseline_ if self.notices_surprises else None,
-            ScoreScale(typical, lasting, threshold),
-            len(self.encoder_.typical),
-            self.conditioning_.owners(self.encoder_),
-            constants.channels if constants else np.empty(0, np.int64),
-        )
+        baseline = self.baseline_ if self.notices_surprises else None
+        scale = ScoreScale(typical, lasting, threshold)
+        signals = Signals(baseline, scale, self.conditioning_, self.encoder_)
         delays = self.delays_.within(self._rows_per_call(), is_rate=self.budget() is None)
         return Policy(signals.limits, delays), signals
 

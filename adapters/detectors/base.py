@@ -3,7 +3,7 @@
 condition -> encode -> scale -> the model's own score -> smoothing -> policy -> events
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -61,6 +61,9 @@ class Detector(Alarming):
     screen
         Whether to look through the training rows for wild cells, likely faults, rare states,
         counters and angles. `notes_` names what is found. If false, the rows are taken as they are.
+    inputs
+        The channels that are given to the machine, such as speed, load, recipe or weather. They
+        explain the others, and never raise an alarm.
     direction
         The channels that are a worry in one direction only, as in {"errors": "up", "oil": "down"}.
     running
@@ -106,6 +109,7 @@ class Detector(Alarming):
     scaling: str = "standard"
     smoothing: int = 1
     screen: bool = True
+    inputs: Sequence[str] | None = None
     direction: Mapping[str, str] | None = None
     running: str | None = None
     random_state: int = 0
@@ -157,6 +161,8 @@ class Detector(Alarming):
                 raise ModelError(f"{name} must be True or False, not {getattr(self, name)!r}.")
         if not isinstance(self.direction, Mapping | None):
             raise ModelError("direction must name channels and ways, as in {'errors': 'up'}.")
+        if not isinstance(self.inputs, Sequence | None):
+            raise ModelError("inputs must be a list of channels, as in ['speed', 'ambient'].")
         if not isinstance(self.running, str | None):
             raise ModelError("running must be a condition, as in 'speed > 100'.")
 
@@ -174,7 +180,9 @@ class Detector(Alarming):
         """
         self.check_parameters()
         recordings = [recording for recording in as_recordings(rows) if len(recording)]
-        training = prepare(recordings, self.scaling, self.screen, self.running, self.direction)
+        settings = self.scaling, self.screen, self.running, self.direction
+        inputs = [self.inputs] if isinstance(self.inputs, str) else self.inputs
+        training = prepare(recordings, *settings, inputs or ())
         # An earlier fit must not seem to hold if this one fails, or sets no threshold.
         for name in ("encoder_", "calibration_", "repair_", "kept_threshold_", "reach_"):
             self.__dict__.pop(name, None)
@@ -192,6 +200,11 @@ class Detector(Alarming):
     def offline(self) -> bool:
         """Whether the fitted model needs a whole recording at once, and so cannot run live."""
         return bool(self.reach_.offline_reason)
+
+    def input_channels(self) -> tuple[str, ...]:
+        """Return the fitted model's `inputs`, as the training rows spelt them."""
+        inputs, names = self.conditioning_.inputs, self.encoder_.channels.names
+        return tuple(names[each] for each in inputs.channels) if inputs else ()
 
     def scoring_notes(self) -> tuple[str, ...]:
         """Return what was found out about how the fitted model scores, and what follows from it."""
@@ -310,7 +323,7 @@ class Detector(Alarming):
         return _join([self.replay(part).report(part) for part in as_recordings(rows)])
 
     def expected(self, rows: Any) -> pd.DataFrame:
-        """Return rows by channels: what each channel should read, given the sound ones.
+        """Return rows by channels: what each channel should read, given the inputs and the others.
 
         Parameters
         ----------

@@ -25,8 +25,8 @@ def expected_readings(
 ) -> tuple[Floats, Floats]:
     """Return the (time, channel) readings of some of a stretch's rows, and the expected ones.
 
-    A counter's are its rise per row. Nothing is expected of words, of an angle that goes
-    right round, or of a machine that is off.
+    A counter's are its rise per row, and an input is expected within its range in training.
+    Nothing is expected of words, of an angle that goes right round, or of a machine that is off.
     """
     encoder, scaler = detector.encoder_, detector.scaler_
     readings = stretch.readings[rows].copy()
@@ -38,6 +38,11 @@ def expected_readings(
         columns = scaled - detector.baseline_.departures(scaled)
         expected[:, owners] = scaler.centre + scaler.spread * columns
         expected[:, np.bincount(owners, minlength=len(is_word)) > 1] = np.nan
+    if (inputs := detector.conditioning_.inputs) and stretch.explained is not None:
+        explained = stretch.explained[rows]
+        readings, expected = readings + explained, expected + explained
+        readings[:, inputs.channels] = given = explained[:, inputs.channels]
+        expected[:, inputs.channels] = np.minimum(np.maximum(given, inputs.low), inputs.high)
     expected[:, is_word] = np.nan
     return readings, expected
 

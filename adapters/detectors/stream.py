@@ -217,15 +217,22 @@ class Stream:
         policy, scored, stretch = self._policy, step.scored, step.stretch
         if policy is None or scored is None:
             return None
-        blame = self._led(step, scored.blame)
+        led = self._led(step, scored.blame)
+
+        def blame(rows: Ints) -> Ints:
+            parts = led(rows)
+            if inputs := self._detector.conditioning_.inputs:
+                parts[:, inputs.channels] = -np.inf
+            return np.asarray(parts.argmax(axis=1))
+
         if isinstance(policy, FixedPolicy):
             alarms, causes = step.scores > self._threshold, np.full(len(step.scores), -1)
             if names_causes and alarms.any():
-                causes[alarms] = blame(np.flatnonzero(alarms)).argmax(axis=1)
+                causes[alarms] = blame(np.flatnonzero(alarms))
             return policy.judge(alarms, causes)
         sizes = self._signals.sizes(stretch, scored.scores)
         steps = policy.delays.steps(stretch.steps, len(sizes))
-        judged = policy.judge(sizes, steps, lambda at: int(blame(np.array([at])).argmax()))
+        judged = policy.judge(sizes, steps, lambda at: int(blame(np.array([at]))[0]))
         if stretch.crept is not None and (constants := self._detector.conditioning_.constants):
             judged.changed[:, constants.channels] |= stretch.crept
         self._progress.changed = judged.changed[-1].copy()

@@ -34,6 +34,7 @@ def upgrade(model: object, known_answers: KnownAnswers | None) -> None:
 
 def _detector(model: Any) -> None:
     state = vars(model)
+    state.setdefault("inputs", None)
     watch = state.pop("watch_", None)
     for name in ("pace_", "usual_evidence_", "fixed_ratio_"):
         state.pop(name, None)

@@ -31,6 +31,8 @@ _PLACES = {
     "angles": "conditioning.angles.Angles",
     "conditioning": "conditioning.conditioner.Conditioning",
     "constants": "conditioning.constants.Constants",
+    "inputs": "conditioning.inputs.Inputs",
+    "input-features": "conditioning.features.Features",
     "one-sided": "conditioning.direction.OneSided",
     "rare-states": "conditioning.rare_states.RareStates",
     "rounding": "conditioning.rounding.Rounding",

@@ -78,6 +78,7 @@ def load(path: Path) -> Dataset:
         front_end=front_end or settings.front_end,
         running=settings.running,
         direction=settings.directions(source, list(parts["train"][0].rows.columns)),
+        inputs=settings.input_channels(source, list(parts["train"][0].rows.columns)),
         reading=stored_reading(tables, root),
         notes=(
             *_summary(task, parts),

@@ -95,6 +95,7 @@ class Settings(Section):
     horizon: int = Field(default=0, ge=0)
     max_buffer: int | None = Field(default=None, ge=0)
     running: str | None = None
+    inputs: Names = ()
     direction: dict[str, Annotated[Literal["up", "down"], ANY_CASE]] = Field(default_factory=dict)
 
     sql: str | None = Field(default=None, repr=False)
@@ -152,13 +153,17 @@ class Settings(Section):
 
     def directions(self, source: object, channels: list[str]) -> dict[str, str]:
         """Return `direction` with each channel spelt as the data spells it."""
-        directions: dict[str, str] = {}
-        for name, direction in self.direction.items():
-            channel = find(name, channels)
-            if channel is None:
-                raise DataError(
-                    f"{source}: `direction` names {name!r}, which is no channel; "
-                    f"{suggestion(name, channels)}"
-                )
-            directions[channel] = direction
-        return directions
+        return {_channel(source, "direction", n, channels): w for n, w in self.direction.items()}
+
+    def input_channels(self, source: object, channels: list[str]) -> tuple[str, ...]:
+        """Return `inputs` as the data spells them."""
+        return tuple(_channel(source, "inputs", name, channels) for name in self.inputs)
+
+
+def _channel(source: object, setting: str, name: str, channels: list[str]) -> str:
+    if (channel := find(name, channels)) is None:
+        raise DataError(
+            f"{source}: `{setting}` names {name!r}, which is no channel; "
+            f"{suggestion(name, channels)}"
+        )
+    return channel

@@ -129,6 +129,7 @@ def judged_recordings(dataset: Dataset) -> tuple[list[list[Recording]], bool]:
             INJECTION_SEED,
             running=own_running(dataset.running, dataset, unit.train),
             direction=dataset.direction,
+            inputs=dataset.inputs,
         )
         for unit in dataset.units
     ], True

@@ -138,6 +138,7 @@ def _for_injection(dataset: Dataset, detector: Detector) -> Dataset:
         units=tuple(map(_unlabelled, dataset.units)),
         running=dataset.running or detector.running,
         direction=dataset.direction or ways,
+        inputs=dataset.inputs or detector.input_channels(),
     )
 
 

@@ -58,15 +58,19 @@ def with_faults(
     mix: Mix = EVIDENT,
     running: str | None = None,
     direction: Mapping[str, str] | None = None,
+    inputs: Sequence[str] = (),
 ) -> list[Recording]:
     """Return labelled copies of normal recordings, several where one has room for few faults.
 
-    Faults lie where the machine is `running`, and push a channel in its `direction`.
+    Faults lie where the machine is `running`, and push a channel in its `direction`. They spare
+    the `inputs`.
     """
     is_on, switch = _running_rows(recordings, running)
     everything = pd.concat([recording.rows for recording in recordings])[np.concatenate(is_on)]
     everything = everything.replace([np.inf, -np.inf], np.nan)
-    moving = everything.loc[:, (everything.nunique() > 1) & (everything.columns != switch)]
+    moving = everything.loc[
+        :, (everything.nunique() > 1) & ~everything.columns.isin([switch, *inputs])
+    ]
     if moving.empty:
         raise DataError("No channel moves in the normal data, so no fault can be injected.")
     spreads = (mix.least_size * moving.select_dtypes("number").std()).to_dict()

@@ -13,7 +13,7 @@ from sensorbench.adapters.space import Space
 from sensorbench.adapters.storage.keys import OWN
 from sensorbench.datasets.records import Dataset, Recording
 from sensorbench.harness.records import Job, ModelSpec
-from sensorbench.harness.tuning.machines import normal_rows, own_direction, own_running
+from sensorbench.harness.tuning.machines import lacks, normal_rows, own_direction, own_running
 
 
 def build(job: Job, tuned: dict[str, Any], train: Sequence[Recording] = ()) -> Model:
@@ -29,6 +29,7 @@ def build(job: Job, tuned: dict[str, Any], train: Sequence[Recording] = ()) -> M
             "false_alarms": job.false_alarms,
             "running": dataset.running,
             "direction": dataset.direction or None,
+            "inputs": list(dataset.inputs) or None,
         }
     if dataset.horizon:
         settings["horizon"] = dataset.horizon
@@ -38,6 +39,8 @@ def build(job: Job, tuned: dict[str, Any], train: Sequence[Recording] = ()) -> M
     if train and dataset.task == "detection":
         settings["running"] = own_running(settings["running"], dataset, train)
         settings["direction"] = own_direction(settings["direction"], dataset, train)
+        if isinstance(inputs := settings["inputs"], list):
+            settings["inputs"] = [name for name in inputs if not lacks(dataset, train, name)]
     return create(dataset.task, job.model.name, **settings)
 
 

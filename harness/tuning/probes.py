@@ -126,8 +126,12 @@ def _injected(
         rest, held_out = blocks[fold % len(blocks)]
         sample, seed = _spread(held_out, HELD_OUT_ROWS, 2), int(generator.integers(2**31))
         try:
-            judged = with_faults(sample, seed, FAULTS, SUBTLE, running, dataset.direction)
-            brief = with_faults(sample, seed, FAULTS, BRIEF, running, dataset.direction)
+            judged = with_faults(
+                sample, seed, FAULTS, SUBTLE, running, dataset.direction, dataset.inputs
+            )
+            brief = with_faults(
+                sample, seed, FAULTS, BRIEF, running, dataset.direction, dataset.inputs
+            )
         except DataError:
             continue  # nothing moves in this block
         if any(each.faults for each in judged) and any(each.faults for each in brief):

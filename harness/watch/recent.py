@@ -81,6 +81,7 @@ class Recent:
             "words": list(dict.fromkeys(word for unit in manifest.units for word in unit.words)),
             "max_gap": layout.max_gap,
             "running": detector.running,
+            "inputs": list(detector.input_channels()),
             "direction": dict(detector.direction or {}),
         }
         text = yaml.safe_dump(

@@ -31,7 +31,7 @@ _BUILT_IN = {
     for entries in ENTRIES.values()
     for entry in entries
 }
-_SET_BY_A_JOB = ("false_alarm_rate", "false_alarms", "adapt", "running", "direction")
+_SET_BY_A_JOB = ("false_alarm_rate", "false_alarms", "adapt", "running", "direction", "inputs")
 _PICKLED = """import base64
 import pickle
 

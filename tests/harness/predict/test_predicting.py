@@ -17,7 +17,7 @@ from benchmarks.drawing import figure, write_clip
 from sensorbench.adapters import detector, labeller
 from sensorbench.datasets import load
 from sensorbench.harness.predict.events import label_events
-from sensorbench.harness.predict.following import Events, Recordings
+from sensorbench.harness.predict.following import Recordings
 from sensorbench.harness.predict.inputs import Part
 from sensorbench.harness.predict.predicting import Events, predict
 from sensorbench.harness.tracking.store import open_store
