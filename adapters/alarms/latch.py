@@ -4,7 +4,7 @@ A signal is a size from 0 up, scaled so that 1 is the limit above which it may n
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -123,7 +123,15 @@ class Latches:
         have long differed in each row.
         """
         is_odd, changed = np.zeros(len(sizes), np.bool_), np.empty(sizes.shape, np.bool_)
-        arguments = [sizes, steps, *limits, delays, *vars(self).values(), is_odd, changed]
+        arguments: list[Any] = [
+            sizes,
+            steps,
+            *limits,
+            delays,
+            *vars(self).values(),
+            is_odd,
+            changed,
+        ]
         switches = _follow(*arguments)
         return switches, is_odd, changed
 
