@@ -12,6 +12,7 @@ from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.columns import is_text, matches
 from sensorbench.datasets.reading.inference import keys
 from sensorbench.datasets.reading.inference.clocks import FEWEST_ROWS, numbers_in
+from sensorbench.datasets.reading.inference.machine_column import is_machine_column
 from sensorbench.datasets.reading.long import sensor_names
 from sensorbench.datasets.reading.names import find, is_unnamed, listed, plain
 from sensorbench.datasets.reading.notes import Note, Topic
@@ -19,12 +20,14 @@ from sensorbench.datasets.reading.numbers import STATUS
 from sensorbench.datasets.reading.schema import Reason, Schema
 from sensorbench.datasets.reading.stamps import STAMP
 from sensorbench.datasets.reading.times import first_offset, time_cells
-from sensorbench.datasets.reading.units import in_base_unit
+from sensorbench.datasets.reading.units import SECONDS_IN, in_base_unit
 
 NO_ZONE = "has no offset, unlike the other times", "set `timezone`, such as Europe/Rome or UTC"
 _RESHAPE = "reshape it, and pass a DataFrame or a query (docs/own-data.md, Other layouts)"
 _HEAD_ROWS = 5000
 _LIST = r"[\[({ ]*(\W?\w+\W?[=:] ?)?-?\d[\d.e-]*([,;| ]+(\W?\w+\W?[=:] ?)?-?\d[\d.e-]*)+[\])} ]*"
+_ADORNED = r"\W{0,2}\d+[.,]\d+\D*|\d+ \pL\D*|0x[0-9a-f]+"
+_FINER = {*SECONDS_IN, "period", "interval", "slot", "fraction", "subsecond"}
 _FRAME = r"[0-9a-f]{3,8}#[0-9a-f]*|([0-9a-f]{2} ){3,}[0-9a-f]{2}"
 
 
@@ -89,18 +92,21 @@ def check_reading(sources: Sequence[Cells], schemas: Sequence[Schema], training:
 
 
 def _check_clocks(cells: Cells, schema: Schema) -> None:
-    """No clock is left out that tells apart the rows of one time."""
+    """No other clock tells apart the rows of one time."""
     roles = schema.roles
     clocks = [n for n, why in roles.left_out.items() if why == Reason.CLOCK and n in cells.names]
+    finer = (n for n in (*roles.readings, *roles.sensor, *roles.group) if plain(n) in _FINER)
+    clocks += [name for name in finer if 4 * sum(np.diff(numbers_in(cells, name)) < 0) < len(cells)]
     if not roles.time or not clocks or schema.layout.time:
         return
-    fixed = [name for name in (roles.date, roles.time, *roles.group, *roles.sensor) if name]
+    fixed = [n for n in (roles.date, roles.time, *roles.group, *roles.sensor) if n in cells.names]
+    fixed = [name for name in fixed if name not in clocks]
     frame = cells.table.select([*fixed, *clocks]).to_pandas()
     repeats = frame.duplicated(fixed)
     for clock in clocks if repeats.mean() > 1 / 3 else ():
-        if frame.duplicated([*fixed, clock]).mean() < repeats.mean() - 0.25:
+        if (~frame.duplicated([*fixed, clock])).sum() > 1.5 * (~repeats).sum():
             problem = f"comes again, while {clock!r} goes on"
-            remedy = "name the column to go by as `time`"
+            remedy = "join the two in one column, or name the one to go by as `time`"
             raise cells.error(roles.time, int(repeats.argmax()), problem, remedy)
 
 
@@ -133,7 +139,8 @@ def _check_layout(cells: Cells, schema: Schema) -> None:
     is_word = matches(first, r"\pL.*") & ~matches(first, STATUS)
     words = [cells.words(name) for name in cells.names if is_text(cells.table[name])]
     are_times = 2 * sum(bool(STAMP.fullmatch(end)) for end in ends) > len(names) > 2
-    are_hours = is_numbered and is_daily and len(names) in (24, 48, 96)
+    hour = r"(h|he|hr|hour|p|period|interval|slot|kwh)?[\W_]?\d+h?"
+    are_hours = is_daily and sum(bool(re.fullmatch(hour, n, re.I)) for n in names) in (24, 48, 96)
     if (are_times or are_hours) and not schema.roles.sensor:
         problem = f"has times for names, {listed(names, 3)}, as where a row holds a day"
     elif len(cells) < 3 and sum(end.isdigit() for end in ends) > 50:
@@ -169,13 +176,18 @@ def _check_left_out(cells: Cells, schema: Schema) -> None:
     """Each column of numbers that is left out is so for a reason that holds."""
     for name, why in schema.roles.left_out.items():
         if why == Reason.SERIAL and name in cells.names:
-            if matches(cells.words(name).drop_null(), _LIST).mean() > 0.5:
-                remedy = "give each a column of its own, or list this one under `drop`"
-                raise cells.error(name, 0, "is a list of numbers", remedy)
+            for pattern, kind in ((_LIST, "a list of numbers"), (_ADORNED, "a number with marks")):
+                if matches(cells.words(name).drop_null(), pattern).mean() > 0.5:
+                    remedy = "write one plain number in a cell, or list the column under `drop`"
+                    raise cells.error(name, 0, f"is {kind}", remedy)
         elif why == Reason.NO_READING and name in cells.names and not schema.layout.value:
             values = pd.Series(numbers_in(cells, name))
             sensors = sensor_names(cells, (*schema.roles.group, *schema.roles.sensor))[0]
-            if (values % 1 > 0).any() and values.groupby(sensors).nunique().max() > 10:
+            is_id = keys.names_id(name) or (values.diff() < 0).mean() < 0.1
+            if (
+                not (is_id and (values % 1 == 0).all())
+                and values.groupby(sensors).nunique().max() > 10
+            ):
                 problem = f"is a reading, and would be lost beside {schema.roles.readings[0]!r}"
                 remedy = "name the `value` column, or list the channels of a wide table under `use`"
                 raise cells.error(name, int(values.notna().argmax()), problem, remedy)
@@ -188,10 +200,21 @@ def _check_quantities(cells: Cells, schema: Schema) -> None:
         "name the `sensor` and `value` columns, or the `group` of runs, or the machines' `unit`"
     )
     for name in () if roles.sensor or layout.group else roles.group[bool(roles.machine) :]:
-        if re.fullmatch("(tag|var|variable|signal|metric|parameter|register)(name)?", plain(name)):
+        is_sensor = re.fullmatch("(tag|var|variable|signal|metric|parameter)(name)?", plain(name))
+        may_be = schema.time and schema.time.dated and not is_machine_column(name)
+        if is_sensor or (may_be and any(_sets_scale(cells, name, n) for n in roles.readings[:5])):
             raise cells.error(name, 0, "names a sensor, which has several values here", remedy)
     if roles.sensor or roles.group or len(cells) < 2 * FEWEST_ROWS:
         return
+    value = keys.value_column(roles.readings, verbatim=True)
+    for name in roles.readings if value and len(roles.readings) == 2 else ():
+        codes = pd.factorize(numbers_in(cells, name))[0]
+        if (
+            codes.max() < 32
+            and np.mean(np.diff(codes) != 0) > 0.3
+            and _sets_scale(cells, name, value)
+        ):
+            raise cells.error(name, 0, "and the next cells look like sensors in turn", remedy)
     for name in roles.readings[:50]:
         values = pd.Series(numbers_in(cells, name))
         apart = {lap: values.diff(lap).abs().median() for lap in range(1, 9)}
@@ -201,6 +224,14 @@ def _check_quantities(cells: Cells, schema: Schema) -> None:
             if lap in counts.values() or counts.get(roles.time or "", np.inf) < 0.6 * len(cells):
                 problem = f"and the next readings look like {lap} sensors in turn"
                 raise cells.error(name, 0, problem, f"{remedy}; or list the channels under `use`")
+
+
+def _sets_scale(cells: Cells, key: str, name: str | None) -> bool:
+    """Tell whether the readings under one key are several times those under another."""
+    values = pd.Series(numbers_in(cells, str(name))).abs()
+    levels = values.groupby(np.asarray(cells.text(key).fill_null(""))).median()
+    is_apart = values.nunique() > 2 * len(levels) and levels.max() > 3 * levels.min()
+    return bool(is_apart and keys.sets_the_level(cells, key, str(name)))
 
 
 def _check_files_agree(sources: Sequence[Cells], schemas: Sequence[Schema], training: int) -> None:

@@ -121,12 +121,12 @@ def parse_numbers(
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
-    """Return the decimal mark that most of these cells leave no doubt about."""
+    """Return the decimal mark that these cells leave no doubt about, but for a few strays."""
     point, comma = re.compile(NUMBER["."], re.I), re.compile(NUMBER[","], re.I)
     marked = islice((cell for cell in cells if "," in cell or "." in cell), 60)
     spaced = (unicodedata.normalize("NFKC", cell) for cell in marked)
-    lead = sum(bool(point.fullmatch(cell)) - bool(comma.fullmatch(cell)) for cell in spaced)
-    return "." if lead > 0 else "," if lead < 0 else None
+    leads = Counter(bool(point.fullmatch(cell)) - bool(comma.fullmatch(cell)) for cell in spaced)
+    return "." if leads[1] > 20 * leads[-1] else "," if leads[-1] > 2 * leads[1] else None
 
 
 def comma_mark(columns: list[Any], usual: str | None) -> str | None:
@@ -140,7 +140,7 @@ def comma_mark(columns: list[Any], usual: str | None) -> str | None:
     if whole or not found:  # Beside 996, 1,234 is a thousand and more. Beside 0, it may be either.
         return "." if any(abs(n) >= 10 for n in whole) else None
     # So it may beside a sensor of whole numbers that never needed the comma.
-    others = (parse_numbers(one, ".")[0] for one in compress(columns, np.logical_not(is_marked)))
+    others = (parse_numbers(one, ".")[0] for one in compress(columns, ~np.array(is_marked)))
     is_open = any(100 < np.fmax.reduce(n) < 1000 and (np.diff(n) < 0).any() for n in others)
     return None if is_open else usual
 

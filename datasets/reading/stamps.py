@@ -112,6 +112,7 @@ def dates_and_times(text: Any) -> tuple[Any, Any]:
         dates = pc.list_element(halves, 0).dictionary_encode()
         if all(re.fullmatch(_DATE, date, re.I) for date in dates.dictionary.to_pylist()):
             return dates, pc.list_element(halves, 1)
+    text = pc.utf8_trim(text, "[]'")
     year_last = rf"(?i)^(.*{_MONTH} +\d\d?) (\d\d?:.*) (\d{{4}})$"
     text = pc.replace_substring_regex(text, year_last, r"\1 \3 \2")
     time_first = rf"(?i)^(\d\d?:[\d:.]+(?: ?[ap]m)?),? ({_CLEAR_DATE})$"
@@ -188,7 +189,7 @@ def _endings(rests: Any) -> NDArray[np.float64]:
 
 def _ending(rest: str) -> tuple[float, float]:
     pattern = r"(?:([ap])\.?m\.?)? ?([a-z]*) ?(?:([+-])(\d\d?):?(\d\d)?(?: [a-z]+| ?[(\[].*)?)?"
-    match = re.fullmatch(pattern, rest.lower())
+    match = re.fullmatch(pattern, rest.lower().removesuffix("uhr"))
     if not match or (match[2] and match[2] not in ABBREVIATIONS):
         return np.nan, np.nan
     half, zone, sign, hours, minutes = match.groups()

@@ -119,7 +119,7 @@ def _numbers(
 ) -> NDArray[np.float64]:
     """Return the number of the step that each time is in or ends; or of the one just `after` it."""
     slack = 4 * np.spacing(np.abs(times))
-    return np.ceil((times + slack if after else times - slack) / seconds)
+    return np.asarray(np.ceil((times + slack if after else times - slack) / seconds))
 
 
 def _features(line: NDArray[np.float64], lasts: Any, counts: Any) -> NDArray[np.float64]:

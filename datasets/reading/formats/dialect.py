@@ -70,7 +70,7 @@ def sniff(source: str, lines: list[str], layout: Layout) -> Dialect:
     header = find_header(rows, width, not layout.verbatim)
     body = [row for row in rows[header.start :] if len(row) == width][: 1 + 600 // width]
     last = max((at for row in body for at, cell in enumerate(row) if cell), default=0)
-    if header.line and is_unnamed(header.names[last]) and (names := _shifted(header, body)):
+    if header.line and (names := _shifted(header, body)):
         header = replace(header, names=unique(names))
     elif 0 < header.named <= last:
         first = next(record for record in records[header.start :] if record.strip())
@@ -192,11 +192,12 @@ def _words_above(upper: str, lower: str, separator: str) -> list[str]:
 
 def _shifted(header: Header, body: list[list[str]]) -> list[str]:
     """Return the names where one of them stands over two columns, the date and the time of day."""
-    names = header.names
-    for at, (day, time) in enumerate(pairwise(body[0] if body else ())):
+    names, first = header.names, body[0] if body else []
+    for at, (day, time) in enumerate(pairwise(first)):
         is_split = STAMP.fullmatch(day) and ":" not in day and re.match(r"\d\d?:\d\d", time)
-        if is_split and not is_unnamed(names[at]) and not names_time(names[at + 1]):
-            return [*names[: at + 1], "Time", *names[at + 1 : -1]]
+        spare = [n for n in range(at, len(first)) if is_unnamed(names[n]) and first[n]]
+        if is_split and spare and spare[0] > at and not names_time(names[at + 1]):
+            return [*names[: at + 1], "Time", *names[at + 1 : spare[0]], *names[spare[0] + 1 :]]
     return []
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
@@ -52,14 +53,20 @@ def _without_remarks(cells: Cells) -> Cells:
     table = cells.table.select([n for n in cells.names if _is_blank(head, n).mean() < 0.9])
     for column in sorted(table.columns, key=is_text):
         own = column.take(rows) if len(rows) < len(column) else column
-        rows = rows[~matches(own, _TIME_OR_NUMBER) if is_text(own) else flags(own.is_null())]
+        rows = rows[_holds_no_value(own)]
     if not 0 < len(rows) < len(cells):
         return cells
-    # A row full of words may be the header of another table.
-    filled = sum(flags(trimmed(column).is_valid()) for column in table.take(rows).columns)
-    rows = rows[2 * filled <= max(2, len(cells.names))]
+    names = pa.array([*(name.lower() for name in cells.names), *TIME_NAMES])
+    for column in table.columns:  # A row with a column's name may be the header of another table.
+        rows = rows[~flags(pc.is_in(pc.utf8_lower(trimmed(column.take(rows))), names))]
     notes = [remark(line) for line in cells.lines[rows]]
     return _kept(cells, np.delete(np.arange(len(cells)), rows), notes)
+
+
+def _holds_no_value(column: Any) -> NDArray[np.bool_]:
+    if not is_text(column):
+        return flags(column.is_null())
+    return ~matches(column, _TIME_OR_NUMBER) | matches(column, r".*[a-z]{3} [a-z]{3,}\W?")
 
 
 def _without_footer(cells: Cells) -> Cells:

@@ -99,7 +99,7 @@ def choose_time(cells: Cells, clocks: Sequence[str], verbatim: bool) -> str | No
 
 def choose_date(cells: Cells, time: str, clocks: Sequence[str]) -> str | None:
     """Return the column that gives the day, where the time column does not."""
-    has_colons = re.match(r"\d\d?(:\d|[.-]\d\d[.-]\d\d(\D|$))", _first(cells, time))
+    has_colons = re.match(r"\d\d?([:h]\d|[.-]\d\d[.-]\d\d(\D|$))", _first(cells, time))
     if not has_colons and not (names_time(time) and _is_clock_in_digits(cells, time)):
         return None
     days = (name for name in clocks if name != time and gives_day_alone(cells, name))

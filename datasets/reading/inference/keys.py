@@ -35,7 +35,7 @@ def value_column(names: Sequence[str], verbatim: bool) -> str | None:
     """Return the column whose name says no more than that it holds values."""
     keys = {plain(name): name for name in names}
     usual = [keys[key] for key in _VALUES if key in keys]
-    similar = [name for name in names if tokens(name)[-1:] in (("value",), ("wert",))]
+    similar = [name for name in names if plain(name).endswith(("value", "wert"))]
     return usual[0] if usual else similar[0] if len(similar) == 1 and not verbatim else None
 
 
@@ -194,7 +194,8 @@ def names_sensor(name: str) -> bool:
 
 
 def _codes(cells: Cells, name: str) -> NDArray[np.int32]:
-    coded = cells.table[name].combine_chunks().dictionary_encode(null_encoding="encode")
+    column = cells.text(name) if is_text(cells.table[name]) else cells.table[name]
+    coded = column.combine_chunks().dictionary_encode(null_encoding="encode")
     return np.asarray(coded.indices)
 
 
@@ -210,7 +211,7 @@ def _may_be_key(cells: Cells, name: str, most_at_once: int) -> bool:
         return False
     if is_text(values):
         are_readings = np.isfinite(parse_numbers(values, cells.decimal)[0]).mean() > 0.5
-        return not are_readings and not are_states(distinct.to_pylist())
+        return (names_id(name) or not are_readings) and not are_states(distinct.to_pylist())
     is_whole = bool((np.nan_to_num(numbers_in(cells, name)) % 1 == 0).all())
     return is_whole and len(distinct) <= 1.25 * most_at_once and plain(name) not in TIME_QUALIFIERS
 

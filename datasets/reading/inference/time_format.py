@@ -278,12 +278,11 @@ def _evident_unit(counts: NDArray[np.float64], is_uptime: bool, verbatim: bool) 
             return None if is_odd and not verbatim else unit
     steps_as_days = _is_logging_step(step * DAY, (1, 2, 5, 10, 15, 20, 30, 60))
     if _are_spreadsheet_days(counts) and (np.round(counts, 4) != counts).any():
-        if steps_as_days:
+        if steps_as_days or (verbatim and not is_steady and 0 < step < 1 / 24):
             return SPREADSHEET
-        if not verbatim and _is_logging_step(step * DAY, (120, 240, 480)):  # or 12, 6 or 3 Hz
-            return None
-        if not is_steady and len(steps) and step < 1 / 24:
-            return SPREADSHEET if verbatim else None
+        is_days = step < 0.01 or (step < 1 / 24 and not is_steady)
+        if not verbatim and step and (is_days or _is_logging_step(step * DAY, (120, 240, 480))):
+            return None  # Steps of 2, 4 or 8 hours are also those of 12, 6 or 3 Hz.
     if verbatim:
         return "s"
     if steps_as_days and any(first < counts.min() < last for first, last in _DAY_NUMBERS):

@@ -41,6 +41,7 @@ ORDINARY = {
     "a remark, as a spreadsheet pads it": among(PLAIN, "Cleaned at 10:00,,"),
     "a remark with its time": among(PLAIN, "2025-03-14 06:36:00,restarted"),
     "a remark among the readings": among(PLAIN, ",//clock set,"),
+    "a remark with commas": among(PLAIN, "door open, fan off, 10:00 all well again"),
     "notes above": [*NOTES, "time;a;b", *each("{t};{a};{b}")],
     "settings above": ["input,gain", "1,2.5", "2,0.5", "", *PLAIN],
     "a stray tab": ["time;a;b;Time_ms\t", *each("{t};{a};{b};4573{n}\t17")],
@@ -48,6 +49,8 @@ ORDINARY = {
     "padding tabs": ["time\t\t\ta\tb", *each("{t}\t{a}\t\t{b}")],
     "one name for date and time": ["No,Date and Time,a,b,", *each("{n},{t:%d/%m/%Y,%T},{a},{b}")],
     "and no spare cell": ["Timestamp,a,b", *each("{t:%F,%T},{a},{b}")],
+    "a French clock": ["Jour;Heure;a;b", *each("{t:%d/%m/%Y;%Hh%M};{a};{b}")],
+    "a German clock": ["Datum;Uhrzeit;a;b", *each("{t:%d.%m.%Y;%H.%M.%S};{a};{b}")],
     "a zone west of Greenwich": [
         "time (Etc/GMT+5),a,b",
         *each("{t},{a},{b}", zip(STAMPS - pd.Timedelta(hours=5), A, B, strict=True)),
@@ -57,6 +60,7 @@ ORDINARY = {
     for spelling in (
         *("%Y/%m/%d/%T.%f", "%d %m %Y %R", "%Y %m %d %H %M %S", "%Y:%m:%d %T", "%d. %m. %Y %R"),
         *("%Y. %m. %d. %T", "%T %d/%m/%Y", "%F-%H-%M", "%d_%m_%Y_%H_%M_%S", "%d/%b/%Y:%T"),
+        *("[%F %T]", "%d.%m.%Y %R Uhr"),
     )
 }
 
@@ -188,6 +192,20 @@ STOPPED = {
     "a short run last": (["uptime (ms),a", *runs(300, 20)], "starts the time anew"),
     "a duration": (["time,a", *(joined(row) for row in abs(NOISE[:, :2]))], "as no clock does"),
     "a finer clock": (["time,millisecond,a", *FAST], "while 'millisecond' goes on"),
+    "minutes apart": (["Date,Hour,Minute,a", *each("{t:%F,%H,%M},{a}")], "'Minute' goes on"),
+    "periods of a day": (
+        ["Date,Period,a", *(f"2025-03-1{n // 20},{n % 20},{A[n]}" for n in range(N))],
+        "'Period' goes on",
+    ),
+    "prices": (["time,a,cost", *each("{t},{a},${b}")], "is a number with marks"),
+    "sensors by any name": (
+        ["time,what,amount,cell", *each("{t},x,{a},{b}"), *each("{t},y,{b},{a}")],
+        "names a sensor",
+    ),
+    "sensors by number": (
+        ["time,ch,value", *(f"{n},{k},{[A, B][k][n]}" for n, k in enumerate(A.astype(int) % 2))],
+        "sensors in turn",
+    ),
     "a day in each row": ([f"Day,{joined(HOURS)}", *DAYS], "times for names"),
     "numbered hours": (["Day," + joined(f"H{n}" for n in range(24)), *DAYS], "times for names"),
     "properties": ([*PROPERTIES, *each("{n};{a};{n};{b}")], "properties such as 'Step'"),
