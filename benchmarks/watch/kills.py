@@ -63,8 +63,8 @@ def _source(name: str, port: int, folder: Path) -> Iterator[tuple[list[object], 
         def append(rows: pd.DataFrame) -> None:
             rows.to_csv(file, index=False, header=not file.exists(), mode="a")
             if chance.random() < 0.1:
-                ways = ["copytruncate", "create", "nocreate"], ["compress", "nocompress"]
-                rules = "\n".join([f"{file} {{", "rotate 9", *map(chance.choice, ways), "}\n"])
+                way = chance.choice(["copytruncate", "create", "nocreate"])
+                rules = f"{file} {{\nrotate 9\n{way}\ncompress\ndelaycompress\n}}\n"
                 (folder / "rules").write_text(rules)
                 words = "--force", "--state", folder / "rotations", folder / "rules"
                 subprocess.run(["/usr/sbin/logrotate", *words], check=True)

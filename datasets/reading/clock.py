@@ -23,9 +23,16 @@ _NOTHING_YET = np.full(4, np.nan)
 class Clock:
     """Follows one log's times in the order in which they were written, batch after batch."""
 
-    def __init__(self, form: TimeFormat, layout: Layout, is_one_series: bool = True) -> None:
+    def __init__(
+        self,
+        form: TimeFormat,
+        layout: Layout,
+        is_one_series: bool = True,
+        is_unordered: bool = False,
+    ) -> None:
+        """Where rows may come late or again, a step back is seldom the end of summer time."""
         self._form, self._verbatim = form, layout.verbatim
-        self._is_one_series = is_one_series
+        self._is_one_series, self._is_unordered = is_one_series, is_unordered
         written = form.zone or layout.timezone
         self._written_in = zone_named(written) if written and form.dated else None
         self._local = zone_named(layout.timezone) if layout.timezone and form.dated else None
@@ -118,12 +125,14 @@ class Clock:
         # A log of one row an hour shows the change only by writing one time twice.
         is_hourly = (steps[:-2] == HOUR) & (steps[1:-1] == HOUR) & self._is_one_series
         steps = steps[2:]
-        falls = ((steps <= -_LATE_ROW) & (steps > -HOUR)) | ((steps == 0) & is_hourly)
+        least = HOUR / 2 if self._is_unordered else _LATE_ROW
+        may_end = _ends_summer if self._is_unordered else _may_end_summer
+        falls = ((steps <= -least) & (steps > -HOUR)) | ((steps == 0) & is_hourly)
         starts = [
             row
             for row in np.flatnonzero(falls)
             if local[row] // HOUR == joined[row + 2] // HOUR
-            and (self._written_in or _may_end_summer(local[row]))
+            and (self._written_in or may_end(local[row]))
         ]
         if local[0] // HOUR == hour_in_second_pass:
             starts.append(np.intp(0))
@@ -141,6 +150,15 @@ def hours_gained(local: NDArray[np.float64], repeated: Iterable[float]) -> NDArr
     """Return the seconds to add to readings of a clock that has gone back after these hours."""
     ends = np.array(sorted(repeated)) + HOUR
     return np.asarray(HOUR * ends.searchsorted(local, side="right"))
+
+
+def _ends_summer(local: float) -> bool:
+    """Tell the hours that come twice in Europe, North America, Australia and New Zealand."""
+    moment = pd.Timestamp(local, unit="s")
+    is_the_week = (
+        moment.day > 24 if moment.month == 10 else moment.month in (4, 11) and moment.day < 8
+    )
+    return moment.day_of_week == 6 and is_the_week and 1 <= moment.hour <= 3
 
 
 @lru_cache(maxsize=256)

@@ -56,7 +56,9 @@ class Parser:
         self._numeric_names = pd.Index(made, dtype=str)
         self._extras = schema.extras
         is_one_series = not schema.roles.sensor and not schema.roles.group
-        self._clock = schema.time and Clock(schema.time, schema.layout, is_one_series)
+        self._clock = schema.time and Clock(
+            schema.time, schema.layout, is_one_series, wait is not None
+        )
         self._repeats = Repeats(remembers=mode == "pipe")
         self._latest: dict[str, float] = {}
         self.has_read = False

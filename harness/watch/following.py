@@ -12,10 +12,11 @@ import os
 import re
 import threading
 import zlib
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from io import BufferedIOBase
 from pathlib import Path
+from typing import NamedTuple
 
 from sensorbench.harness.watch.inbox import MESSAGE_BYTES, Inbox, Message
 from sensorbench.harness.watch.troubles import Troubles, log
@@ -26,6 +27,12 @@ KNOWN_BYTES = 4096
 MOST_ROTATED = 20
 """So many of the newest rotated files are looked through."""
 _UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+class Lines(NamedTuple):
+    message: Message
+    position: tuple[int, str]
+    """The place and the digest of a `Tail` that has read them."""
 
 
 @dataclass(eq=False)
@@ -74,47 +81,46 @@ class Follower:
 
     def read(self) -> bool:
         """Pass on the next whole lines, the older file's first. Tell whether there may be more."""
-        successors = self._successors()  # first, as by then the older files have all their lines
+        rotated = self._rotated()
         for tail in list(self._tails):
             if not (tail.file and tail.fits(tail.file)) and not self._find(tail):
                 if tail is self._tails[-1]:
                     log.info("%s: the file was replaced, and no copy of it was found", self._name)
                 self._tails.remove(tail)
-                return True
-            if self._pass_on(tail):
-                return True
-        for path in successors:
-            with suppress(FileNotFoundError):
+        if any(self._pass_on(tail, self._lines(tail)) for tail in self._tails):
+            return True
+        for path in self._successors(rotated):
+            with suppress(FileNotFoundError), ExitStack() as opened:
                 tail = Tail(file=(file := _open(path)))
-                try:
-                    if not any(each.fits(file) for each in self._tails) and self._pass_on(tail):
-                        return True
-                finally:
-                    if tail not in self._tails:
-                        tail.close()
+                opened.callback(tail.close)
+                if any(each.fits(file) for each in self._tails) or not (lines := self._lines(tail)):
+                    continue
+                # If an older file has grown or been renamed meanwhile, it may have to come first.
+                if self._rotated() == rotated and self._pass_on(tail, lines):
+                    opened.pop_all()
+                return True
         self._path.stat()  # An absent file is a trouble.
         return False
 
-    def _successors(self) -> list[Path]:
-        """Return the files that were begun after the newest that has been read, oldest first."""
-        newest = self._tails[-1].status if self._tails else None
+    def _successors(self, rotated: list[tuple[int, Path]]) -> list[Path]:
+        """Return the files that may have been begun after the newest that was read, in order."""
+        if not (newest := self._tails[-1].status if self._tails else None):
+            return [self._path]
         with suppress(FileNotFoundError):
-            if newest is None:
-                return [] if self._tails else [self._path]
             if os.path.samestat(newest, self._path.stat()):
                 return []
-            # `pump.csv.2` is a rotation of this file, while `pump2.csv` may be another's log.
-            numbered = re.compile(re.escape(self._path.name) + r"[.-][\d_-]+(\.gz)?")
-            later = [path for time, path in self._rotated() if time > newest.st_mtime_ns]
-            return [*(path for path in later if numbered.fullmatch(path.name)), self._path]
-        return []
+        # `pump.csv.2` is a rotation of this file, while `pump2.csv` may be another's log.
+        numbered = re.compile(re.escape(self._path.name) + r"[.-][\d_-]+(\.gz)?")
+        later = [path for time, path in rotated if time >= newest.st_mtime_ns]
+        return [*(path for path in later if numbered.fullmatch(path.name)), self._path]
 
     def _rotated(self) -> list[tuple[int, Path]]:
         """Return the files that are named like it, oldest first, each after its time."""
         found = []
         for path in self._path.parent.glob(f"{glob.escape(self._path.stem)}*"):
             with suppress(FileNotFoundError):
-                if path != self._path and path.is_file():
+                is_unfinished = path.suffix == ".gz" and path.with_suffix("").exists()
+                if path != self._path and path.is_file() and not is_unfinished:
                     found.append((path.stat().st_mtime_ns, path))
         return sorted(found)[-MOST_ROTATED:]
 
@@ -129,7 +135,7 @@ class Follower:
                     tail.close()
         return False
 
-    def _pass_on(self, tail: Tail) -> bool:
+    def _lines(self, tail: Tail) -> Lines | None:
         assert tail.file
         mark, is_first = _read(tail.file, 0, 2)[1], not tail.place
         endings = [each.encode(_UTF_16.get(mark, "ascii")) for each in "\n\r"]
@@ -138,7 +144,7 @@ class Follower:
         if len(content) == READ_BYTES and not _end_of_lines(content, endings):
             known, content = _read(tail.file, start, MESSAGE_BYTES)
         if not is_first and _digest(known) != tail.digest:  # It was emptied just now.
-            return True
+            return None
         if end := _end_of_lines(content, endings):
             content = content[:end]
             later = Message("lines", mark + content if mark in _UTF_16 else content)
@@ -146,8 +152,13 @@ class Follower:
         elif len(content) == MESSAGE_BYTES:
             message = Message("too large", b"")
         else:
+            return None
+        return Lines(message, (start + len(content), _digest(known + content)))
+
+    def _pass_on(self, tail: Tail, lines: Lines | None) -> bool:
+        if not lines:
             return False
-        position = start + len(content), _digest(known + content)
+        (message, position), is_first = lines, not tail.place
         tails = [*self._tails[-1:], tail] if is_first else self._tails
         flat = [part for one in tails for part in (position if one is tail else _position(one))]
         self._inbox.add([message], position=(self._name, flat))

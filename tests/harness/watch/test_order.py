@@ -13,7 +13,15 @@ from sensorbench.harness.watch.inbox import Message
 from sensorbench.harness.watch.versions import Version
 from tests.harness.helpers import wait_for
 from tests.harness.watch.conftest import day_first
-from tests.harness.watch.plant import CHANNELS, as_long, essentials, predicted, pump_rows, watched
+from tests.harness.watch.plant import (
+    CHANNELS,
+    START,
+    as_long,
+    essentials,
+    predicted,
+    pump_rows,
+    watched,
+)
 from tests.harness.watch.test_crashes import Bench
 
 ROWS = pump_rows(180, faults=[("P1", "heat", 70, 74, 9)], pumps=["P1"])
@@ -97,6 +105,18 @@ def test_rows_dated_a_month_ahead_do_not_make_the_next_ones_late(feed, tmp_path)
             counts = watch.send(shaped(rows[start : start + 10]))
         assert counts == {"scored": 180}
         assert starts(watch) == [("01:10", False, False)]
+
+
+def test_rows_sent_again_on_a_sunday_night_are_no_end_of_summer_time(watch):
+    def minutes(day, seed=1):
+        first = (pd.Timestamp(day) - START) // pd.Timedelta("1min")
+        return pump_rows(60, seed, first, pumps=["P1"])
+
+    watch.send(minutes("2026-03-15 02:00"))
+    assert watch.send(minutes("2026-03-15 02:00")) == {"scored": 60, "repeated": 60}
+    watch.send(minutes("2026-10-25 02:00"))
+    assert watch.send(minutes("2026-10-25 02:00")[40:]) == {"scored": 120, "repeated": 80}
+    assert watch.send(minutes("2026-10-25 02:00", seed=2)) == {"scored": 180, "repeated": 80}
 
 
 def test_a_row_waits_for_a_missing_one_no_longer_than_is_stated(site, tmp_path):
