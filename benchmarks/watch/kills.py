@@ -10,6 +10,7 @@ import argparse
 import json
 import logging
 import random
+import re
 import subprocess
 import tempfile
 import threading
@@ -144,7 +145,9 @@ def _outcome(client: plant.Client, webhook: plant.Webhook) -> Outcome:
         client.get("/incidents")
         time.sleep(1.5)
     notices = [(one["title"], one["message"]) for one in webhook.notices]
-    about_incidents = [notice for notice in notices if ": incident" in notice[0]]
+    about_incidents = [
+        notice for notice in notices if re.search("incident (opened|closed)", notice[0])
+    ]
     return Outcome(health["rows"]["scored"], client.get("/incidents"), about_incidents)
 
 
