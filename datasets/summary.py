@@ -55,7 +55,7 @@ def first_rows(dataset: Dataset, unit_name: str | None = None) -> list[str]:
         head.index = pd.Index([_moment(time) for time in first.times[:ROWS_SHOWN]])
     if first.labels is not None:
         head.insert(head.shape[1], "label", first.labels[:ROWS_SHOWN], allow_duplicates=True)
-    table = head.to_string(float_format="{:.10g}".format, na_rep="gap", max_colwidth=24)
+    table = head.to_string(float_format="{:.8g}".format, na_rep="gap")
     lines = ["", f"First rows of {first.name}", *table.splitlines(), ""]
     names = first.rows.columns[:NAMES_SHOWN]
     lines.append(f"Training | test rows of {unit.name}, each mark the most extreme of its stretch")

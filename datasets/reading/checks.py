@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from sensorbench.datasets.errors import DataError
@@ -48,14 +49,14 @@ def check_lines(cells: Cells) -> tuple[Note, ...]:
     )
 
 
-def check_order(cells: Cells, times: NDArray[np.float64], schema: Schema) -> None:
+def check_order(
+    cells: Cells, rows: NDArray[np.intp], times: NDArray[np.float64], schema: Schema
+) -> None:
     """Stop where sorting a recording's rows would mix two runs, or go by what is no clock."""
     time, is_count = str(schema.roles.time), schema.time and not schema.time.dated
-    # Exports that overlap hold the same rows again, and those are no other run.
-    own = [
-        name for name in (schema.roles.date, time, *schema.roles.readings) if name in cells.names
-    ]
-    rows = np.flatnonzero(~cells.table.select(own).to_pandas().duplicated())
+    if len(np.unique(times[rows])) < len(rows):  # Exports that overlap are no two runs.
+        own = [n for n in (schema.roles.date, time, *schema.roles.readings) if n in cells.names]
+        rows = rows[~cells.table.select(own).take(rows).to_pandas().duplicated()]
     steps, order = np.diff(times[rows]), np.argsort(times[rows], kind="stable")
     backs, ordered = np.flatnonzero(steps < 0), np.diff(times[rows][order])
     if not len(backs) or not (steps > 0).any() or schema.layout.verbatim:
@@ -67,7 +68,7 @@ def check_order(cells: Cells, times: NDArray[np.float64], schema: Schema) -> Non
         # A late row or block makes three seams. Rows that fill gaps keep the usual step.
         seams, usual = ordered[np.abs(np.diff(order)) != 1], np.percentile(steps[steps > 0], 25)
         is_mixed = len(seams) > 4 * len(backs) and seams.clip(max=usual).mean() < 0.7 * usual
-        is_reset = is_count and backs[0] > 2 and times[rows[backs[0] + 1]] <= times[0]
+        is_reset = is_count and backs[0] > 2 and times[rows[backs[0] + 1]] <= times[rows[0]]
         if is_mixed or (is_reset and np.ptp(ordered) > 0.5 * usual):
             raise cells.error(time, rows[backs[0] + 1], "starts the time anew", remedy)
     elif is_count and len(backs) > max(FEWEST_ROWS, len(rows) / 3) and not schema.layout.time:
@@ -216,10 +217,10 @@ def _check_quantities(cells: Cells, schema: Schema) -> None:
         ):
             raise cells.error(name, 0, "and the next cells look like sensors in turn", remedy)
     for name in roles.readings[:50]:
-        values = pd.Series(numbers_in(cells, name))
-        apart = {lap: values.diff(lap).abs().median() for lap in range(1, 9)}
-        lap = next((lap for lap in apart if 0 < 20 * apart[lap] < apart[1]), None)
-        if lap and values.nunique() > 2 * lap:
+        values = np.nan_to_num(numbers_in(cells, name)[:500], posinf=0, neginf=0)
+        apart = np.median(np.abs(sliding_window_view(values, 9)[:, 1:] - values[:-8, None]), axis=0)
+        lap = next((lap for lap, far in enumerate(apart, 1) if 0 < 20 * far < apart[0]), None)
+        if lap and len(np.unique(values)) > 2 * lap:
             counts = {other: len(cells.table[other].unique()) for other in cells.names}
             if lap in counts.values() or counts.get(roles.time or "", np.inf) < 0.6 * len(cells):
                 problem = f"and the next readings look like {lap} sensors in turn"

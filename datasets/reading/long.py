@@ -38,9 +38,9 @@ def by_sensor(codes: NDArray[np.intp]) -> NDArray[np.intp]:
     return np.argsort(codes.astype(np.int16) if is_short else codes, kind="stable")
 
 
-def with_units(cells: Cells, roles: Roles) -> Cells:
-    """Write each number's unit after it, where that has a column of its own."""
-    if roles.unit is None:
+def with_units(cells: Cells, roles: Roles, usual: Any = "") -> Cells:
+    """Write each number's unit after it, where a column has others than the `usual` ones."""
+    if roles.unit is None or pc.all(pc.equal(cells.text(roles.unit), usual)).as_py():
         return cells
     values = cells.text(roles.readings[0])
     units = cells.words(roles.unit)

@@ -262,9 +262,10 @@ class Parser:
         goes_back = (np.diff(times[logged]) < 0) & (np.diff(groups[logged]) == 0)
         if not goes_back.any():
             return logged
-        for group in () if roles.sensor else np.unique(groups[logged[1:][goes_back]]):
-            start, stop = groups[logged].searchsorted([group, group + 1])
-            check_order(cells.take(logged[start:stop]), times[logged[start:stop]], self.schema)
+        for rows in (
+            () if roles.sensor else np.split(logged, np.flatnonzero(np.diff(groups[logged])) + 1)
+        ):
+            check_order(cells, rows, times, self.schema)
         return logged[np.lexsort((times[logged], groups[logged]))]
 
     def _readings(self, cells: Cells, values: Values) -> Readings:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from sensorbench.datasets.errors import DataError
@@ -186,8 +187,12 @@ class Widener:
             elif place >= 0 and name != self._channels[place].name:
                 text = f"took {name[:60]!r} for the sensor {self._channels[place].name[:60]!r}"
                 notes.append(Note(text, Topic.CHANNELS, name))
+        units = [self._channels[place].unit for place in places]
         numbers = self._sensors.read(
-            with_units(cells, roles), roles.readings[0], places[codes], values
+            with_units(cells, roles, roles.unit and pa.array(units).take(codes)),
+            roles.readings[0],
+            places[codes],
+            values,
         )
         for quality in roles.quality:
             numbers[values.bad_rows(cells, quality)] = np.nan

@@ -72,6 +72,10 @@ def sniff(source: str, lines: list[str], layout: Layout) -> Dialect:
     last = max((at for row in body for at, cell in enumerate(row) if cell), default=0)
     if header.line and (names := _shifted(header, body)):
         header = replace(header, names=unique(names))
+    elif separator != "," and 0 < header.named < last and _is_array(header, body[0][: last + 1]):
+        *before, name = header.names[: header.named]
+        items = (f"{name}[{place}]" for place in range(last + 2 - header.named))
+        header = replace(header, names=unique([*before, *items, *header.names[last + 1 :]]))
     elif 0 < header.named <= last:
         first = next(record for record in records[header.start :] if record.strip())
         if header.named < width - 1 or not _are_row_names(first, body, header.names[0]):
@@ -199,6 +203,13 @@ def _shifted(header: Header, body: list[list[str]]) -> list[str]:
         if is_split and spare and spare[0] > at and not names_time(names[at + 1]):
             return [*names[: at + 1], "Time", *names[at + 1 : spare[0]], *names[spare[0] + 1 :]]
     return []
+
+
+def _is_array(header: Header, row: list[str]) -> bool:
+    """Tell a last name in the plural, over numbers that are all written alike."""
+    shapes = {re.sub(r"\d", "0", cell) for cell in row[header.named - 1 :]}
+    is_plural = re.match(r"[^(\[]*[a-z]{3}s\b", header.names[header.named - 1], re.I)
+    return bool(is_plural) and len(shapes) == 1 and is_value(row[-1])
 
 
 def _are_row_names(first_line: str, body: list[list[str]], first_name: str) -> bool:

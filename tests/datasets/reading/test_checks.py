@@ -142,6 +142,12 @@ def test_an_aligned_header_of_two_rows(write):
     )
 
 
+def test_one_name_over_several_probes(write):
+    table = read_table(write("time\tProbes (C)", *each("{t}\t{a:.2f}\t{a:.2f}\t20.00\t")))
+    assert list(table.rows) == ["Probes (C)[0]", "Probes (C)[1]", "Probes (C)[2]"]
+    assert list(table.rows["Probes (C)[1]"]) == list(A)
+
+
 def test_records_without_a_time_are_skipped_with_a_note(write):
     records = [{"body": {"timestamp": t.timestamp(), "a": a, "b": b}} for t, a, b in ROWS]
     table = read_table(write(json.dumps(among(records, {"body": {"POWER": "OFF"}})), name="a.json"))
