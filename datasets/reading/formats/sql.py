@@ -26,6 +26,7 @@ from sensorbench.datasets.reading.settings import Section, read_settings
 
 CHUNK_ROWS = 10_000
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_PACKAGES = {"psycopg2": "psycopg2-binary", "MySQLdb": "mysqlclient"}
 _READ_ONLY = {
     "postgresql": "SET SESSION CHARACTERISTICS AS TRANSACTION READ ONLY",
     "mysql": "SET SESSION TRANSACTION READ ONLY",
@@ -74,7 +75,7 @@ class Query:
                     connection.commit()
                 yield connection
         except ImportError as error:
-            package = "psycopg2-binary" if "psycopg" in str(error.name) else error.name
+            package = _PACKAGES.get(str(error.name), error.name)
             raise DataError(f"{self.path}: `sql` needs a driver; pip install {package}") from None
         except sqlalchemy.exc.SQLAlchemyError as error:
             problem = " ".join(str(getattr(error, "orig", None) or error).split())
@@ -102,7 +103,7 @@ class Query:
         if url is None or "@" in (url.host or ""):
             raise DataError(
                 f"{self.path}: `sql` is no database's URL; write one such as "
-                "postgresql://user:${PASSWORD}@host/plant or sqlite:///plant.db"
+                "postgresql://host/plant or sqlite:///plant.db, with a password as ${VARIABLE}"
             )
         if url.drivername == "postgresql":
             url = url.set("postgresql+" + ("psycopg" if find_spec("psycopg") else "psycopg2"))

@@ -4,8 +4,10 @@ import json
 import logging
 import subprocess
 import time
+from unittest import mock
 
 import pytest
+from paho.mqtt.client import Client
 from paho.mqtt.publish import multiple
 
 from sensorbench.harness.errors import UsageError
@@ -66,6 +68,23 @@ def test_a_retained_message_counts_once_and_a_lost_session_is_told_of(site, tmp_
     with mosquitto(tmp_path, port), watched(site.pumps, tmp_path / "state", **options) as watch:
         assert webhook.titles(1)[0].endswith("rows were lost")
         assert "forgotten" in str(watch.get("/health")["troubles"])
+
+
+def test_a_row_without_a_time_that_was_stored_and_not_acknowledged_counts_once(
+    site, tmp_path, caplog
+):
+    caplog.set_level(logging.INFO, "sensorbench.watch")
+    port, record = free_port(), json.dumps({"pump": "P1", "flow": 10, "heat": 10, "power": 10})
+    options = {"mqtt": (f"mqtt://127.0.0.1:{port}/rows",)}
+    with mosquitto(tmp_path, port):
+        with mock.patch.object(Client, "ack"), watched(site.pumps, tmp_path, **options) as watch:
+            wait_for(lambda: "Subscribed" in caplog.text)
+            multiple([("rows", record, 1)] * 10, "127.0.0.1", port)
+            wait_for_rows(watch, 10)
+        multiple([("rows", record, 1), ("rows", "the end", 1)], "127.0.0.1", port)
+        with watched(site.pumps, tmp_path, **options) as watch:
+            wait_for(lambda: watch.get("/health")["rows"]["bad"])
+            assert wait_for_rows(watch, 11) == {"scored": 11, "bad": 1}
 
 
 def test_a_private_authority_and_a_certificate_of_the_watch(site, tmp_path, caplog):
