@@ -84,7 +84,7 @@ def benchmark(
     false_alarm_rate : float, optional
         The share of normal rows that may raise an alarm.
     false_alarms : str, optional
-        A budget of false incidents in place of the rate, such as "1/week" or "1/2000 rows".
+        A budget of false calls in place of the rate, such as "1/week" or "1/2000 rows".
     adapt : bool, default=True
         Whether detectors follow the machine after a lasting change. If false, they are fixed.
     time_limit : float, default=14400

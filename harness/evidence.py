@@ -34,7 +34,7 @@ class Trace:
     recordings: tuple[tuple[str, int], ...]
     """Names and first rows, unless there are too many to draw."""
     changed: Shares = ()
-    """Each bin's share of rows with a standing change."""
+    """Each bin's share of rows with a changed channel."""
     firsts: tuple[int, ...] = ()
     """Each bin's first row. Older results have none, and bins of equally many rows."""
     times: tuple[float, ...] = ()

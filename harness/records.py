@@ -86,7 +86,7 @@ class Job:
     training_only: bool = False
     """Whether the job ends with the fit, as in `train`, whose dataset has no test recordings."""
     false_alarms: str | None = None
-    """A budget of false incidents, which stands in place of the rate."""
+    """A budget of false calls, which stands in place of the rate."""
     protocol: Protocol | None = None
     one_of_seeds: bool = False
     """Whether other jobs differ from this one in their seed alone."""

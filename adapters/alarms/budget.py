@@ -1,4 +1,4 @@
-"""A budget of false incidents, as people say it: `1/week`, `2 per 8 hours`, `1/2000 rows`."""
+"""A budget of false calls, as people say it: `1/week`, `2 per 8 hours`, `1/2000 rows`."""
 
 import re
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ _BUDGET = re.compile(
 
 @dataclass(frozen=True)
 class Budget:
-    """One false incident in so many rows or, if `is_time`, in so many seconds."""
+    """One false call in so many rows or, if `is_time`, in so many seconds."""
 
     interval: float
     is_time: bool
@@ -55,7 +55,7 @@ class Budget:
         )
 
     def rows(self, step: float | None) -> float:
-        """Return the rows per false incident, where rows are `step` seconds apart."""
+        """Return the rows per false call, where rows are `step` seconds apart."""
         if not self.is_time:
             return self.interval
         if step is None:

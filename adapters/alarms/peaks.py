@@ -1,4 +1,4 @@
-"""The threshold for a rate of false incidents, from the peaks of held-out normal scores."""
+"""The threshold for a rate of false calls, from the peaks of held-out normal scores."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

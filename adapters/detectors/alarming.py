@@ -27,7 +27,7 @@ USUAL_PEAK_ROWS, LEAST_MARGIN, FIELD_MARGIN = 250, 1.4, 14.0
 default, a lasting score must also pass the peak of so many normal rows by a margin: the second
 number, plus the third over the root of the training rows. They were set on the field families."""
 VOUCHING_INCIDENTS = 3
-"""Training vouches for a budget if it is long enough to hold this many of its false incidents."""
+"""Training vouches for a budget if it is long enough to hold this many of its false calls."""
 
 
 class HeldOut(NamedTuple):
@@ -95,7 +95,8 @@ class Alarming(Model):
             return max(self.calibration_.threshold(self._rate), least)
         peaks = self._peaks()
         threshold = max(peaks.threshold(self._rows_per_call()), least)
-        if self.notices_surprises and self._is_wary():
+        # Models of format 2 count no lasting scores, and keep the thresholds that they had.
+        if self.notices_surprises and peaks.lasting > 1 and self._is_wary():
             usual = max(peaks.threshold(USUAL_PEAK_ROWS), self.least_threshold(FIXED_RATE))
             margin = peaks.lasting * (LEAST_MARGIN + FIELD_MARGIN / np.sqrt(self.training_windows_))
             wary = self.typical_score_ + margin * (usual - self.typical_score_)

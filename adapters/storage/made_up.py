@@ -33,7 +33,7 @@ class MadeUpRows:
         rows = noise * np.geomspace(0.02, 1, length)[:, None]
         liveliest = np.argsort(encoder.spread == 0, kind="stable")
         first, second = liveliest[0], liveliest[1 % width]
-        rows[-64:-34, first] += 12  # long enough to become a standing change
+        rows[-64:-34, first] += 12  # long enough to be named as changed
         rows[-20:-17, first] = np.nan
         rows[-14:-9, first] += 6
         rows[-6:-1, second] -= 30

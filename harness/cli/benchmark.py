@@ -23,7 +23,7 @@ FalseAlarmRate = Annotated[
 ]
 FalseAlarms = Annotated[
     str | None,
-    Option(metavar="BUDGET", help="False incidents in place of the rate: 1/week, '1/2000 rows'."),
+    Option(metavar="BUDGET", help="False calls in place of the rate: 1/week, '1/2000 rows'."),
 ]
 Published = Annotated[
     Path | None,

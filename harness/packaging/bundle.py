@@ -61,7 +61,7 @@ class Manifest:
     version: str = ""
     """Of the sensorbench that stored it."""
     false_alarms: str | None = None
-    """A budget of false incidents, which stands in place of the rate."""
+    """A budget of false calls, which stands in place of the rate."""
     libraries: list[str] = field(default_factory=list)
     """Those that its units need beside the usual ones. A fleet's may be of several models."""
 

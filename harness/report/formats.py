@@ -8,8 +8,8 @@ from sensorbench.harness.records import Result
 from sensorbench.harness.text import printable_line
 
 ALARM_UNITS = (
-    "False incidents are per 1,000 normal rows. False alarms and Changed are the shares of "
-    "normal rows in alarm and with a standing change."
+    "False calls are per 1,000 normal rows. False alarms and Changed are the shares of "
+    "normal rows in alarm and with a changed channel."
 )
 _DAY = 86400
 _DATES = (1e8, 2e11)

@@ -15,7 +15,7 @@ function drawScores(element, { sections, events, models }) {
       scoreLane({ title: model.name, low, high, band: "score", tell }, 1, 0),
       stripLane("true alarm", flags(model.true), "good", "in alarm, during a fault"),
       stripLane("false alarm", flags(model.false), "bad", "in alarm, with no fault"),
-      ...(model.changed.includes("1") ? [stripLane("changed", flags(model.changed), "other", "a standing change")] : []),
+      ...(model.changed.includes("1") ? [stripLane("changed", flags(model.changed), "other", "a lasting change")] : []),
     ];
   }
 

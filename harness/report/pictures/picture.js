@@ -69,7 +69,7 @@ function drawPicture(element, picture, { marked = "the incident", title, added =
         scoreLane({ title: "Score", values: scores, tell }, threshold, picture.typical_score),
         ...(isApart && faults.length ? [stripLane("fault", times.map(isFaulty), "good", "in a labelled fault")] : []),
         stripLane("alarm", picture.alarms, "bad", "in alarm"),
-        ...(picture.changed.some(Boolean) ? [stripLane("changed", picture.changed, "other", "a standing change")] : []),
+        ...(picture.changed.some(Boolean) ? [stripLane("changed", picture.changed, "other", "a lasting change")] : []),
       ],
     });
   }

@@ -54,7 +54,7 @@ class Picture:
     scores: Series
     alarms: list[int]
     changed: list[int]
-    """1 where a standing change explains the score, so that it raises no alarm."""
+    """1 where a channel has long differed from training."""
     threshold: float
     """That at a recording's start."""
     typical_score: float
