@@ -103,7 +103,8 @@ def mend(store: Store, version: ModelVersion, twin: Stored | None) -> bool:
             tempfile.TemporaryDirectory() as scratch,
         ):
             folder, entry = Path(scratch), finished_run(store, run_id)
-            card, first_unit = unpack(store, entry, folder, asked)
+            is_default = asked == entry.result.default_budget
+            card, first_unit = unpack(store, entry, folder, None if is_default else asked)
             tags = card.tags()
             facts = version.tags.keys() & {"threshold", *card.metrics}
             if all(version.tags[name] == tags[name] for name in facts):

@@ -80,12 +80,12 @@ def fill_store():
         Path("answers", version.replace("/", "-") + ".csv").write_text(answers)
 
 
-def pack(folder):
+def pack(folder, target=TARGET):
     with closing(sqlite3.connect("mlflow.db")) as database:
         Path("mlflow.sql").write_text("\n".join(database.iterdump()))
     wanted = ("mlflow.sql", "mlruns", "pump", "waves", "answers", "results/leaderboard.csv")
     files = [path for name in wanted for path in (Path(name), *Path(name).rglob("*"))]
-    with tarfile.open(TARGET, "w:xz") as archive:
+    with tarfile.open(target, "w:xz") as archive:
         for path in sorted(files, key=lambda path: path.name):
             if path.is_file() and path.suffix not in (".pyc", ".svg", ".html"):
                 path.write_bytes(path.read_bytes().replace(folder.encode(), b"/workspace"))

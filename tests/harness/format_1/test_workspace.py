@@ -39,14 +39,17 @@ for uri, model in models.items():
 """
 
 
-@pytest.fixture(scope="module")
-def unpacked(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("format-1")
-    with tarfile.open(Path(__file__).with_name("workspace.tar.xz")) as archive:
+def unpack(path, folder):
+    with tarfile.open(path) as archive:
         archive.extractall(folder, filter="data")
     with closing(sqlite3.connect(folder / "mlflow.db")) as database:
         database.executescript((folder / "mlflow.sql").read_text())
     return folder
+
+
+@pytest.fixture(scope="module")
+def unpacked(tmp_path_factory):
+    return unpack(Path(__file__).with_name("workspace.tar.xz"), tmp_path_factory.mktemp("format-1"))
 
 
 @pytest.fixture
