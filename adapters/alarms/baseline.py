@@ -17,9 +17,9 @@ ORDINARY = 3.0
 MOST_CELLS, FOLDS = 2**22, 4
 MARGIN = 2.0
 """A departure is an alarm from so many times the largest in held-out training rows."""
-LEAST_SCATTERS, LEAST_DEVIATIONS = 4.0, 1.0
-"""Nor is one a fault below so many times its usual scatter, or this share of the column's own
-deviation: very close relations shift a little whenever a sensor is serviced."""
+LEAST_SCATTERS, CLOSE_SCATTERS = 4.0, 8.0
+"""Nor is one a fault below so many times its usual scatter. The second number holds for one below
+the column's own deviation: very close relations shift a little whenever a sensor is serviced."""
 WANDER = 100.0
 """Limits widen by this many times the share of a departure's variance that is slow. A column that
 wandered in training will wander further. These four were set on the field families."""
@@ -72,7 +72,7 @@ class Baseline:
         largest = sizes.max(axis=0)
         longest = sizes.reshape(blocks.shape).mean(axis=1).max(axis=0)
         drift = np.maximum(MARGIN * longest, LEAST_SCATTERS * scatter)
-        lasting = np.maximum(widening * drift, LEAST_DEVIATIONS * deviation)
+        lasting = np.maximum(widening * drift, np.minimum(deviation, CLOSE_SCATTERS * scatter))
         gross = np.maximum(widening * MARGIN * largest, MARGIN * lasting)
         return cls(
             mean, deviation, precision, scatter, np.maximum(largest, drift), drift, lasting, gross
@@ -118,17 +118,19 @@ def _unexplained(
             for other in range(width):
                 pull += precision[column, other] * row[other]
             pulls[column], weights[column] = pull, precision[column, column]
-        isolated = 0
+        isolated, total = 0, 0.0
+        for column in range(width):
+            total += row[column] * pulls[column]
         while isolated < MOST_ISOLATED:
             culprit, most, is_off = 0, 0.0, False
             for column in range(width):
                 surprise = pulls[column] ** 2 / weights[column]
                 is_off |= surprise > largest[column] ** 2 * precision[column, column]
-                # Where several sensors fail together, a sound one seems to be what is wrong.
-                if (
-                    abs(row[column])
-                    < ORDINARY * deviation[column]
-                    < abs(row[column] - pulls[column] / weights[column])
+                # Where several sensors fail together, a sound one seems to be what is wrong. It
+                # then explains only a part, and would itself have to read far out.
+                own, far = row[column], ORDINARY * deviation[column]
+                if surprise < 0.8 * total and abs(own) < far < abs(
+                    own - pulls[column] / weights[column]
                 ):
                     surprise *= 0.01
                 if surprise > most:
@@ -145,6 +147,7 @@ def _unexplained(
                 pulls[column] -= shifts[isolated] * entry
                 weights[column] -= entry * entry
             weights[culprit] = 1e300
+            total -= shifts[isolated] ** 2
             isolated += 1
         for column in range(width):
             row[column] = pulls[column] / weights[column]

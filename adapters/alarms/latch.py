@@ -10,7 +10,7 @@ import numpy as np
 
 from sensorbench.adapters.arrays import Flags, Floats
 from sensorbench.adapters.conditioning.sampling import Sampling
-from sensorbench.adapters.kernels.compiling import kernel
+from sensorbench.adapters.kernels.compiling import kernel, subroutine
 
 OFF_SECONDS, OFF_ROWS, FEWEST_OFF_ROWS = 600.0, 10, 4
 """The off-delay: in time, for rows that have none, and the least for slow rows."""
@@ -44,7 +44,6 @@ class Delays(NamedTuple):
     """Whatever fails or grows this soon after a call belongs to that call."""
     recurring: float
     recurrences: int = RECURRENCES
-    deadband: float = DEADBAND
 
     @classmethod
     def of(cls, sampling: Sampling | None, training_rows: int) -> "Delays":
@@ -65,8 +64,12 @@ class Delays(NamedTuple):
         A rate is a share of the rows, so with one the off-delay is in rows too.
         """
         interval = rows_per_call * self.row
-        off = OFF_ROWS * self.row if is_rate else min(self.off, interval / 10)
-        return self._replace(off=off, recurring=min(self.recurring, interval / 8))
+        off = (
+            OFF_ROWS * self.row
+            if is_rate
+            else min(self.off, max(interval / 50, FEWEST_OFF_ROWS * self.row))
+        )
+        return self._replace(off=off, recurring=min(self.recurring, interval / 16))
 
     def steps(self, seconds: Floats | None, count: int) -> Floats:
         """Return the time that each row stands for. A gap shows nothing, and counts for little."""
@@ -84,6 +87,8 @@ class Limits(NamedTuple):
     """A single row above this is an advisory."""
     drift: Floats
     """A mean above this is an advisory and, when it has lasted, a change."""
+    clear: Floats
+    """The deadband: a signal clears below this share of the limit that it went on at."""
 
 
 @dataclass
@@ -105,13 +110,24 @@ class Latches:
     """For how long it has drifted."""
     timers: Floats
     """Only two: the time since the score went on, and since any signal was odd."""
+    lead: Floats
+    """Only one: the channel that was furthest off when the score went on."""
 
     @classmethod
     def start(cls, signals: int) -> "Latches":
         mean, peak, visits, absence, differs = np.zeros((5, signals))
         quiet, timers = np.full(signals, np.inf), np.full(2, np.inf)
         return cls(
-            mean, peak, np.ones(signals), np.ones(signals), quiet, visits, absence, differs, timers
+            mean,
+            peak,
+            np.ones(signals),
+            np.ones(signals),
+            quiet,
+            visits,
+            absence,
+            differs,
+            timers,
+            np.zeros(1),
         )
 
     def follow(
@@ -143,6 +159,7 @@ def _follow(
     gross: Floats,
     odd: Floats,
     drift: Floats,
+    clear: Floats,
     delays: Delays,
     mean: Floats,
     peak: Floats,
@@ -153,6 +170,7 @@ def _follow(
     longest_absence: Floats,
     differs: Floats,
     timers: Floats,
+    lead: Floats,
     is_odd: Flags,
     changed: Flags,
 ) -> list[tuple[int, int, float]]:
@@ -176,6 +194,9 @@ def _follow(
             is_high = size > gross[at] * max(accepted[at], limit[at]) or lasting > limit[at]
             if is_high and not peak[at]:
                 recurs = quiet[at] < delays.recurring
+                if at == score:  # It recurs only if the same channel is furthest off each time.
+                    furthest = _furthest(sizes[row], drift)
+                    recurs, lead[0] = recurs and furthest == lead[0], furthest
                 visits[at] = visits[at] + 1 if recurs else 0
                 longest_absence[at] = max(longest_absence[at], quiet[at]) if recurs else 0
                 if at == score:
@@ -187,7 +208,7 @@ def _follow(
             bridged = 1.5 * longest_absence[at] if visits[at] >= delays.recurrences else 0.0
             if is_high:
                 quiet[at] = 0
-            elif peak[at] and size > delays.deadband * limit[at] and quiet[at] <= delays.off:
+            elif peak[at] and size > clear[at] * limit[at] and quiet[at] <= delays.off:
                 quiet[at] = max(quiet[at] - SETBACK * step, 0)
             else:
                 quiet[at] += step
@@ -207,3 +228,12 @@ def _follow(
                 switches.append((row, oddest, ODD))
             is_odd[row], timers[_ODD] = True, 0
     return switches
+
+
+@subroutine
+def _furthest(sizes: Floats, drift: Floats) -> int:
+    furthest = 0
+    for at in range(len(sizes) - 1):
+        if sizes[at] / drift[at] > sizes[furthest] / drift[furthest]:
+            furthest = at
+    return furthest

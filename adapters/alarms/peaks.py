@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from sensorbench.adapters.alarms.latch import DEADBAND, OFF_ROWS, SETBACK
+from sensorbench.adapters.alarms.latch import OFF_ROWS
 from sensorbench.adapters.arrays import Floats, runs_of
 from sensorbench.adapters.pipeline.calibration import Calibration
 
@@ -15,6 +15,7 @@ PEAK_REACH = 15
 LASTING = 1.2
 """A score that lasts counts for so many times its height above a typical one. More raised false
 calls on the field families, whose normal scores drift."""
+COMMON = 0.98
 FEWEST_SPELLS = 60
 MOST_PEAKS = 0.9
 """No more than this share of the peaks becomes incidents, however many are asked for."""
@@ -31,6 +32,8 @@ class Peaks:
     """How many rows in alarm a false incident usually brings, where the model adapts."""
     ceiling: float
     """No threshold is extrapolated beyond this. Some scores are bounded, and would never pass."""
+    common: float
+    """The score that `COMMON` of the normal rows lie below."""
     lasting: float
     spells: Calibration | None
     """Of fast rows, the peaks that are a whole delay apart. Nearer ones may be one slow swing."""
@@ -50,15 +53,11 @@ class Peaks:
         if span > PEAK_REACH and len(scores) > FEWEST_SPELLS * span:
             spells = _peaks(scores, span)
         above = runs_of(scores > np.quantile(scores, 0.995), OFF_ROWS)
-        # Normal rows above the deadband put off the end of an alarm.
-        typical, high = np.quantile(scores, [0.5, 0.999])
-        restless = np.mean(scores > typical + DEADBAND / LASTING * (high - typical))
-        length = OFF_ROWS / max(1 - SETBACK * restless, 0.5) + (
-            np.median(np.diff(above)) if len(above) else 1
-        )
+        length = OFF_ROWS + (np.median(np.diff(above)) if len(above) else 1)
+        common = float(np.quantile(scores, COMMON))
         highest, lasting = heights.scores[-1], LASTING if span else 1.0
         ceiling = (highest + gross_fault) / 2 if gross_fault > highest else np.inf
-        return cls(heights, len(scores), float(length), float(ceiling), lasting, spells)
+        return cls(heights, len(scores), float(length), float(ceiling), common, lasting, spells)
 
     def threshold(self, rows_per_incident: float) -> float:
         """Return the score that fresh normal rows pass about once in so many rows."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sensorbench.adapters.alarms.baseline import Baseline
-from sensorbench.adapters.alarms.latch import Limits
+from sensorbench.adapters.alarms.latch import DEADBAND, Limits
 from sensorbench.adapters.arrays import Floats, Ints
 from sensorbench.adapters.conditioning.conditioner import Conditioning, Stretch
 from sensorbench.adapters.pipeline.encoding import Encoder
@@ -14,6 +14,8 @@ from sensorbench.adapters.pipeline.encoding import Encoder
 
 class ScoreScale(NamedTuple):
     typical: float
+    common: float
+    """Normal rows reach this too often for it to keep an alarm on."""
     lasting: float
     """A score above this is an alarm once it lasts."""
     threshold: float
@@ -43,7 +45,9 @@ class Signals:
             own = np.array([baseline.gross, baseline.largest, baseline.drift]) / baseline.lasting
             limits[:, owners] = self._by_channel(own)[:, owners]
         limits[0, -1] = (scale.threshold - self._typical) / self._span
-        self.limits = Limits(*limits)
+        clear = np.full(channels + 1, DEADBAND)
+        clear[-1] = np.clip((scale.common - self._typical) / self._span, DEADBAND, limits[0, -1])
+        self.limits = Limits(limits[0], limits[1], limits[2], clear)
         if self._inputs:  # Far outside training, an input is odd, and never more.
             self.limits.odd[self._inputs.channels] = 0.25
 

@@ -8,7 +8,7 @@ from sklearn.exceptions import NotFittedError
 
 from sensorbench.adapters.alarms.baseline import Baseline
 from sensorbench.adapters.alarms.budget import FIXED_RATE, Budget, one_call_in
-from sensorbench.adapters.alarms.latch import Delays
+from sensorbench.adapters.alarms.latch import OFF_ROWS, Delays
 from sensorbench.adapters.alarms.peaks import Peaks
 from sensorbench.adapters.alarms.policy import Policy
 from sensorbench.adapters.alarms.signals import ScoreScale, Signals
@@ -147,7 +147,10 @@ class Alarming(Model):
         if not self.adapt and self.false_alarms is None:
             return self.calibration_.interval(self._rate)
         low, high = self._peaks().interval(self._rows_per_call())
-        return low * self._peaks().incident_rows, min(high * self._peaks().incident_rows, 1.0)
+        rows = self._peaks().incident_rows
+        if self.adapt:
+            rows += self._delays().off / self.delays_.row - OFF_ROWS
+        return min(low * rows, 1.0), min(high * rows, 1.0)
 
     def notes(self) -> tuple[str, ...]:
         """Return `notes_`, and a warning if the training rows are too few for the budget."""
@@ -183,10 +186,12 @@ class Alarming(Model):
         typical, threshold = self.typical_score_, self.threshold_
         lasting = min(typical + (threshold - typical) / self._peaks().lasting, threshold)
         baseline = self.baseline_ if self.notices_surprises else None
-        scale = ScoreScale(typical, lasting, threshold)
+        scale = ScoreScale(typical, self.peaks_.common, lasting, threshold)
         signals = Signals(baseline, scale, self.conditioning_, self.encoder_)
-        delays = self.delays_.within(self._rows_per_call(), is_rate=self.budget() is None)
-        return Policy(signals.limits, delays), signals
+        return Policy(signals.limits, self._delays()), signals
+
+    def _delays(self) -> Delays:
+        return self.delays_.within(self._rows_per_call(), is_rate=self.budget() is None)
 
     def _set_thresholds(self, held_out: HeldOut, stretches: list[Floats]) -> None:
         self.calibration_ = Calibration.fit(np.concatenate(held_out.fixed))

@@ -5,6 +5,7 @@ its follower, with limits from the range of its training rows.
 """
 
 import pkgutil
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,12 @@ from sensorbench.adapters.storage.known_answers import KnownAnswers
 from sensorbench.adapters.storage.tree import parts_of
 
 
-class Retired:
-    """Takes the state of a type that is gone, until `upgrade` has read it."""
+class ChannelWatch:
+    """Takes the training range of the scaled rows, `low` and `high`, until `upgrade` has read it."""
 
-    def __init__(self, **state: Any) -> None:
-        vars(self).update(state)
+
+class Pace(SimpleNamespace):
+    """Takes the follower's settings, which `upgrade` drops."""
 
 
 def upgrade(model: object, known_answers: KnownAnswers | None) -> None:
@@ -39,9 +41,12 @@ def _detector(model: Any) -> None:
     for name in ("pace_", "usual_evidence_", "fixed_ratio_"):
         state.pop(name, None)
     for name in {"peaks_", "fixed_peaks_"} & set(state):
-        vars(state[name]).update(lasting=1.0, spells=None)
+        vars(state[name]).update(common=-np.inf, lasting=1.0, spells=None)
     if "calibration_" not in state:
         return
+    if "peaks_" in state:
+        held_out = state.get("adapting_calibration_", model.calibration_).scores
+        vars(model.peaks_)["common"] = float(np.quantile(held_out, 0.98))
     model.delays_ = _type("delays").of(model.conditioning_.sampling, model.training_windows_)
     middle = np.zeros(len(model.scaler_.centre))
     reach = np.maximum(np.maximum(watch.high, -watch.low), 1e-9) if watch else middle + 1

@@ -114,8 +114,8 @@ _PLACES = {
     "choice": "space.Choice",
     "int-range": "space.IntRange",
     "float-range": "space.FloatRange",
-    "channel-watch": "storage.format_2.Retired",
-    "pace": "storage.format_2.Retired",
+    "channel-watch": "storage.format_2.ChannelWatch",
+    "pace": "storage.format_2.Pace",
     "known-answers": "storage.known_answers.KnownAnswers",
     "made-up-rows": "storage.made_up.MadeUpRows",
 }

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from sensorbench.adapters.alarms.events import Answers
-from sensorbench.adapters.arrays import Flags, Floats, Ints
+from sensorbench.adapters.alarms.latch import RECURRING_ROWS
+from sensorbench.adapters.arrays import Flags, Floats, Ints, runs_of
 from sensorbench.datasets.records import Recording
 from sensorbench.harness.metrics.curves import curve_areas
 from sensorbench.harness.metrics.incidents import Incidents, count_incidents, incident_metrics
@@ -94,12 +95,23 @@ def _counts(recordings: Sequence[Scored]) -> dict[str, float]:
     if quiet + false:
         metrics["false_alarm_rate"] = false / (quiet + false)
         changed = sum(np.count_nonzero(s.changed & ~s.anomalous) for s in recordings)
+        metrics["bridged_share"] = sum(map(_bridged_rows, recordings)) / (quiet + false)
         metrics["changed_share"] = float(changed / (quiet + false))
     if missed + caught:
         metrics["recall"] = caught / (missed + caught)
         metrics["f1"] = 2 * caught / (2 * caught + false + missed)
         metrics["accuracy"] = (quiet + caught) / (quiet + false + missed + caught)
     return metrics
+
+
+def _bridged_rows(scored: Scored) -> int:
+    """Count the normal rows between faults that recur, through which a rightful alarm stays on."""
+    found, spells = scored.incidents, runs_of(scored.alarms)
+    rightful = spells[np.isin(spells[:, 0], found.true_starts)]
+    stops, starts = found.faults[:-1, 1], found.faults[1:, 0]
+    spell_ends = np.r_[0, rightful[:, 1]][np.searchsorted(rightful[:, 0], stops, "right")]
+    gaps = (starts - stops)[spell_ends > starts]
+    return int(gaps[gaps <= RECURRING_ROWS].sum())
 
 
 def _coverage(recordings: Sequence[Scored]) -> dict[str, float]:

@@ -22,6 +22,7 @@ FEWEST_NOTICED = 0.25
 MOST_IN_ALARM = 0.2
 """The share of healthy time in alarm from which an alarm says nothing."""
 LEAST_NORMAL_SECONDS = 3600.0
+_NO_ADAPT = "Recurring faults make one open incident. For a call at each, use --no-adapt."
 SLIGHT_GAIN, GREAT_GAIN = 0.25, 0.5
 """Shares of the room above guessing. They settle what an interval leaves open."""
 
@@ -87,10 +88,7 @@ class Measured:
         """Say what would catch more faults, by what was measured of this model."""
         rows = sum(map(sum, self.evidence.confusion.counts)) if self.evidence else 0
         if self.adapts and self.evidence and rows < RECURRING_ROWS * self.evidence.faults:
-            return (
-                "Faults come so often here that they run together into one incident. "
-                "To have a call for each, use --no-adapt."
-            )
+            return _NO_ADAPT
         if self.metrics.get("recall_at_5pct", 0) > self.metrics.get("recall", 1) + FEWEST_NOTICED:
             return "Its scores show more of the faults, so allow more false alarms."
         return "Check that the channels show the faults and that the training rows hold none."
@@ -187,7 +185,7 @@ def _alarm_faults(model: Measured, guessing: Measured | None) -> Iterator[Reason
         figures = f"incident F1 {model.alarm_f1:.3f} to {guessing.alarm_f1:.3f}"
         yield Reason(f"its alarms are worse than calls at random ({figures})", model.catch_remedy)
     remedy = "Train on rows that cover all normal running, or `recalibrate` for fewer alarms."
-    if share >= MOST_IN_ALARM:
+    if share - metrics.get("bridged_share", 0) >= MOST_IN_ALARM:
         yield Reason(f"{share:.1%} of normal rows are in alarm", remedy)
     elif (spent := model.spending) and spent.times > TOO_MANY_ALARMS and spent.exceeds(spent.asked):
         yield Reason(str(spent), remedy)
@@ -202,6 +200,9 @@ def _alarm_doubts(model: Measured) -> Iterator[Reason]:
     if caught and bdtrc(caught - 1, faults, metrics["caught_by_chance"]) > CHANCE:
         text = f"calls at random might catch as many faults ({caught:,} of {faults:,})"
         yield Reason(text, "Test it on more faults, and on more normal running.")
+    if (share := metrics["false_alarm_rate"]) >= MOST_IN_ALARM:
+        text = f"faults recur so often that {share:.1%} of normal rows are in alarm between them"
+        yield Reason(text, _NO_ADAPT)
     if (spent := model.spending) and spent.allowed < 1:
         text = "the test has too little normal running to tell its false alarms"
         yield Reason(text, f"Test it on {1 / spent.allowed:,.1f} times as much.")

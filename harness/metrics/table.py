@@ -72,6 +72,7 @@ _ROWS = (
     _alarms("warning_rows", "Warning", "rows", "higher", ("page", "card")),
     _alarms("calls_per_catch", "Calls a catch", "score", "lower", ("page", "card")),
     _alarms("advisories", "Advisories", "count", "lower", ("page", "card")),
+    _alarms("bridged_share", "In alarm between recurring faults", "share", "lower"),
     _alarms("calls", "Calls", "count", "lower"),
     _alarms("caught_by_chance", "Caught by chance", "share", "lower"),
     _alarms("f1", "Row F1", "score", "higher", ("ui", "page", "card")),

@@ -25,7 +25,7 @@ KEEPS = "sensorbench.keeps"
 """A tag of a run that has new units beside kept ones: the version that those are from."""
 
 _ANSWERS = {
-    "detection": "`score`, `alarm`, `cause`, `changed` and `ready` for each row",
+    "detection": "`score`, `alarm`, `cause`, `changed`, `ready` and `level` for each row",
     "classification": "a `label` for each recording",
     "labelling": "`label` and `ready` for each row",
 }

@@ -58,8 +58,8 @@ def test_a_budget_reaches_the_metrics_the_reports_and_the_stored_model(store):
     for name, title in {
         "incident_f1": "Incident F1",
         "faults_caught": "Faults caught",
-        "false_incidents": "False incidents",
-        "changed_share": "Changed",
+        "false_incidents": "False calls",
+        "fault_coverage": "Coverage",
     }.items():
         assert (
             float(unfolded(version).tags[name])

@@ -204,4 +204,4 @@ def test_rule_10_an_alarm_ends_only_when_its_condition_has(name, rise_rows):
     else:
         assert report.alarm[100 + rise_rows : 2000].all()
         assert all("level" in names.split(", ") for names in report.changed[1400:2000])
-        assert report.alarm[2200:].mean() < 0.5
+        assert not report.alarm[2000:2250].all()

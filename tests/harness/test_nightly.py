@@ -15,6 +15,7 @@ from mlflow.models import Model as MLmodel
 from sklearn.metrics import f1_score
 
 from tests.harness.helpers import plant, write_folder
+from tests.harness.report.samples import attacked
 from tests.harness.stores import aliases, folder_of, load_pyfunc, run, run_benchmark
 
 
@@ -30,7 +31,7 @@ def promoted():
 
 
 def test_a_nightly_job(store):
-    write_folder(Path("plant"), plant(rows=1000))
+    write_folder(Path("plant"), attacked(repeats=2))
     status, summary = night()
     (best,) = (each for each in summary["results"] if each["winner"])
     assert (status, summary["problems"], best["verdict"]) == (0, [], "fit")
@@ -79,7 +80,7 @@ def test_the_parent_run_has_the_commit_of_the_current_folder(store):
 
 
 def test_versions_outlive_all_their_runs_and_answer_to_their_model_ids(store):
-    write_folder(Path("plant"), plant(rows=1000))
+    write_folder(Path("plant"), attacked(repeats=2))
     night()
     night("--seed", 1)
     runs = store.search(store.experiment_ids(), "")

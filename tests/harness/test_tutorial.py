@@ -47,8 +47,7 @@ def test_the_tutorial(store):
     assert "worse than the champion" in said["promote"][1]
     events, rows = (pd.read_csv(io.StringIO(text)) for text in said["predict"])
     assert events[["start", "cause"]].to_numpy().tolist() == [["2026-03-01 05:43:20", "pressure"]]
-    quiet = rows[600:660].query("alarm == 0")
-    assert len(quiet) and quiet.changed.str.contains("pressure", na=False).all()
+    assert (rows.cause[600:660] == "pressure").all()
     assert list(rows.time) == list(pd.read_csv("today.csv").time)
     kinds = re.findall(r"  (first|promoted|rolled back):", said["history"][0])
     assert kinds == ["first", "promoted", "promoted", "rolled back"]

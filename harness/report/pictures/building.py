@@ -91,7 +91,8 @@ def picture(
     def sensor(channel: int) -> Sensor:
         middle, counters = expected[:, channel], detector.conditioning_.counters
         half = DEVIATIONS * usual_scatter(detector)[channel]
-        basis: Basis = "training" if detector.baseline_.precision is None else "other sensors"
+        is_level = not (np.abs(middle - detector.encoder_.typical[channel]) > half / 2).any()
+        basis: Basis = "training" if is_level else "other sensors"
         return Sensor(
             printable_line(names[channel]),
             channel in named,

@@ -60,7 +60,7 @@ def faulty():
 def test_a_clear_fault_is_still_caught_and_the_dirt_is_named(name, spoil):
     rows = plant(2000, 0)
     spoil(rows)
-    model = detector(name).fit(rows)
+    model = detector(name, false_alarm_rate=0.01).fit(rows)
     assert catches(model.report(faulty()), 400)
     assert DIRT[spoil] in " ".join(model.notes_)
     alarms = model.set_params(adapt=False).predict(faulty())

@@ -68,7 +68,7 @@ def test_few_noisy_rows_give_a_threshold_near_the_normal_quantile(name, count):
     assert 1 / 2 < model.threshold_ / high < 2
     assert model.predict(fresh)[1000:1060].mean() > 0.8
     # An incident lasts about ten rows, so the same rate allows a tenth as many high scores.
-    assert 1 / 2 < model.set_params(adapt=True).threshold_ / higher < 2.5
+    assert 1 / 2 < model.set_params(adapt=True, false_alarm_rate=0.01).threshold_ / higher < 2.5
     assert model.predict(fresh)[1000:1060].any()
 
 

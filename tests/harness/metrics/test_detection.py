@@ -49,6 +49,13 @@ def test_coverage_delay_and_warning():
     assert detection_metrics([[scored(labels, alarms)]], 0)["warning_time"] == pytest.approx(14 / 3)
 
 
+def test_only_a_rightful_alarm_bridges_recurring_faults():
+    labels, alarms = np.zeros((2, 1000), int)
+    labels[[100, 200, 300, 700, 800]] = 1
+    alarms[100:310] = alarms[600:810] = 1
+    assert detection_metrics([[scored(labels, alarms)]], 0)["bridged_share"] == 198 / 995
+
+
 def test_false_incidents_are_counted_per_normal_hour():
     labels, alarms = np.zeros((2, 131), int)
     labels[100:110], alarms[[3, 5, 40, 104]] = 1, 1
@@ -78,6 +85,7 @@ def test_data_without_anomalies_gives_the_false_alarms_alone():
         "false_incidents": 250,
         "changed_share": 0,
         "calls": 1,
+        "bridged_share": 0,
         "advisories": 0,
     }
 

@@ -43,7 +43,7 @@ def models(tmp_path_factory, empty_store):
 def test_files_and_pipes_give_the_models_answers_with_the_time_as_written(models, monkeypatch):
     model = detector("pca-median", smoothing=2).fit(UNIT.train[0].rows)
     expected = model.report(LOG).set_axis(TIMES).reset_index(names="Zeit")
-    assert set(expected.changed) > {""} and set(expected.ready) == {0, 1}
+    assert set(expected.level) >= {0, 2} and set(expected.ready) == {0, 1}
     LOG.iloc[:, ::-1].rename(columns=str.title).to_csv("de.csv", sep=";", decimal=",", index=False)
     folder = models.client.get_model_version_download_uri("plant", "1")
     tables = [
@@ -63,7 +63,7 @@ def test_each_row_is_answered_before_the_next_is_sent():
     command = [BIN / "sensorbench", "predict", "plant", "-"]
     with subprocess.Popen(command, stdin=-1, stdout=-1, text=True, bufsize=1) as process:
         process.stdin.write(header + lines[0])
-        assert process.stdout.readline() == "Zeit,score,alarm,cause,changed,ready\n"
+        assert process.stdout.readline() == "Zeit,score,alarm,cause,changed,ready,level\n"
         for number in range(3):
             assert process.stdout.readline().startswith(TIMES[number])
             process.stdin.write(lines[number + 1])

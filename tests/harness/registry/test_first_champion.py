@@ -49,7 +49,9 @@ def board_of(**models):
         result, _ = made_up("data", name, 0.5)
         return replace(result, task="detection", metrics=model.metrics), model.evidence
 
-    return judge(*(pair(*each) for each in (models | {"random": detector(0.1)}).items()))
+    return judge(
+        *(pair(*each) for each in (models | {"random": detector(0.1, incident_f1=0.01)}).items())
+    )
 
 
 @pytest.mark.parametrize(
@@ -59,7 +61,12 @@ def board_of(**models):
         (detector(0.9, incident_f1=0.02), detector(0.8, incident_f1=0.41), "top", "Clear lead"),
         (detector(0.81, incident_f1=0.5), detector(0.8, incident_f1=0.5), "top", "Too close"),
         (detector(0.9, false_alarm_rate=0.2), detector(0.6), "other", "verdict"),
-        (detector(0.81, f1=0.02), detector(0.8, f1=0.41), "other", "incidents"),
+        (
+            detector(0.81, incident_f1=0.5, called_coverage=0.1),
+            detector(0.8, incident_f1=0.5, called_coverage=0.8),
+            "other",
+            "incidents",
+        ),
         (
             detector(0.8005, noise=0, incident_f1=0.3),
             detector(0.8, noise=0, incident_f1=0.6),

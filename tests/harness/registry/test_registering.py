@@ -47,7 +47,7 @@ def test_first_champion_then_challenger_and_no_version_for_a_repeat(store):
     assert float(version.tags["threshold"]) == own.threshold_
     assert list(served.predict(ROWS).alarm) == list(own.predict(ROWS))
     columns = served.metadata.get_output_schema().input_names()
-    assert columns == ["score", "alarm", "cause", "changed", "ready"]
+    assert columns == ["score", "alarm", "cause", "changed", "ready", "level"]
     assert "sensorbench" not in (folder_of(store, name) / "requirements.txt").read_text()
 
     assert "Already" in run_benchmark(plant("a/b:c@d"), "z-score", name="x-", fresh=True)[1]

@@ -26,7 +26,7 @@ THRIFTY = (
 def history(tmp_path_factory, empty_store):
     """Two benchmarks. The second reuses the first's results on `plant`, and has a failure."""
     with working_in(tmp_path_factory.mktemp("history"), empty_store) as folder:
-        options = {"trials": 2, "jobs": 1}
+        options = {"trials": 2, "jobs": 1, "false_alarm_rate": 0.01}
         with jobs_in_this_process():
             first = benchmark([attacked(), gestures()], ["pca-median"], register=False, **options)
         odd = attacked(MARKUP, 1, (MARKUP, "nudge"), MARKUP)

@@ -51,24 +51,24 @@ def contest_of(address=None, **options):
     [
         (
             {"false_alarms": "1/week"},
-            "one false incident in 3 days (2 in all); you asked for one a week.",
+            "one false call in 3 days (2 in all); you asked for one a week.",
         ),
         (
             {"false_alarms": "2/day", "false": 1},
-            "one false incident in 6 days; you asked for one in 12 h.",
+            "one false call in 6 days; you asked for one in 12 h.",
         ),
         (
             {"false_alarms": "1/5000 rows"},
-            "one false incident in 4,320 rows (2 in all); you asked for one in 5,000 rows.",
+            "one false call in 4,320 rows (2 in all); you asked for one in 5,000 rows.",
         ),
         (
             {"false_alarms": "1/month", "false": 0},
-            "no false incident in 6 days of normal running; you asked for one a month. "
+            "no false call in 6 days of normal running; you asked for one a month. "
             "The test is too short to confirm that.",
         ),
         (
             {"false": 1},
-            "one false incident in 6 days. 0.2% of normal rows were in alarm; you asked for 1%.",
+            "one false call in 6 days. 0.2% of normal rows were in alarm; you asked for 1%.",
         ),
     ],
 )
@@ -86,7 +86,7 @@ def test_a_fit_model_that_overspends_its_budget_is_flagged():
 def test_an_unfit_model_comes_with_what_to_try_and_no_command():
     decision = decide(contest_of(Address("pump", 1, False), caught=0))
     assert decision.headline == "No model is fit for service; lof comes nearest"
-    assert "catches none of the faults. Allow more false alarms" in decision.advice
+    assert "catches none of the faults. Check that the channels" in decision.advice
     assert decision.commands == ()
 
 

@@ -97,7 +97,7 @@ def test_a_table_sorts_both_ways_and_guessing_and_failures_stay_last(page, histo
     assert order("results", "Quality") == names[::-1] + last
     assert order("results", "Quality") == names + last
     for _ in range(2):
-        assert order("results", "False incidents")[-2:] == last
+        assert order("results", "False calls")[-2:] == last
     assert order("results", "Model") == sorted(names) + last
     table = page.locator("#dataset-1 table.results")
     assert failure.reason in table.inner_text()

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sensorbench.adapters import detector
+from sensorbench.adapters.alarms.incidents import IncidentLog
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.predict import pictures
 from sensorbench.harness.report.pictures.building import picture
@@ -122,11 +123,13 @@ def test_any_span_of_any_readings_gives_json_with_a_value_for_each_time(
 
 
 def album_of(model, rows, batch, path):
-    album, report = pictures.Album(path, "pump", 1, 10), model.report(rows)
+    album, stream, log = pictures.Album(path, "pump"), model.stream(), IncidentLog()
     photographer = album.follow(model, "new.csv")
     for start in range(0, len(rows), batch):
-        photographer.add(rows[start : start + batch], report[start : start + batch])
-    photographer.close()
+        answers = stream.answers(part := rows[start : start + batch])
+        report = answers.report(stream.channels, part.index)
+        photographer.add(part, report, log.follow(part.index, answers))
+    photographer.close(log.finish())
     album.write()
     return path.read_text()
 
@@ -149,5 +152,5 @@ def test_rows_that_trickle_in_give_the_same_pictures_and_the_strongest_stay(
 @pytest.mark.parametrize("name", ["new.csv", "absent/pictures.html"])
 def test_pictures_never_take_the_place_of_data(tmp_path, name):
     with pytest.raises(UsageError, match="--pictures"):
-        pictures.Album(tmp_path / name, "pump", 1, 10)
+        pictures.Album(tmp_path / name, "pump")
     assert list(tmp_path.iterdir()) == []
