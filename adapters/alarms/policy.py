@@ -36,7 +36,7 @@ class Judged(NamedTuple):
 
     levels: Ints
     causes: Ints
-    """The newest open incident, or -1."""
+    """That of the newest open incident, or -1."""
     changed: Flags
     """(time, channel)."""
     events: list[Change]
@@ -48,10 +48,12 @@ class PolicyState:
     member_of: Ints
     """The incident of each channel that is on, or -1."""
     levels: Ints
-    """Of each incident, as the next three; 0 for one that is not open."""
+    """Of each incident, as the next four; 0 for one that is not open."""
     called_size: Floats
     opened_at: Floats
     rests_on_score: Flags
+    causes: Ints
+    """The channel that opened it or, where the score did, the first one to depart."""
     clock: float = 0.0
     called_at: float = -np.inf
     last_called: int = 0
@@ -75,6 +77,7 @@ class Policy:
             none + 1,
             none.copy(),
             none.astype(np.bool_),
+            np.arange(self._score),
         )
         for channel, level in incidents.items():
             state.levels[channel], state.rests_on_score[channel] = level, True
@@ -85,8 +88,8 @@ class Policy:
     def accept(self, incident: int) -> None:
         """End an incident with no event, and raise its signals' limits above what they read."""
         state, latches = self.state, self.state.latches
-        own = np.r_[state.member_of == incident, state.is_score_on]
-        latches.accepted[own] = np.maximum(TOLERATED * latches.peak[own], 1)
+        own, seen = np.r_[state.member_of == incident, True], np.maximum(latches.peak, latches.mean)
+        latches.accepted[own] = np.maximum(TOLERATED * seen[own], latches.accepted[own])
         latches.peak[own], latches.quiet[own] = 0, np.inf
         state.member_of[own[:-1]], state.levels[incident], state.is_score_on = -1, 0, False
 
@@ -131,11 +134,11 @@ class Policy:
         return size == ODD, signal == self._score, -size
 
     def _standing(self) -> tuple[int, int]:
-        """Return the machine's level, and its newest open incident."""
+        """Return the machine's level, and the cause of its newest open incident."""
         state = self.state
         if not (level := int(state.levels.max())):
             return 0, -1
-        return level, int(np.where(state.levels, state.opened_at, -1).argmax())
+        return level, int(state.causes[np.where(state.levels, state.opened_at, -1).argmax()])
 
     def _switch_channel(self, row: int, signal: int, size: float) -> list[Change]:
         state = self.state
@@ -153,7 +156,8 @@ class Policy:
                 state.member_of[signal] = signal
                 return [self._open(row, signal, size, False)]
         incident = int(state.member_of[signal])
-        state.rests_on_score[incident] = False
+        if state.rests_on_score[incident]:
+            state.rests_on_score[incident], state.causes[incident] = False, signal
         if is_together:
             state.called_size[incident] = max(state.called_size[incident], size)
         elif size > DOUBLING * state.called_size[incident]:
@@ -163,7 +167,7 @@ class Policy:
     def _open(self, row: int, channel: int, size: float, rests_on_score: bool) -> Change:
         state = self.state
         state.levels[channel], state.opened_at[channel] = ALARM - 1, state.clock
-        state.rests_on_score[channel] = rests_on_score
+        state.rests_on_score[channel], state.causes[channel] = rests_on_score, channel
         return self._call(row, "opened", channel, channel, size)
 
     def _call(self, row: int, kind: Kind, channel: int, incident: int, size: float) -> Change:

@@ -16,7 +16,7 @@ from sensorbench.adapters.storage.tree import parts_of
 
 
 class ChannelWatch:
-    """Takes the training range of the scaled rows, `low` and `high`, until `upgrade` has read it."""
+    """Takes the scaled rows' range in training, `low` and `high`, for `upgrade` to read."""
 
 
 class Pace(SimpleNamespace):

@@ -122,7 +122,7 @@ def test_changed_labels_are_refused(create, monkeypatch):
 def test_another_processors_rounding_passes_even_where_it_decides_a_tie(monkeypatch):
     # With two channels and one axis left, both channels are equally to blame.
     twins = ROWS[["a"]].assign(b=ROWS.a + 0.1 * ROWS.b)
-    model = detector("pca-median").fit(twins)
+    model = detector("pca-median", adapt=False).fit(twins)
     saved, generator = saving.dumps(model), np.random.default_rng(0)
     rows = model.made_up_rows().recordings()
     causes = model.report(rows).cause

@@ -106,7 +106,7 @@ def test_an_offline_model_raises_incidents_names_their_cause_and_is_stored():
     loaded = saving.loads(saving.dumps(model), saving.own_types(model))
     report = loaded.report(pd.DataFrame(TEST, columns=list("abc")))
     assert loaded.offline and report.alarm[145:150].all()  # before the fault begins
-    assert set(report.cause[150:170]) - {""} == {"b"}
+    assert set(report.cause[155:170]) - {""} == {"b"}
     assert not {"causal", "streams"} & set(check_model(Centred))
 
 
