@@ -24,7 +24,7 @@ class FixedPolicy:
     def __init__(self, channels: int, hold_rows: int = HOLD_ROWS) -> None:
         self._channels, self._hold_rows, self.state = channels, hold_rows, FixedState()
 
-    def restart(self, incidents: dict[int, int]) -> None:
+    def restart(self, incidents: dict[int, int], called: dict[int, float]) -> None:
         """Forget all, and take the last of these incidents to be open."""
         self.state = FixedState(0, [*incidents][-1]) if incidents else FixedState()
 

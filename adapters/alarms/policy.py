@@ -58,6 +58,8 @@ class PolicyState:
     called_at: float = -np.inf
     last_called: int = 0
     is_score_on: bool = False
+    is_resumed: bool = False
+    """No call has been made since incidents were taken over, with the sizes of their last."""
 
 
 class Policy:
@@ -65,10 +67,13 @@ class Policy:
 
     def __init__(self, limits: Limits, delays: Delays) -> None:
         self._limits, self.delays, self._score = limits, delays, len(limits.gross) - 1
-        self.restart({})
+        self.restart({}, {})
 
-    def restart(self, incidents: dict[int, int]) -> None:
-        """Forget all, and take these incidents to be open at these levels, with no new call."""
+    def restart(self, incidents: dict[int, int], called: dict[int, float]) -> None:
+        """Forget all, and take these incidents to be open at these levels, with no new call.
+
+        `called` has their sizes at their last calls, so that they call again on doubling.
+        """
         none = np.zeros(self._score)
         self.state = state = PolicyState(
             Latches.start(self._score + 1),
@@ -84,14 +89,24 @@ class Policy:
             state.called_at, state.last_called, state.is_score_on = 0.0, channel, True
             state.latches.peak[self._score], state.latches.quiet[self._score] = 1, 0
             state.latches.timers[:] = 0
+            state.called_size[channel] = max(called.get(channel, 1), self._limits.drift[channel])
+        state.is_resumed = bool(incidents) and incidents.keys() <= called.keys()
 
     def accept(self, incident: int) -> None:
         """End an incident with no event, and raise its signals' limits above what they read."""
         state, latches = self.state, self.state.latches
-        own, seen = np.r_[state.member_of == incident, True], np.maximum(latches.peak, latches.mean)
-        latches.accepted[own] = np.maximum(TOLERATED * seen[own], latches.accepted[own])
+        state.levels[incident] = 0
+        is_score_needed = state.rests_on_score[self.open_incidents()].any()
+        own = np.r_[state.member_of == incident, not is_score_needed]
+        self.tolerate(np.where(own, np.maximum(latches.peak, latches.mean), 0))
         latches.peak[own], latches.quiet[own] = 0, np.inf
-        state.member_of[own[:-1]], state.levels[incident], state.is_score_on = -1, 0, False
+        state.member_of[own[:-1]], state.is_score_on = -1, state.is_score_on and not own[-1]
+
+    def tolerate(self, sizes: Floats) -> bool:
+        """Raise each signal's limits above this size. Tell whether any was too low for it."""
+        accepted = self.state.latches.accepted
+        np.maximum(accepted, TOLERATED * sizes, out=accepted)
+        return bool((TOLERATED * sizes > 1).any())
 
     def open_incidents(self) -> list[int]:
         return list(np.flatnonzero(self.state.levels).tolist())
@@ -158,7 +173,7 @@ class Policy:
         incident = int(state.member_of[signal])
         if state.rests_on_score[incident]:
             state.rests_on_score[incident], state.causes[incident] = False, signal
-        if is_together:
+        if is_together and not state.is_resumed:
             state.called_size[incident] = max(state.called_size[incident], size)
         elif size > DOUBLING * state.called_size[incident]:
             return [self._call(row, "worse", signal, incident, size)]
@@ -174,7 +189,7 @@ class Policy:
         state = self.state
         state.levels[incident] += 1
         state.called_size[incident], state.called_at = size, state.clock
-        state.last_called = incident
+        state.last_called, state.is_resumed = incident, False
         return Change(row, kind, channel, incident, int(state.levels[incident]))
 
     def _endings(self, row: int) -> list[Change]:

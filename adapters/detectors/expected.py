@@ -49,7 +49,15 @@ def expected_readings(
 
 def usual_scatter(detector: Expecting) -> Floats:
     """Return each channel's standard deviation about what is expected of it."""
-    scatter = np.zeros(len(detector.encoder_.typical))
-    owners = detector.conditioning_.owners(detector.encoder_)
-    scatter[owners] = detector.baseline_.scatter * detector.scaler_.spread
-    return scatter
+    return _in_units(detector, detector.baseline_.scatter, 0)
+
+
+def alarm_limits(detector: Expecting) -> Floats:
+    """Return for each channel the departure that is an alarm once it lasts."""
+    return _in_units(detector, detector.baseline_.lasting, 1)
+
+
+def _in_units(detector: Expecting, columns: Floats, otherwise: float) -> Floats:
+    sizes = np.full(len(detector.encoder_.typical), float(otherwise))
+    sizes[detector.conditioning_.owners(detector.encoder_)] = columns * detector.scaler_.spread
+    return sizes

@@ -1,7 +1,7 @@
 """Answering for a recording as it arrives. A whole recording goes this way too, so both agree."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Protocol
 
@@ -17,7 +17,7 @@ from sensorbench.adapters.arrays import Flags, Floats, Ints, Rows
 from sensorbench.adapters.conditioning.conditioner import Conditioner, Conditioning, Stretch
 from sensorbench.adapters.conditioning.sampling import seconds_of, times_of
 from sensorbench.adapters.detectors import stream_state
-from sensorbench.adapters.detectors.expected import expected_readings
+from sensorbench.adapters.detectors.expected import alarm_limits, expected_readings
 from sensorbench.adapters.detectors.scoring import Parts, Scored, Scoring
 from sensorbench.adapters.errors import ModelError
 from sensorbench.adapters.pipeline.encoding import Encoder
@@ -175,13 +175,53 @@ class Stream:
             raise ModelError(f"No incident of {incident!r} is open.")
         self._policy.accept(self.channels.index(incident))
 
-    def restart_alarms(self, incidents: Mapping[str, int]) -> None:
+    def members(self, incident: str) -> list[str]:
+        """Return the channels that are off in the open incident of this channel, that one first."""
+        if not isinstance(self._policy, Policy):
+            return [incident]
+        is_own = self._policy.state.member_of == self.channels.index(incident)
+        return list(dict.fromkeys([incident, *self._names[:-1][is_own]]))
+
+    def tolerate(self, rows: Any, channels: Collection[str]) -> bool:
+        """Accept what these channels did in some earlier rows, as `accept` did in another stream.
+
+        Return False if this model finds nothing in them to accept, as it has learnt the change.
+        """
+        if not isinstance(policy := self._policy, Policy):
+            return True
+        steps = Stream(self._detector, scores_only=True)._advance(rows)
+        sizes = [self._signals.sizes(one.stretch, one.scored.scores) for one in steps if one.scored]
+        if not sizes:
+            return True
+        table = pd.DataFrame(np.concatenate(sizes))
+        peaks = table.rolling(max(min(policy.delays.lasting_rows, len(table)), 1)).mean().max()
+        is_own = [*(name in channels for name in self.channels), True]
+        return policy.tolerate(np.where(is_own, peaks, 0))
+
+    def called_departures(self) -> dict[str, float]:
+        """Return the size of each open incident at its last call, in its channel's units."""
+        if not isinstance(policy := self._policy, Policy) or not policy.open_incidents():
+            return {}
+        sizes = policy.state.called_size * alarm_limits(self._detector)
+        return {self.channels[at]: float(sizes[at]) for at in policy.open_incidents()}
+
+    def restart_alarms(
+        self, incidents: Mapping[str, int], called: Mapping[str, float] | None = None
+    ) -> None:
         """Judge the next rows afresh, with these incidents open: each channel with its level.
 
-        They raise no new call, and clear as any other does if their condition has gone.
+        They raise no new call, and clear as any other does if their condition has gone. With an
+        earlier stream's `called_departures`, they call again at twice those.
         """
-        if self._policy:
-            self._policy.restart({self.channels.index(n): level for n, level in incidents.items()})
+        if not self._policy:
+            return
+        places = {name: self.channels.index(name) for name in incidents}
+        sizes = {
+            places[name]: size / alarm_limits(self._detector)[places[name]]
+            for name, size in (called or {}).items()
+            if name in places and self._detector.adapt
+        }
+        self._policy.restart({places[name]: level for name, level in incidents.items()}, sizes)
 
     def _advance(self, rows: Any) -> Iterator[_Step]:
         # Reading every cell first means that bad input leaves the stream as it was.

@@ -58,6 +58,13 @@ def command(
             help="A webhook, or any address of Apprise. May be repeated.",
         ),
     ] = None,
+    remind: Annotated[
+        str, Option(metavar="TIME", help="Remind of an unacknowledged alarm after this. 0: never.")
+    ] = "1h",
+    url: Annotated[
+        str | None,
+        Option("--url", metavar="URL", help="The page's address in notices, as behind a proxy."),
+    ] = None,
     state: Annotated[
         Path | None, Option(metavar="DIR", help="For incidents and recent rows: watch-NAME.")
     ] = None,
@@ -108,6 +115,8 @@ def command(
         sql=sql and _file(sql, "--sql"),
         follow=follow,
         notify=tuple(notify or ()),
+        url=url,
+        remind_seconds=0 if remind == "0" else _parsed(Seconds, remind, "--remind", "a time"),
         silence_seconds=_parsed(Seconds | None, silence, "--silence", "a time such as 2h"),
         wait_seconds=0
         if wait == "0"

@@ -65,8 +65,10 @@ def _notify(service: Any, notice: Notice) -> None:
         # A notice of success resolves the alert with its key, and any other triggers it.
         service = copy.copy(service)
         service.action, service.dedup = "map", service.dedup or notice.topic or None
-        if notice.level == "success" and not notice.topic:
-            return
+        if notice.level in ("success", "info"):  # Neither needs anyone to get up.
+            if not notice.topic:
+                return
+            notice = notice._replace(level="success")
     sender, text = apprise.Apprise(service), apprise.NotifyFormat.TEXT
     if not sender.notify(notice.body, notice.title, notice.level, body_format=text):
         raise Undelivered("the service refused it, or did not answer")

@@ -12,6 +12,7 @@ from sensorbench.harness.text import printable_line
 from sensorbench.harness.watch import notices
 from sensorbench.harness.watch.blindness import Blindness
 from sensorbench.harness.watch.blocks import Block
+from sensorbench.harness.watch.dispatch import dispatch
 from sensorbench.harness.watch.inbox import Inbox
 from sensorbench.harness.watch.intake import Arrivals, Intake
 from sensorbench.harness.watch.lanes import Lanes
@@ -115,7 +116,7 @@ class Engine:
             return self._progress.wait_for(lambda: self.done >= last, seconds)
 
     def switch(self, version: Version) -> None:
-        """Score all further rows with this version. Open incidents and changes go on."""
+        """Score all further rows with this version. Open incidents go on."""
         with self.paused():
             context = replace(self.context, version=version)
             intake = Intake(context, self._options)
@@ -201,6 +202,7 @@ class Engine:
             if +arrivals.counts:
                 ledger.set_fact("counts", Counter(ledger.fact("counts", {})) + arrivals.counts)
             self._remark(arrivals.remarks)
+            dispatch(self.context, self._options, self.machines)
             if messages:
                 ledger.set_fact("done", last)
         if messages:

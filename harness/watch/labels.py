@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sensorbench.harness.watch.blocks import SEVERITY, Block
+from sensorbench.harness.watch.blocks import CHANGED, SEVERITY, Block
 
 NORMAL, FAULT, IGNORE = "normal", "fault", "ignore"
 LEAD_ROWS = 30
@@ -25,7 +25,7 @@ ACCEPTED_GROWTH = 2.0
 
 
 def row_labels(
-    block: Block, incidents: Sequence[sqlite3.Row], changes: Sequence[sqlite3.Row]
+    block: Block, incidents: Sequence[sqlite3.Row], acceptances: Sequence[sqlite3.Row]
 ) -> NDArray[Any]:
     labels = np.full(len(block), NORMAL, object)
 
@@ -33,13 +33,18 @@ def row_labels(
         first, stop = period["first_row"] - lead, period["last_row"] + 1
         return slice(max(first - block.first, 0), max(stop - block.first, 0))
 
-    for change in changes:
-        if (limit := change["accepted_up_to"]) is None:
-            labels[rows(change, LEAD_ROWS)] = IGNORE
-        else:
-            labels[rows(change)][block.answers[rows(change), SEVERITY] > limit] = IGNORE
+    labels[block.answers[:, CHANGED] > 0] = IGNORE
+    for each in acceptances:
+        numbers = np.arange(block.first, block.stop)
+        is_own = (numbers >= each["first_row"]) & (numbers < (each["stop_row"] or block.stop))
+        labels[is_own] = np.where(
+            block.answers[is_own, SEVERITY] > each["severity"], IGNORE, NORMAL
+        )
+    accepted = {each["incident"] for each in acceptances}
     for incident in incidents:
-        if incident["mark"] == "true" or not _is_slight(incident):
+        if incident["id"] not in accepted and (
+            incident["mark"] == "true" or not _is_slight(incident)
+        ):
             labels[rows(incident, LEAD_ROWS)] = IGNORE
     for incident in incidents:
         if incident["mark"] == "true":

@@ -6,9 +6,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from sensorbench.adapters.alarms.incidents import Incident
-from sensorbench.harness.watch.blocks import SEVERITY, Block
-from sensorbench.harness.watch.changes import Change
+from sensorbench.harness.watch.blocks import Block
 from sensorbench.harness.watch.database import Database
 from sensorbench.harness.watch.notices import Notice
 
@@ -42,6 +40,45 @@ _FORMATS = (
     """ALTER TABLE incidents ADD COLUMN level INT DEFAULT 2;
     ALTER TABLE incidents ADD COLUMN reading REAL;
     ALTER TABLE incidents ADD COLUMN expected REAL;""",
+    # A standing change becomes an acceptance or else, as it should have been, part of its incident.
+    """ALTER TABLE incidents ADD COLUMN channel TEXT;
+    ALTER TABLE incidents ADD COLUMN end_seconds REAL;
+    ALTER TABLE incidents ADD COLUMN ending TEXT;
+    ALTER TABLE incidents ADD COLUMN acknowledged REAL;
+    ALTER TABLE incidents ADD COLUMN kind TEXT;
+    ALTER TABLE incidents ADD COLUMN remark TEXT;
+    ALTER TABLE incidents ADD COLUMN signature TEXT;
+    ALTER TABLE incidents ADD COLUMN topic TEXT;
+    ALTER TABLE incidents ADD COLUMN told_at REAL;
+    ALTER TABLE incidents ADD COLUMN reminders INT DEFAULT 0;
+    CREATE INDEX open_incidents ON incidents (machine) WHERE open;
+    CREATE INDEX marked_incidents ON incidents (machine, first_row) WHERE mark IS NOT NULL;
+    CREATE TABLE events (
+        id INTEGER PRIMARY KEY, machine TEXT, incident INT, kind TEXT, label, seconds REAL,
+        channel TEXT, level INT, reading REAL, expected REAL, time REAL, is_told INT DEFAULT 0);
+    CREATE INDEX events_of_incidents ON events (incident, machine);
+    CREATE INDEX untold_events ON events (incident) WHERE NOT is_told;
+    CREATE TABLE acceptances (
+        id INTEGER PRIMARY KEY, machine TEXT, incident INT, first_row INT, row INT, stop_row INT,
+        channels TEXT, reading REAL, expected REAL, severity REAL, time REAL,
+        is_learned INT DEFAULT 0, text TEXT, numbers BLOB);
+    CREATE TABLE repairs (
+        id INTEGER PRIMARY KEY, machine TEXT, row INT, label, seconds REAL, time REAL, remark TEXT);
+    CREATE TABLE shelves (machine TEXT, channel TEXT, until REAL, PRIMARY KEY (machine, channel));
+    UPDATE incidents SET topic = 'incident ' || id, told_at = strftime('%s', 'now') WHERE open;
+    ALTER TABLE changes ADD COLUMN incident INT;
+    UPDATE changes SET incident = (
+        SELECT id FROM incidents i WHERE i.machine = changes.machine
+        AND i.first_row <= changes.first_row AND i.last_row + 1 >= changes.first_row);
+    INSERT INTO acceptances (machine, incident, first_row, row, stop_row, channels, severity, time)
+        SELECT machine, incident, first_row, last_row + 1, iif(open, NULL, last_row + 1),
+        '["' || replace(replace(channel, '\\', '\\\\'), '"', '\\"') || '"]', accepted_up_to,
+        strftime('%s', 'now') FROM changes WHERE accepted_up_to IS NOT NULL;
+    DELETE FROM changes WHERE accepted_up_to IS NOT NULL;
+    UPDATE incidents SET last_row = c.last_row, end = c.end
+        FROM (SELECT incident, max(last_row) AS last_row, end FROM changes GROUP BY incident) c
+        WHERE c.incident = incidents.id AND c.last_row > incidents.last_row AND NOT open;
+    DROP TABLE changes;""",
 )
 """To change the tables, add the SQL that does so. Stored ledgers then take it as they open."""
 
@@ -95,51 +132,44 @@ class Ledger(Database):
             WHERE machine = ? AND stop > ? AND first < ? ORDER BY stop"""
         return [Block.decode(*row) for row in self.run(query, machine, first, stop)]
 
-    def remove_blocks(self, machine: str, first_kept_row: int) -> None:
-        """Remove those that are now in files, and the changes whose rows are all gone."""
+    def remove_blocks(self, machine: str) -> None:
+        """Remove them, as they are now in files."""
         self.run("DELETE FROM blocks WHERE machine = ?", machine)
-        statement = "DELETE FROM changes WHERE machine = ? AND NOT open AND last_row < ?"
-        self.run(statement, machine, first_kept_row)
 
-    def set_incident(
-        self, machine: str, incident: Incident, is_open: bool, rows: Block | None, version: str
-    ) -> tuple[int, int]:
-        """Return the incident's id, and its level so far or 0. `rows` are its own since then."""
-        key = machine, incident.first_row
-        query = "SELECT id, level FROM incidents WHERE machine = ? AND first_row = ?"
-        known, level = next(iter(self.run(query, *key)), (None, 0))
-        number = known or self.insert(
-            """INSERT INTO incidents (machine, first_row, start, seconds, version, severity)
-            VALUES (?, ?, ?, ?, ?, 0)""",
-            *(*key, incident.start, rows.seconds[0] if rows else None, version),
-        )
-        severity = rows.answers[:, SEVERITY].max() if rows else 0
-        sensors = json.dumps([name for name, _ in incident.causes.most_common()])
-        self.run(
-            """UPDATE incidents SET last_row = ?, end = ?, peak = ?, severity = max(severity, ?),
-            sensors = ?, open = ?, level = ?, reading = ?, expected = ? WHERE id = ?""",
-            *(incident.last_row, incident.end, incident.peak, severity, sensors, is_open),
-            *(incident.level, incident.reading, incident.expected, number),
-        )
-        return number, level
+    def add(self, table: str, **cells: Any) -> int:
+        """Add a row to one of the tables, and return its id."""
+        places = ", ".join("?" * len(cells))
+        statement = f"INSERT INTO {table} ({', '.join(cells)}) VALUES ({places})"
+        return self.insert(statement, *cells.values())
 
-    def set_change(self, machine: str, change: Change, is_open: bool) -> None:
-        self.run(
-            """INSERT INTO changes (machine, channel, first_row, start, last_row, end, open)
-            VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (machine, channel, first_row)
-            DO UPDATE SET last_row = excluded.last_row, end = excluded.end, open = excluded.open""",
-            *(machine, change.channel, change.first_row, change.start),
-            *(change.last_row, change.end, is_open),
-        )
+    def update(self, table: str, number: int, **cells: Any) -> None:
+        settings = ", ".join(f"{name} = ?" for name in cells)
+        self.run(f"UPDATE {table} SET {settings} WHERE id = ?", *cells.values(), number)
+
+    def acceptances(self, machine: str) -> list[sqlite3.Row]:
+        """Return the changes that people have found harmless, oldest first.
+
+        One covers the rows from `first_row` that are no more severe than `severity`, until a
+        repair sets `stop_row`. It was made before `row`, and `text` and `numbers` are the rows
+        that were seen. Once a version has learnt those, it `is_learned`, and silences no alarm.
+        """
+        return self.run("SELECT * FROM acceptances WHERE machine = ? ORDER BY id", machine)
+
+    def repairs(self, machine: str) -> list[sqlite3.Row]:
+        """Return the logged repairs, oldest first. `row` is the first after each."""
+        return self.run("SELECT * FROM repairs WHERE machine = ? ORDER BY id", machine)
 
     def periods(
         self, machine: str, first: int, stop: int
     ) -> tuple[list[sqlite3.Row], list[sqlite3.Row]]:
-        """Return the incidents and the standing changes that have some of these rows."""
-        condition = "WHERE machine = ? AND last_row >= ? AND first_row < ?"
+        """Return the incidents and the acceptances that have some of these rows."""
+        query = "SELECT * FROM {} WHERE machine = ? AND ({}) AND first_row < ?"
         return (
-            self.run(f"SELECT * FROM incidents {condition}", machine, first, stop),
-            self.run(f"SELECT * FROM changes {condition}", machine, first, stop),
+            self.run(query.format("incidents", "last_row >= ?"), machine, first, stop),
+            self.run(
+                query.format("acceptances", "stop_row IS NULL OR stop_row > ?"),
+                *(machine, first, stop),
+            ),
         )
 
     def tell(self, notice: Notice) -> None:
@@ -154,6 +184,11 @@ class Ledger(Database):
         """Return the next notice, after its number and the time at which it was raised."""
         rows = self.run("SELECT * FROM notices WHERE id > ? LIMIT 1", number)
         return next(((row[0], row[1], Notice(*row[2:])) for row in rows), None)
+
+
+def is_standing(acceptance: sqlite3.Row) -> bool:
+    """Tell whether an acceptance still keeps its change from being an alarm."""
+    return acceptance["stop_row"] is None and not acceptance["is_learned"]
 
 
 def sensors_of(incident: sqlite3.Row) -> list[str]:

@@ -1,27 +1,33 @@
-"""One machine: its stream, its incidents and its standing changes."""
+"""One machine: its rows, and the stream that scores them."""
 
+import json
 import sqlite3
 import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sensorbench.adapters.alarms.incidents import Incident, IncidentLog
 from sensorbench.adapters.detectors.base import Detector
+from sensorbench.adapters.detectors.expected import alarm_limits
 from sensorbench.adapters.detectors.stream import Stream
+from sensorbench.adapters.errors import ModelError
 from sensorbench.datasets.reading.times import past_gap
-from sensorbench.harness.watch import notices
-from sensorbench.harness.watch.blocks import Block
-from sensorbench.harness.watch.changes import ChangeLog
-from sensorbench.harness.watch.ledger import Ledger
-from sensorbench.harness.watch.recent import Owner, Recent
+from sensorbench.harness.watch.blocks import SEVERITY, Block
+from sensorbench.harness.watch.incidents import Incidents
+from sensorbench.harness.watch.labels import accepted_severity
+from sensorbench.harness.watch.ledger import Ledger, is_standing
+from sensorbench.harness.watch.recent import LATE, Owner, Recent, is_late
 from sensorbench.harness.watch.troubles import described
 from sensorbench.harness.watch.versions import Version
+
+SEEN_ROWS = 500
+"""An acceptance keeps so many of its incident's latest rows, for later streams to judge by."""
 
 
 @dataclass(frozen=True)
@@ -63,27 +69,32 @@ class Status:
     sends_late_rows: bool = False
     refusal: str = ""
     counts: dict[str, int] = field(default_factory=dict)
+    digest: str = ""
+    """Of the model that scored its last rows."""
+    called: dict[str, float] = field(default_factory=dict)
+    """The departure of each open incident at its last call."""
+    size: float = 0.0
+    """The largest of those, as a multiple of its sensor's alarm limit."""
 
 
 class Machine:
     def __init__(self, name: str, saved: dict[str, Any]) -> None:
         self.name, self.status = name, Status(**saved["status"])
-        self._incidents = IncidentLog(_by_channel(saved.get("incidents")))
-        self._changes = ChangeLog(saved.get("changes", ()))
+        self._incidents = Incidents(name, saved)
         self._stream: Stream | None = None
         self._digest = ""
         self._detector: Detector
         self._columns: pd.Index[str]
         self._scale = 0.0, 1.0
+        self._limits: dict[str, float] = {}
         self.stored_at = time.monotonic()
 
     @property
     def rows(self) -> int:
-        return self._incidents.rows
+        return self._incidents.log.rows
 
     def save(self, ledger: Ledger) -> None:
-        logs = {"incidents": self._incidents.save(), "changes": self._changes.save()}
-        ledger.set_machine(self.name, {"status": vars(self.status), **logs})
+        ledger.set_machine(self.name, {"status": vars(self.status), **self._incidents.save()})
 
     def owner(self, version: Version) -> Owner:
         return Owner(self.name, version.units[self.status.unit], version.manifest.unit_column)
@@ -126,31 +137,81 @@ class Machine:
 
     def begin_anew(self, context: Context) -> None:
         """Take the next row as a recording's first, whatever its time."""
+        if is_late(self.name):
+            self.leave_incidents(context)
         self._end_recording(context)
         self.status.latest, self.status.jumps, self.status.sends_late_rows = [], [], False
 
-    def _end_recording(self, context: Context) -> None:
-        """Close what is open. The next row begins a new stream."""
-        for change in self._changes.finish():
-            context.ledger.set_change(self.name, change, is_open=False)
-        for incident in self._incidents.finish():
-            self._record(incident, None, context, is_open=False)
-        self.status.recording_start, self._stream = self.rows, None
+    def leave_incidents(self, context: Context) -> None:
+        """End the open incidents, with no all-clear, as no rows will follow on from these."""
+        for name in self._incidents.names():
+            self._incidents.end(name, "unwatched", context.ledger)
+
+    def accept(self, incident: sqlite3.Row, context: Context) -> None:
+        """End an open incident whose change is harmless. It calls again if it grows by half."""
+        stream, ledger = self._ready_stream(context), context.ledger
+        name = self._incidents.name_of(incident["first_row"])
+        is_followed = name in self._incidents.log.open and name in stream.open_incidents()
+        seen = self.kept(context, max(incident["first_row"], self.rows - SEEN_ROWS))
+        text, numbers = seen.encode() if seen else (None, None)
+        ledger.add(
+            "acceptances",
+            machine=self.name,
+            incident=incident["id"],
+            first_row=incident["first_row"],
+            row=self.rows,
+            channels=json.dumps(stream.members(name) if is_followed else [name]),
+            reading=incident["reading"],
+            expected=incident["expected"],
+            severity=accepted_severity(seen),
+            time=time.time(),
+            text=text,
+            numbers=numbers,
+        )
+        if is_followed:
+            stream.accept(name)
+        self._incidents.end(name, "accepted", ledger)
+        self._note_calls(stream)
+        ledger.set_stream(self.name, self._digest, self.rows, stream.save())
+
+    def repair(self, remark: str, context: Context) -> None:
+        """Start afresh. Nothing stays accepted, and an open incident ends once its readings do."""
+        ledger, status = context.ledger, self.status
+        ledger.add(
+            "repairs",
+            machine=self.name,
+            row=self.rows,
+            label=status.last_label,
+            seconds=status.latest[-1] if status.latest else None,
+            time=time.time(),
+            remark=remark,
+        )
+        statement = "UPDATE acceptances SET stop_row = ? WHERE machine = ? AND stop_row IS NULL"
+        ledger.run(statement, self.rows, self.name)
+        self._end_recording(context)
+
+    def drop_stream(self, context: Context) -> None:
+        """Have a new stream judge the next rows. It takes over the incidents and acceptances."""
+        self._stream = None
         context.ledger.set_stream(self.name, "", self.rows, None)
+
+    def _end_recording(self, context: Context) -> None:
+        self.status.recording_start = self.rows
+        self.drop_stream(context)
 
     def store(self, context: Context, most_bytes: int) -> None:
         """Move its rows from the ledger to files, and save its stream."""
         self.stored_at, ledger = time.monotonic(), context.ledger
-        first_kept = context.recent.store(self.owner(context.version), self.rows, most_bytes)
+        context.recent.store(self.owner(context.version), self.rows, most_bytes)
         self.status.stored_rows = self.rows
         with ledger.transaction():
             if self._stream:
                 ledger.set_stream(self.name, self._digest, self.rows, self._stream.save())
-            ledger.remove_blocks(self.name, first_kept)
+            ledger.remove_blocks(self.name)
             self.save(ledger)
 
     def _score(self, block: Block, context: Context) -> bool:
-        ledger, status, labels = context.ledger, self.status, block.labels()
+        ledger, status = context.ledger, self.status
         try:
             stream = self._ready_stream(context)
             answers = stream.answers(block.frame(self._columns))
@@ -167,38 +228,21 @@ class Machine:
         ledger.add_block(self.name, block)
         status.severity, status.is_ready = float(severities[-1]), bool(answers.ready[-1])
         status.refusal = ""
-
-        ended = self._incidents.follow(labels, answers)
-        for incident in sorted([*ended, *self._incidents.open.values()], key=lambda i: i.first_row):
-            self._record(incident, block, context, is_open=incident not in ended)
-
-        if self._changes.open or is_changed.any():
-            changed = answers.changed_names(block.channels)
-            for change in self._changes.follow(block.first, labels, changed, block.channels):
-                ledger.set_change(self.name, change, is_open=False)
-            for change in self._changes.open.values():
-                ledger.set_change(self.name, change, is_open=True)
+        kept = partial(self.kept, context)
+        self._incidents.follow(block, answers, kept, ledger, context.version.number)
+        self._note_calls(stream)
         return True
 
-    def _record(
-        self, incident: Incident, block: Block | None, context: Context, is_open: bool
-    ) -> None:
-        """Write an incident to the ledger, and tell of what has happened to it since last time."""
-        ledger, model = context.ledger, context.model
-        own_rows = block and block.between(incident.first_row, incident.last_row + 1)
-        number, told_level = ledger.set_incident(
-            self.name, incident, is_open, own_rows, context.version.number
-        )
-        if incident.level > told_level:
-            ledger.tell(notices.called(model, self.name, number, incident, is_new=not told_level))
-        if not is_open:
-            ledger.tell(notices.closed(model, self.name, number, incident))
+    def _note_calls(self, stream: Stream) -> None:
+        self.status.called = called = stream.called_departures()
+        sizes = (size / self._limits[name] for name, size in called.items())
+        self.status.size = max(sizes, default=0.0)
 
     def _refuse(self, block: Block, reason: str, context: Context) -> None:
         """Keep the rows, as training on them may be the remedy. The next ones are tried afresh."""
         self.status.refusal, self.status.is_ready, self._stream = reason, False, None
         context.ledger.add_block(self.name, block)
-        self._incidents.rows += len(block)
+        self._incidents.log.rows += len(block)
 
     def _ready_stream(self, context: Context) -> Stream:
         """Return the stream of the present version, as it stands after the last row."""
@@ -211,16 +255,24 @@ class Machine:
         typical, sampling = detector.typical_score_, detector.conditioning_.sampling
         self._scale = typical, max(detector.threshold_ - typical, 1e-9)
         self.status.longest_step = sampling.longest_step if sampling else 0.0
-        self._stream = self._restored(context)
-        if self._stream is None:
-            is_new = self.rows == self.status.recording_start
-            self._stream = detector.stream() if is_new else self._warmed(context)
-            saved = None if is_new else self._stream.save()
+        if detector.adapt:
+            self._limits = dict(zip(self._columns, alarm_limits(detector).tolist(), strict=True))
+        if self.status.digest not in ("", digest):
+            self._incidents.inherit()
+        self.status.digest = digest
+        restored = self._restored(context)
+        stream = restored or self._warmed(context)
+        # One that was saved before there was a policy knows no incident and no acceptance.
+        is_out_of_step = set(stream.open_incidents()) != set(self._incidents.log.open) or any(
+            is_standing(each) and not each["text"] for each in context.ledger.acceptances(self.name)
+        )
+        if not restored or is_out_of_step:
+            is_blank = not self._hand_over(stream, context)
+            is_blank &= self.rows == self.status.recording_start
+            saved = None if is_blank else stream.save()
             context.ledger.set_stream(self.name, digest, self.rows, saved)
-        elif set(self._stream.open_incidents()) != set(self._incidents.open):
-            self._hand_over(self._stream, context)  # It was saved before there was a policy.
-            context.ledger.set_stream(self.name, digest, self.rows, self._stream.save())
-        return self._stream
+        self._stream = stream
+        return stream
 
     def _restored(self, context: Context) -> Stream | None:
         found = context.ledger.stream(self.name, self._digest)
@@ -240,23 +292,45 @@ class Machine:
         stream, first = self._detector.stream(), self.rows - self._detector.context_rows
         kept = self.kept(context, max(first, self.status.recording_start))
         if kept and not pd.isna(kept.values).all(axis=0).any():  # as a new channel would be
-            stream.update(kept.frame())
-        self._hand_over(stream, context)
+            try:
+                stream.update(kept.frame())
+            except ModelError:  # They were refused when they came, and the next ones may fit.
+                return self._detector.stream()
         return stream
 
-    def _hand_over(self, stream: Stream, context: Context) -> None:
-        """Have a stream take over the open incidents. What else it has found becomes news."""
-        incidents = self._incidents.open
-        stream.restart_alarms(
-            {n: one.level for n, one in incidents.items() if n in stream.channels}
-        )
+    def _hand_over(self, stream: Stream, context: Context) -> bool:
+        """Give a stream the open incidents and the acceptances, and tell whether there were any.
+
+        Whatever else it has found becomes news.
+        """
+        ledger, incidents = context.ledger, self._incidents.log.open
+        levels = {name: one.level for name, one in incidents.items() if name in stream.channels}
+        stream.restart_alarms(levels, self.status.called)
         for name in set(incidents) - set(stream.open_incidents()):
-            self._record(incidents.pop(name), None, context, is_open=False)
+            if name in stream.channels:  # A fixed model follows only one.
+                self._incidents.hold(name)
+            else:
+                self._incidents.end(name, "unwatched", ledger)
+        standing = list(filter(is_standing, ledger.acceptances(self.name.removesuffix(LATE))))
+        for each in standing:
+            seen, is_needed = self._seen(each, context), False
+            with suppress(ModelError):
+                channels = json.loads(each["channels"])
+                is_needed = seen is not None and stream.tolerate(seen.frame(), channels)
+            ledger.update("acceptances", each["id"], is_learned=not is_needed)
+        return bool(incidents or standing)
 
-
-def _by_channel(log: dict[str, Any] | None) -> dict[str, Any] | None:
-    """Bring up to date a log of format 2, which held one open incident or none."""
-    if log is None or not isinstance((log["open"] or {"last_row": 0}).get("last_row"), int):
-        return log
-    one = log["open"]
-    return log | {"open": {Counter(one["causes"]).most_common(1)[0][0]: one} if one else {}}
+    def _seen(self, acceptance: sqlite3.Row, context: Context) -> Block | None:
+        """Return the rows that were accepted. Format 2 kept none, and its latest stand for them."""
+        if acceptance["text"]:
+            seen = Block.decode(0, acceptance["text"], acceptance["numbers"])
+            return seen.with_channels(tuple(self._columns))
+        owner = replace(self.owner(context.version), machine=acceptance["machine"])
+        if not (rows := context.recent.rows(owner, acceptance["first_row"], acceptance["row"])):
+            return None
+        is_covered = rows.answers[:, SEVERITY] <= acceptance["severity"]
+        if not (seen := rows.take(np.flatnonzero(is_covered)[-SEEN_ROWS:].tolist())):
+            return None
+        text, numbers = seen.encode()
+        context.ledger.update("acceptances", acceptance["id"], text=text, numbers=numbers)
+        return seen

@@ -1,61 +1,106 @@
-"""What an operator does: judge incidents, accept changes, and look at them."""
+"""What an operator does: acknowledge, shelve, mark, accept a change, and log a repair."""
 
 import sqlite3
-from typing import Any, Literal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import pandas as pd
 
 from sensorbench.harness.report.pictures.building import CONTEXT_ROWS, REFERENCE_ROWS, picture
 from sensorbench.harness.watch.blocks import ANSWERS
 from sensorbench.harness.watch.engine import Engine
-from sensorbench.harness.watch.labels import accepted_severity
 from sensorbench.harness.watch.ledger import sensors_of
 from sensorbench.harness.watch.machine import Context, Machine
+from sensorbench.harness.watch.recent import is_late
 
-JUDGED_ROWS = 200
-"""A change's size, as it is accepted, is taken from so many of its latest rows."""
 PICTURED_ROWS = 20_000
 
 
 class NotFound(LookupError):
-    """There is no such incident, change or machine, or its rows are no longer kept."""
+    """There is no such incident or machine, or its rows are no longer kept."""
 
 
-def mark(engine: Engine, number: int, verdict: Literal["true", "false"] | None) -> None:
-    incident = _find(engine, "incident", number)
-    with engine.paused() as context, context.ledger.transaction():
-        context.ledger.run("UPDATE incidents SET mark = ? WHERE id = ?", verdict, number)
-        _relabel(engine.machines[incident["machine"]], incident, context)
-    _store(engine, incident["machine"])
+class Refused(Exception):
+    """What was asked does not fit the state that the machine is in now."""
 
 
-def accept(engine: Engine, number: int, is_accepted: bool) -> None:
-    """Let the next model learn a standing change as normal, or take that back."""
-    change = _find(engine, "change", number)
-    with engine.paused() as context, context.ledger.transaction():
-        machine, limit = engine.machines[change["machine"]], None
-        if is_accepted:
-            stop = change["last_row"] + 1
-            first = max(stop - JUDGED_ROWS, change["first_row"])
-            limit = accepted_severity(machine.kept(context, first, stop))
-        context.ledger.run("UPDATE changes SET accepted_up_to = ? WHERE id = ?", limit, number)
-        _relabel(machine, change, context)
-    _store(engine, change["machine"])
+def acknowledge(engine: Engine, number: int, is_acknowledged: bool) -> None:
+    """End the reminders, until the incident gets worse. Its alarm stays on."""
+    with _writing(engine) as context:
+        find_incident(engine, number)
+        moment = time.time() if is_acknowledged else None
+        context.ledger.update("incidents", number, acknowledged=moment)
+
+
+def shelve(engine: Engine, name: str, sensor: str, seconds: float) -> None:
+    """Hold back the notices of a sensor, or with "" of the machine. 0 seconds ends that."""
+    with _writing(engine) as context:
+        unit = context.version.units.get(find_machine(engine, name).status.unit)
+        if sensor and seconds and not (unit and sensor in unit.channels):
+            raise NotFound(f"{name[:60]!r} has no sensor {sensor[:60]!r}.")
+        statement = "REPLACE INTO shelves VALUES (?, ?, ?)"
+        context.ledger.run(statement, name, sensor, time.time() + seconds)
+
+
+def mark(engine: Engine, number: int, **cells: str | None) -> None:
+    """Set any of an incident's `mark`, `kind` and `remark`."""
+    with _writing(engine) as context:
+        incident = find_incident(engine, number)
+        context.ledger.update("incidents", number, **cells)
+        machine = engine.machines[incident["machine"]]
+        _relabel(machine, incident["first_row"], incident["last_row"], context)
+    _store(engine, machine.name)
+
+
+def accept(engine: Engine, number: int, is_accepted: bool, level: int | None = None) -> None:
+    """End an open incident whose change is harmless, or take that back.
+
+    `level` is the one that the person saw. The next model may learn the change as normal.
+    """
+    with _writing(engine) as context:
+        incident, ledger = find_incident(engine, number), context.ledger
+        machine = engine.machines[incident["machine"]]
+        was_accepted = bool(ledger.value("SELECT 1 FROM acceptances WHERE incident = ?", number))
+        if is_accepted == was_accepted:
+            return
+        if not is_accepted:
+            ledger.run("DELETE FROM acceptances WHERE incident = ?", number)
+            ledger.update("incidents", number, ending="unwatched")
+            machine.drop_stream(context)
+        elif not incident["open"] or is_late(machine.name):
+            raise Refused("Only an open incident of live rows can be accepted. Mark this one.")
+        elif level not in (None, incident["level"]):
+            raise Refused("It has got worse since you looked. Look again before you accept it.")
+        elif machine.status.unit not in context.version.units:
+            raise Refused("This version has no model for the machine.")
+        else:
+            machine.accept(incident, context)
+        machine.save(ledger)
+        _relabel(machine, incident["first_row"], machine.rows, context)
+    _store(engine, machine.name)
+
+
+def repair(engine: Engine, name: str, remark: str) -> None:
+    """Log that a machine has been mended, and judge its next rows afresh."""
+    with _writing(engine) as context:
+        machine = find_machine(engine, name)
+        machine.repair(remark, context)
+        machine.save(context.ledger)
 
 
 def restart(engine: Engine, name: str) -> None:
-    """Forget a machine's last time, after its clock was set back."""
-    if name not in engine.machines:
-        raise NotFound(f"There is no machine {name[:60]!r}.")
-    with engine.paused() as context, context.ledger.transaction():
-        machine = engine.machines[name]
+    """Forget a machine's last time, after its clock was set back. Its incidents stay open."""
+    with _writing(engine) as context:
+        machine = find_machine(engine, name)
         machine.begin_anew(context)
         engine.intake.forget(name)
         machine.save(context.ledger)
 
 
 def incident_picture(engine: Engine, number: int) -> dict[str, Any]:
-    incident = _find(engine, "incident", number)
+    incident = find_incident(engine, number)
     first = incident["first_row"]
     stop = min(incident["last_row"] + 1, first + PICTURED_ROWS)
     with engine.paused() as context:
@@ -73,17 +118,35 @@ def incident_picture(engine: Engine, number: int) -> dict[str, Any]:
     return drawn.to_json()
 
 
-def _find(engine: Engine, kind: Literal["incident", "change"], number: int) -> sqlite3.Row:
-    rows = engine.context.ledger.run(f"SELECT * FROM {kind}s WHERE id = ?", min(number, 2**62))
+def find_incident(engine: Engine, number: int) -> sqlite3.Row:
+    rows = engine.context.ledger.run("SELECT * FROM incidents WHERE id = ?", min(number, 2**62))
     if not rows:
-        raise NotFound(f"There is no {kind} {number}.")
+        raise NotFound(f"There is no incident {number}.")
     return rows[0]
 
 
-def _relabel(machine: Machine, period: sqlite3.Row, context: Context) -> None:
+def find_machine(engine: Engine, name: str) -> Machine:
+    if name not in engine.machines:
+        raise NotFound(f"There is no machine {name[:60]!r} that has sent rows.")
+    return engine.machines[name]
+
+
+@contextmanager
+def _writing(engine: Engine) -> Iterator[Context]:
+    """A refusal has changed nothing, so it must not make the engine load every stream again."""
+    refusal = None
+    with engine.paused() as context, context.ledger.transaction():
+        try:
+            yield context
+        except (NotFound, Refused) as error:
+            refusal = error
+    if refusal:
+        raise refusal
+
+
+def _relabel(machine: Machine, first: int, last: int, context: Context) -> None:
     if machine.status.unit in context.version.units:
-        owner = machine.owner(context.version)
-        context.recent.relabel(owner, period["first_row"], period["last_row"])
+        context.recent.relabel(machine.owner(context.version), first, last)
 
 
 def _store(engine: Engine, name: str) -> None:

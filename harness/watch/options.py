@@ -33,6 +33,9 @@ class Options:
     sql: Path | None = None
     follow: Path | None = None
     notify: tuple[str, ...] = field(default=(), repr=False)
+    url: str | None = None
+    remind_seconds: float = 3600.0
+    """0 is never."""
     silence_seconds: float | None = None
     wait_seconds: float | None = None
     expect: tuple[str, ...] = ()

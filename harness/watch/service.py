@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 
 from sensorbench.adapters.errors import ModelError
 from sensorbench.harness.errors import UsageError
+from sensorbench.harness.watch.dispatch import ADDRESS
 from sensorbench.harness.watch.engine import Engine
 from sensorbench.harness.watch.following import Follower
 from sensorbench.harness.watch.inbox import Inbox
@@ -76,6 +77,7 @@ def watching(options: Options) -> Iterator[Watch]:
             engine.intake.check_topics()
         poller = options.sql and _poller(options.sql, version, inbox)
         views = Views(engine, inbox, reader, troubles, recipients)
+        ledger.set_fact(ADDRESS, _public_address(options, listener))
         log.info("Watching with %s. The state is in %s", engine.context.model, folder)
 
         def start(name: str, work: Callable[[threading.Event], None], patience: float = 5) -> None:
@@ -114,6 +116,14 @@ def _poller(settings: Path, version: Version, inbox: Inbox) -> "Poller":
     from sensorbench.harness.watch.polling import Poller
 
     return Poller(Query(settings), version.schema.roles.time if version.schema else None, inbox)
+
+
+def _public_address(options: Options, listener: socket.socket | None) -> str:
+    """Return where the links in notices lead."""
+    if options.url or not listener:
+        return (options.url or "").rstrip("/")
+    host = socket.gethostname() if options.host in ("0.0.0.0", "::") else options.host
+    return f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
 
 
 def _listen(options: Options) -> socket.socket:

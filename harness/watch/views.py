@@ -49,8 +49,9 @@ class Views:
 
     def machines(self) -> list[Json]:
         changes = defaultdict(list)
-        for change in self._ledger.run("SELECT * FROM changes WHERE open"):
-            changes[change["machine"]].append(_change(change))
+        accepted = "SELECT incident FROM acceptances WHERE stop_row IS NULL AND NOT is_learned"
+        for each in self._ledger.run(f"SELECT * FROM incidents WHERE open OR id IN ({accepted})"):
+            changes[each["machine"]].append(_change(each))
         saved, version = self._ledger.machines(), self._engine.context.version
         saved = {name: state for name, state in saved.items() if not is_late(name)}
         found = [_machine(name, state, changes[name]) for name, state in saved.items()]
@@ -77,19 +78,11 @@ class Views:
         }
 
     def periods(self) -> str:
-        """Return the marks as a `periods` table.
-
-        The standing change that a marked incident ran into is neither that fault for certain, nor
-        normal, so it is ignored.
-        """
+        """Return the marks as a `periods` table."""
         rows = self._ledger.run(
             """SELECT machine, first_row, start, end, iif(mark = 'true', ?, ?) FROM incidents
-            WHERE mark IS NOT NULL
-            UNION SELECT c.machine, c.first_row, c.start, c.end, ? FROM changes c JOIN incidents i
-            ON c.machine = i.machine AND c.first_row <= i.last_row + 1 AND c.last_row > i.last_row
-            WHERE i.mark IS NOT NULL AND c.accepted_up_to IS NULL
-            ORDER BY 1, 2""",
-            *(FAULT, IGNORE, IGNORE),
+            WHERE mark IS NOT NULL ORDER BY 1, 2""",
+            *(FAULT, IGNORE),
         )
         column = self._engine.context.version.manifest.unit_column
         table = pd.DataFrame(
@@ -160,9 +153,10 @@ def _incident(row: sqlite3.Row) -> Json:
 
 def _change(row: sqlite3.Row) -> Json:
     return {
-        **{name: row[name] for name in ("id", "channel", "start")},
+        **{name: row[name] for name in ("id", "start")},
+        "channel": sensors_of(row)[0],
         "rows": row["last_row"] - row["first_row"] + 1,
-        "accepted": row["accepted_up_to"] is not None,
+        "accepted": not row["open"],
     }
 
 

@@ -3,9 +3,10 @@
 import json
 import sqlite3
 from importlib.resources import files
-from typing import Any
+from typing import Annotated, Any, Literal, TypeVar
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, ValidationError
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -19,14 +20,51 @@ from sensorbench.harness.watch import operating
 from sensorbench.harness.watch.engine import Engine
 from sensorbench.harness.watch.guard import Guard, refusal
 from sensorbench.harness.watch.inbox import MESSAGE_BYTES, Inbox, Message
+from sensorbench.harness.watch.operating import NotFound, Refused
 from sensorbench.harness.watch.troubles import described
 from sensorbench.harness.watch.views import Views
 
 MOST_RECORDS = 100_000
-COMMAND_BYTES = 4096
+COMMAND_BYTES = 16_384
+LONGEST_SHELF_HOURS = 24 * 90
 PATIENCE, GLANCE = 60.0, 0.5
 """Seconds for which an answer waits for the rows that were acknowledged before its request."""
-_MARKS = {"true": "true", "false": "false", "null": None}
+_Name = Annotated[str, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
+
+
+class _Command(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class _Mark(_Command):
+    mark: StrictBool | Literal["true", "false"] | None
+    kind: str | None = Field(None, max_length=100)
+    remark: str | None = Field(None, max_length=1000)
+
+
+class _Acknowledgement(_Command):
+    acknowledged: StrictBool = True
+
+
+class _Acceptance(_Command):
+    accepted: StrictBool
+    level: int | None = None
+
+
+class _Restart(_Command):
+    unit: _Name
+
+
+class _Repair(_Restart):
+    remark: str = Field("", max_length=1000)
+
+
+class _Shelf(_Restart):
+    sensor: str = ""
+    hours: float = Field(ge=0, le=LONGEST_SHELF_HOURS)
+
+
+_M = TypeVar("_M", bound=BaseModel)
 
 
 class Api:
@@ -39,9 +77,13 @@ class Api:
             Route("/incidents", self.incidents),
             Route("/incidents/{id:int}/picture", self.picture),
             Route("/incidents/{id:int}/mark", self.mark, methods=["POST"]),
+            Route("/incidents/{id:int}/acknowledge", self.acknowledge, methods=["POST"]),
+            Route("/incidents/{id:int}/accept", self.accept, methods=["POST"]),
             Route("/changes/{id:int}/accept", self.accept, methods=["POST"]),
             Route("/machines", self.machines),
             Route("/machines/restart", self.restart, methods=["POST"]),
+            Route("/machines/repair", self.repair, methods=["POST"]),
+            Route("/machines/shelve", self.shelve, methods=["POST"]),
             Route("/periods.csv", self.periods),
             Route("/health", self.health),
             Route("/metrics", self.metrics),
@@ -49,7 +91,7 @@ class Api:
             _file("/page.js", "text/javascript", f"{assets.SCRIPT}\n{_read('page.js')}"),
             _file("/page.css", "text/css", assets.STYLE + _read("page.css")),
         ]
-        errors = HTTPException, ClientDisconnect, operating.NotFound, OSError, sqlite3.Error
+        errors = HTTPException, ClientDisconnect, NotFound, Refused, OSError, sqlite3.Error
         return Guard(
             Starlette(routes=routes, exception_handlers=dict.fromkeys(errors, _failure)), token
         )
@@ -86,28 +128,44 @@ class Api:
         return _json(operating.incident_picture(self._engine, request.path_params["id"]))
 
     async def mark(self, request: Request) -> Response:
-        given = await _field(request, "mark")
-        spelt = given if isinstance(given, str) else json.dumps(given)
-        if spelt not in _MARKS:
-            raise HTTPException(400, "`mark` must be true, false or null.")
-        verdict: Any = _MARKS[spelt]
-        await run_in_threadpool(operating.mark, self._engine, request.path_params["id"], verdict)
-        return _json({"mark": verdict})
+        given = await _command(request, _Mark)
+        verdict = None if given.mark is None else given.mark in (True, "true")
+        texts = given.model_dump(exclude_unset=True, exclude={"mark"})
+        cells = {name: (text or "").strip() or None for name, text in texts.items()}
+        spelt = None if verdict is None else json.dumps(verdict)
+        number = request.path_params["id"]
+        await run_in_threadpool(operating.mark, self._engine, number, mark=spelt, **cells)
+        return _json({"mark": verdict, **cells})
+
+    async def acknowledge(self, request: Request) -> Response:
+        given, number = await _command(request, _Acknowledgement), request.path_params["id"]
+        await run_in_threadpool(operating.acknowledge, self._engine, number, given.acknowledged)
+        return _json(given.model_dump())
 
     async def accept(self, request: Request) -> Response:
-        if not isinstance(given := await _field(request, "accepted"), bool):
-            raise HTTPException(400, "`accepted` must be true or false.")
-        await run_in_threadpool(operating.accept, self._engine, request.path_params["id"], given)
-        return _json({"accepted": given})
+        given, number = await _command(request, _Acceptance), request.path_params["id"]
+        await run_in_threadpool(operating.accept, self._engine, number, given.accepted, given.level)
+        return _json({"accepted": given.accepted})
 
     def machines(self, request: Request) -> Response:
         self._engine.catch_up(GLANCE)
         return _json(self._views.machines())
 
     async def restart(self, request: Request) -> Response:
-        name = str(await _field(request, "unit"))
-        await run_in_threadpool(operating.restart, self._engine, name)
-        return _json({"unit": name})
+        given = await _command(request, _Restart)
+        await run_in_threadpool(operating.restart, self._engine, given.unit)
+        return _json(given.model_dump())
+
+    async def repair(self, request: Request) -> Response:
+        given = await _command(request, _Repair)
+        await run_in_threadpool(operating.repair, self._engine, given.unit, given.remark)
+        return _json(given.model_dump())
+
+    async def shelve(self, request: Request) -> Response:
+        given = await _command(request, _Shelf)
+        shelf = given.unit, given.sensor, 3600 * given.hours
+        await run_in_threadpool(operating.shelve, self._engine, *shelf)
+        return _json(given.model_dump())
 
     def periods(self, request: Request) -> Response:
         return Response(self._views.periods(), media_type="text/csv")
@@ -138,11 +196,17 @@ async def _body(request: Request, most_bytes: int) -> tuple[bytes, Any]:
         raise HTTPException(400, f"The body is not JSON: {str(error)[:200]}.") from None
 
 
-async def _field(request: Request, name: str) -> Any:
-    _, content = await _body(request, COMMAND_BYTES)
-    if not isinstance(content, dict) or name not in content:
-        raise HTTPException(400, f"Send an object with the field `{name}`.")
-    return content[name]
+async def _command(request: Request, kind: type[_M]) -> _M:
+    return _checked(kind, (await _body(request, COMMAND_BYTES))[1])
+
+
+def _checked(kind: type[_M], content: Any) -> _M:
+    try:
+        return kind.model_validate(content)
+    except ValidationError as error:
+        problem, known = error.errors()[0], ", ".join(f"`{name}`" for name in kind.model_fields)
+        place = f"`{str(problem['loc'][0])[:60]}`: {problem['msg']}. " if problem["loc"] else ""
+        raise HTTPException(400, f"{place}This request takes {known}.") from None
 
 
 def _json(content: Any, status: int = 200) -> Response:
@@ -153,8 +217,8 @@ def _json(content: Any, status: int = 200) -> Response:
 def _failure(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return refusal(error.status_code, error.detail)
-    if isinstance(error, operating.NotFound):
-        return refusal(404, str(error))
+    if isinstance(error, NotFound | Refused):
+        return refusal(404 if isinstance(error, NotFound) else 409, str(error))
     return refusal(503, f"Nothing was stored: {described(error)}", {"retry-after": "5"})
 
 
