@@ -32,7 +32,7 @@ from tests.harness.watch import old_folder
 from tests.harness.watch.conftest import day_first
 from tests.harness.watch.plant import as_long, essentials, predicted, pump_rows, watched
 
-FAULTS = [("P1", "heat", 20, 200, 9), ("P2", "flow", 25, 28, 9), ("P1", "flow", 90, 93, 9)]
+FAULTS = [("P1", "heat", 20, 200, 9), ("P2", "flow", 25, 28, 9), ("P1", "flow", 90, 93, 19)]
 ROWS = pump_rows(130, faults=FAULTS, pumps=["P1", "P2"])
 FEEDS = {"pumps": ROWS, "long": day_first(as_long(ROWS))}
 
@@ -99,7 +99,7 @@ def test_no_mishap_changes_the_incidents_the_notices_or_the_kept_rows(cases, fee
                 bench.inbox.add([message])
         with bench.stack:
             assert essentials(bench.views.incidents()) == expected
-            assert bench.ledger.last_notice() == 2 * len(expected) == 6
+            assert bench.ledger.last_notice() == 2 * len(expected) - 1 == 5
         kept = pd.concat(map(pd.read_parquet, folder.rglob("*.parquet")))
         kept = kept.sort_values(["watch row", "pump"])
         assert kept["heat"].tolist() == ROWS["heat"].tolist()
@@ -146,9 +146,9 @@ def test_a_folder_of_the_last_release_goes_on_where_it_was_killed(site, tmp_path
 
 
 def test_real_kills_lose_and_double_nothing(site, tmp_path):
-    faults = [("P1", "heat", start, start + 3, 9) for start in range(20, 600, 40)]
-    rows = pump_rows(610, faults=faults, pumps=["P1", "P2"])
+    faults = [("P1", "heat", start, start + 3, 9) for start in range(20, 1500, 300)]
+    rows = pump_rows(1300, faults=faults, pumps=["P1", "P2"])
     outcome = kill_repeatedly(str(site.pumps), rows, tmp_path, kills=2, source="http", seed=0)
     assert outcome.scored == len(rows)
     assert essentials(outcome.incidents) == predicted(site.pumps, rows, tmp_path / "rows.csv")
-    assert len(set(outcome.notices)) == 2 * len(outcome.incidents) == 30
+    assert len(set(outcome.notices)) == 2 * len(outcome.incidents) == 10

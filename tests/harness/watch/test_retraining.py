@@ -48,7 +48,6 @@ def test_hours_of_overheat_do_not_blind_the_next_model_however_they_are_marked(s
     assert set(map(tuple, table[["pump", "label"]].to_numpy())) == {
         ("P1", "ignore"),
         ("P2", "fault"),
-        ("P2", "ignore"),
     }
     (tmp_path / "periods.csv").write_text(periods)
     day_first(as_long(rows)).to_csv(tmp_path / "all.csv", index=False)

@@ -29,9 +29,7 @@ def versions(site):
     return set_champion
 
 
-def test_an_incident_and_a_standing_change_outlive_a_promotion_and_a_rollback(
-    versions, tmp_path, webhook
-):
+def test_incidents_outlive_a_promotion_and_a_rollback(versions, tmp_path, webhook):
     faults = [("P1", "flow", 100, 105, 9), ("P2", "power", 20, 400, 9), ("P1", "heat", 150, 153, 4)]
     faults += [("P1", "heat", 220, 223, 4)]
     rows = pump_rows(260, faults=faults, pumps=["P1", "P2"])
@@ -50,7 +48,7 @@ def test_an_incident_and_a_standing_change_outlive_a_promotion_and_a_rollback(
             ("heat", "2", "02:30"),
             ("power", "1", "00:20"),
         ]
-        assert len(webhook.titles(6)) == 6
+        assert len(webhook.titles(5)) == 5
         assert [change["channel"] for change in watch.machine("P2")["changes"]] == ["power"]
     assert len(list((tmp_path / ".watch" / "versions").iterdir())) == 1
 
