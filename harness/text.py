@@ -68,7 +68,7 @@ def without_readings(note: str) -> str:
 
 def without_paths(text: str) -> str:
     """Leave only the last part of each absolute path in a message. A quoted one may hold spaces."""
-    quoted, bare = r"""(?<=['"])/(?:[^/'"\n]+/)+""", r"(?<![^\s(\[=])/(?:[^\s/]+/)+"
+    quoted, bare = r"""(?<=['"])/(?:[^/'"\n]+/)+""", r"(?<![^\s(\[=,])/(?:[^\s/]+/)+"
     return re.sub(f"{quoted}|{bare}", "\N{HORIZONTAL ELLIPSIS}/", text)
 
 

@@ -12,6 +12,9 @@ from sensorbench.harness.registry.lookup import find_versions, registry_name, ve
 from sensorbench.harness.tracking.access import permission
 from sensorbench.harness.tracking.store import Store
 
+_IN_SERVICE = ("Staging", "Production")
+"""MLflow's older way to mark a version, which `models:/NAME/Production` loads."""
+
 
 def prune_versions(
     store: Store, run_ids: Collection[str], keep: int, dry_run: bool
@@ -23,6 +26,7 @@ def prune_versions(
         with permission(store, f"prune the model {name!r}", remedy), registry_lock(store, name):
             versions = versions_of(store, name)
             needed = _needed(store.client.get_registered_model(name), list(versions), keep)
+            needed |= {n for n, each in versions.items() if each.current_stage in _IN_SERVICE}
             for number, version in versions.items():
                 if number not in needed and version.run_id in run_ids and INPUTS in version.tags:
                     removed.append(version)

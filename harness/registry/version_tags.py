@@ -16,7 +16,7 @@ MORE = "sensorbench.more"
 _OWN_LINE = {
     *("model", "verdict", "dataset", "dataset_digest", "threshold", "holds_training_rows"),
     *(*RANKING_METRIC.values(), "faults_caught", "false_incidents", "false_alarm_rate"),
-    *(ASKED_RATE, ASKED_BUDGET, BENCHMARK),
+    *("context_rows", ASKED_RATE, ASKED_BUDGET, BENCHMARK),
 }
 
 

@@ -56,7 +56,9 @@ class Standings:
         best = min(ranks.values())
         first = [name for name, rank in ranks.items() if rank == best]
         verb = "rank" if len(first) > 1 else "ranks"
-        start = f"{' and '.join(first)} {verb} best over these {len(self.datasets)} datasets"
+        start = (
+            f"{' and '.join(first)} {verb} best in quality over these {len(self.datasets)} datasets"
+        )
         if self.test is None or self.test.p_value >= LEVEL:
             return f"{start}, but they are too few or too mixed to rule out chance."
         reach = best + self.test.critical_difference

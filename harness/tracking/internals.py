@@ -130,6 +130,13 @@ def version_location(database: Path, name: str, alias: str, number: int | None) 
     return ""
 
 
+def account_name() -> str | None:
+    """Return the account that MLflow logs in with. No public call reads its file of credentials."""
+    from mlflow.utils.credentials import read_mlflow_creds
+
+    return read_mlflow_creds().username
+
+
 def read_homes(database: Path) -> list[Path]:
     """Return the folders that the database has been opened in, the last one last."""
     query = "SELECT value FROM experiment_tags WHERE experiment_id = 0 AND key = ?"

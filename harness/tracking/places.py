@@ -1,19 +1,26 @@
 """Naming the user's files in a store without telling where on the disk they are.
 
-A place such as `@3f2a9c1b/exports/pump` is a path whose start is replaced by a hash. Only this
-machine has a note of the folder that the hash stands for.
+A place such as `@07e13f2a9c1b/exports/pump` is a path whose start is replaced by a key: a short
+hash of each folder on the way, then a long one. A machine that has the folder can follow the key.
 """
 
 import hashlib
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from sensorbench.datasets.catalog import CATALOG
 from sensorbench.harness.errors import UsageError
+from sensorbench.harness.tracking.internals import read_homes
 from sensorbench.harness.tracking.relocation import moved_along
 
-_PLACE = re.compile(r"@([0-9a-f]{8})/(.*)", re.DOTALL)
+_PLACE = re.compile(r"@([0-9a-f]{8,200})(?:/(.*))?", re.DOTALL)
+_ROOT = Path("/")
+_STEP, _WHOLE = 2, 8
+"""The digits of a folder on the way, and of the last. Fewer tell less, and take a longer search."""
 
 
 def as_place(source: str | Path, named: bool = True) -> str:
@@ -24,8 +31,9 @@ def as_place(source: str | Path, named: bool = True) -> str:
     path, here = _expanded(source), Path.cwd()
     if not path.is_absolute():
         return str(source)
-    folder = here if path.is_relative_to(here) else path.parent if named else path
-    key = hashlib.sha256(bytes(folder)).hexdigest()[:8]
+    is_here = path.is_relative_to(here) and here != _ROOT  # A container starts in "/".
+    folder = here if is_here else path.parent if named else path
+    key = _key(folder)
     note = _notes()[0] / key
     if not (note.exists() and note.stat().st_size):
         note.parent.mkdir(parents=True, exist_ok=True)
@@ -36,25 +44,29 @@ def as_place(source: str | Path, named: bool = True) -> str:
 def as_typed(source: str | Path, named: bool = True) -> str:
     """Return a path for a command to run in the current folder: relative if it lies there."""
     path, here = _expanded(source), Path.cwd()
-    if not path.is_relative_to(here):
+    if not path.is_relative_to(here) or here == _ROOT:
         return as_place(source, named)
     relative = path.relative_to(here).as_posix()
     return f"./{relative}" if relative.lower() in CATALOG or relative[0] in "-~" else relative
 
 
 def locate(source: str) -> str | None:
-    """Return the path that a place stands for now, or None if this machine does not know it.
+    """Return the path that a place stands for now, or None if this machine does not have it.
 
     Anything else stays, but for a path into a workspace that has moved.
     """
     notes, database = _notes()
+    homes = read_homes(database) if database and database.exists() else []
     if place := _PLACE.fullmatch(source):
-        key, rest = place.groups()
-        if not (notes / key).exists():  # The files may have come along with the workspace.
-            beside = (database.parent if database else Path.cwd()) / rest
-            return str(beside) if rest and beside.exists() else None
-        source = str(Path(os.fsdecode((notes / key).read_bytes()), rest))
-    return moved_along(database, source) if database and database.exists() else source
+        key, rest = place.groups("")
+        folders = chain(homes, [_ROOT], _search(key, _ROOT))
+        if (notes / key).exists():
+            source = str(Path(os.fsdecode((notes / key).read_bytes()), rest))
+        elif folder := next((at for at in folders if _key(at) == key), None):
+            source = str(folder / rest)
+        else:
+            return None
+    return moved_along(database, source) if database and homes else source
 
 
 def as_given(source: str | Path) -> str:
@@ -66,12 +78,33 @@ def as_given(source: str | Path) -> str:
     return path
 
 
+def _key(folder: Path) -> str:
+    steps = (_hash(each)[:_STEP] for each in reversed(folder.parents[:-1]))
+    return "".join(steps) + _hash(folder)[:_WHOLE]
+
+
+def _hash(folder: Path) -> str:
+    return hashlib.sha256(bytes(folder)).hexdigest()
+
+
+def _search(key: str, folder: Path) -> Iterator[Path]:
+    """Yield the folders that a key leads to, going down a level for each of its hashes."""
+    digits = _STEP if len(key) > _WHOLE else _WHOLE
+    with suppress(OSError):  # it is a file, or may not be listed
+        for each in folder.iterdir():
+            if _hash(each).startswith(key[:digits]):
+                yield from _search(key[digits:], each) if key[digits:] else [each]
+
+
 def _expanded(source: str | Path) -> Path:
     return Path(source).expanduser() if str(source).startswith("~/") else Path(source)
 
 
 def _notes() -> tuple[Path, Path | None]:
-    """Return the folder of the notes, and the store's file if it is SQLite."""
+    """Return where this machine notes each key's folder, and the store's file if it is SQLite.
+
+    A search would miss a folder that has moved, or that lies in one that cannot be listed.
+    """
     from sensorbench.harness.tracking import store  # late, as it imports MLflow
 
     uri = store.store_uri()

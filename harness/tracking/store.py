@@ -157,7 +157,7 @@ def user_name(uri: str) -> str:
     """Return who works in the store: the account on its server, else that on this machine."""
     account = unquote(urlsplit(uri).username or "") if uri.startswith("http") else ""
     with suppress(KeyError, OSError):  # a container's user may have no name
-        return account or os.environ.get("MLFLOW_TRACKING_USERNAME") or getpass.getuser()
+        return account or internals.account_name() or getpass.getuser()
     return f"user {os.getuid()}"
 
 

@@ -17,6 +17,7 @@ from sensorbench.harness.report.page.terms import MEANINGS
 from sensorbench.harness.report.pictures import assets
 from sensorbench.harness.report.standings import standings
 from sensorbench.harness.report.templates import render
+from sensorbench.harness.text import without_paths
 
 
 def to_html(board: Leaderboard, contests: Sequence[Contest]) -> str:
@@ -39,6 +40,7 @@ def to_html(board: Leaderboard, contests: Sequence[Contest]) -> str:
         published=published,
         timeline=timeline,
         shown=shown,
+        without_paths=without_paths,
         BUDGETS=BUDGETS,
         LEVEL=LEVEL,
         MEANINGS=MEANINGS,

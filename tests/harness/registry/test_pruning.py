@@ -1,3 +1,4 @@
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -110,6 +111,10 @@ def test_old_versions_go_only_when_asked_and_never_one_that_is_needed(store):
     run("rollback", "plant")
     store.client.set_registered_model_alias("plant", "audited", "1")
     run_benchmark(plant(), "z-score", register=False)
+    with warnings.catch_warnings(action="ignore"):  # MLflow has deprecated its stages
+        store.client.transition_model_version_stage("plant", "7", "Production")
+        assert "version 2." in run("prune", "--keep", 2, "--versions", "--dry-run").out
+        store.client.transition_model_version_stage("plant", "7", "Archived")
     run("prune", "--keep", 2)
     listed, size = run("prune", "--keep", 2, "--versions", "--dry-run").out, disk_bytes()
     assert numbers() == list(range(1, 10)) and "would remove version 2, 7." in listed

@@ -187,7 +187,7 @@ def test_the_objective_is_not_called_held_out(store):
     (line,) = (line for line in version.description.splitlines() if "objective" in line.lower())
     objective = json.loads(run("versions", "plant", "--json").out)[0]["metrics"]["objective"]
     assert line.startswith(f"- **In tuning:** objective {objective:.3f}")
-    assert len(version.tags) <= 13
+    assert len(version.tags) <= 14 and version.tags["context_rows"].isdigit()
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,10 @@ import pytest
 
 from sensorbench.harness import benchmark
 from sensorbench.harness.text import without_paths
+from sensorbench.harness.tracking.benchmarks import RECORD_FILE
 from sensorbench.harness.tracking.formats import RESULT_FILE
+from sensorbench.harness.tracking.places import as_given, as_place, as_typed, locate
+from sensorbench.harness.tracking.store import open_store, user_name
 from tests.harness.helpers import plant, write_folder
 from tests.harness.stores import run, run_benchmark
 
@@ -83,19 +86,58 @@ def test_no_reading_or_path_is_shared_and_the_data_is_found_all_the_same(
     monkeypatch.setenv("MLFLOW_TRACKING_URI", store.uri)
     monkeypatch.chdir("exports")
     assert run("promote", "pump").status == 0
-    shutil.rmtree(store.local / "places")  # as on a colleague's machine
+    shutil.rmtree(store.local / "places")  # as in a new container with the same mounts
+    remeasured = run("recalibrate", "pump", "--false-alarm-rate", 0.004)
+    assert remeasured.status == 0 and "not measured" not in remeasured.out
+    marked.parent.rename(marked.parent.with_name("gone"))
     refused = run(*shlex.split(again)[1:])
     assert refused.status == 2 and "a path on another machine" in refused.err
 
 
-def test_a_reading_that_an_earlier_release_noted_stays_out_of_new_reports(store):
+@pytest.mark.parametrize("cwd", ["/", "."])
+def test_a_place_leads_back_to_its_path_and_to_no_namesake(store, marked, monkeypatch, cwd):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", store.uri)
+    Path("pump").mkdir()
+    monkeypatch.chdir(cwd)
+    named, unnamed = as_typed(marked), as_typed(marked, named=False)
+    assert "customer" not in named + unnamed + as_place(marked)
+    shutil.rmtree(store.local / "places")
+    assert as_given(named) == as_given(Path(unnamed)) == str(marked)  # Path drops a last slash
+    marked.parent.rename(marked.parent.with_name(f"{marked.parent.name}-gone"))
+    assert locate(named) is None
+
+
+def test_a_workspace_that_moved_without_its_notes_finds_its_data(store, workspace, monkeypatch):
+    Path("a/pump").mkdir(parents=True)
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    monkeypatch.chdir("a")
+    open_store()
+    place = as_place(Path("pump").absolute())
+    shutil.rmtree(".sensorbench")
+    monkeypatch.chdir((workspace / "a").rename(workspace / "b"))
+    open_store()
+    assert locate(place) == str(workspace / "b/pump")
+
+
+def test_the_user_is_the_account_in_the_file_of_credentials(workspace, monkeypatch):
+    monkeypatch.setenv("HOME", str(workspace))
+    Path(".mlflow").mkdir()
+    Path(".mlflow/credentials").write_text("[mlflow]\nmlflow_tracking_username = operator\n")
+    assert user_name("http://127.0.0.1") == "operator"
+
+
+def test_what_an_earlier_release_noted_stays_out_of_new_reports(store):
     board, _ = run_benchmark(plant(), "z-score", register=False)
     note = f"a: Suspect training cells, for gaps: x = 1 = {WILD} in row 7; y = -3e+09 in row 8."
     for entry in board.entries:
         old = RESULT_FILE.dumps(replace(entry.result, training_notes=(note,)))
         store.write_files(entry.run, {RESULT_FILE.name: old})
+    record = replace(board.record, command="sensorbench benchmark --datasets skab,/customer-x/a")
+    parent = store.client.get_run(board.run_id)
+    store.write_files(parent, {RECORD_FILE.name: RECORD_FILE.dumps(record)})
     assert run("report").status == 0
-    assert "gaps: x = 1 in row 7; y in row 8." in Path("results/leaderboard.html").read_text()
+    page = Path("results/leaderboard.html").read_text()
+    assert "gaps: x = 1 in row 7; y in row 8." in page and "--datasets skab,…/a" in page
 
 
 def test_only_the_paths_of_a_message_are_cut():
