@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.limits import LIMITS, check_shape
 from sensorbench.datasets.reading.cells import Cells
-from sensorbench.datasets.reading.columns import without
+from sensorbench.datasets.reading.columns import is_text, without
 from sensorbench.datasets.reading.gaps import Values
+from sensorbench.datasets.reading.machines import with_column
 from sensorbench.datasets.reading.names import find
 from sensorbench.datasets.reading.schema import Channel, Roles
 
@@ -38,18 +39,19 @@ def by_sensor(codes: NDArray[np.intp]) -> NDArray[np.intp]:
     return np.argsort(codes.astype(np.int16) if is_short else codes, kind="stable")
 
 
-def with_units(cells: Cells, roles: Roles, usual: Any = "") -> Cells:
+def with_units(cells: Cells, roles: Roles, name: str, usual: Any = "") -> Cells:
     """Write each number's unit after it, where a column has others than the `usual` ones."""
     if roles.unit is None or pc.all(pc.equal(cells.text(roles.unit), usual)).as_py():
         return cells
-    values = cells.text(roles.readings[0])
+    values = cells.text(name)
+    if not is_text(cells.table[name]):
+        values = pc.replace_substring(values, ".", cells.decimal or ".")
     units = cells.words(roles.unit)
     units = without(units, pc.invert(pc.match_substring_regex(units, r"^[^\d\s]\S{0,5}$")))
     joined = pc.binary_join_element_wise(values, units, " ")
     ends_in_digit = pc.match_substring_regex(values, r"\d$")
     column = pc.coalesce(pc.if_else(ends_in_digit, joined, values), values)
-    place = cells.names.index(roles.readings[0])
-    return replace(cells, table=cells.table.set_column(place, roles.readings[0], column))
+    return replace(with_column(cells, name, column), block=None)
 
 
 class Sensors:

@@ -17,6 +17,7 @@ from sensorbench.datasets.reading.checks import check_order
 from sensorbench.datasets.reading.clock import Clock
 from sensorbench.datasets.reading.columns import flags, matches, without
 from sensorbench.datasets.reading.gaps import Values
+from sensorbench.datasets.reading.long import with_units
 from sensorbench.datasets.reading.marks import Marks, State, labels_in, names_of
 from sensorbench.datasets.reading.names import counted, find_each, listed, suggestion
 from sensorbench.datasets.reading.notes import Note, RowError, Topic
@@ -271,6 +272,8 @@ class Parser:
     def _readings(self, cells: Cells, values: Values) -> Readings:
         cells = cells.with_gaps([name for name in self._absent if name not in cells.names])
         columns = [self._columns[channel.name] for channel in self._numeric]
+        if len(columns) == 1:
+            cells = with_units(cells, self.schema.roles, columns[0], self._numeric[0].unit)
         block = _parsed_block(cells, columns)
         if block is None:
             block = np.empty((len(columns), len(cells)))

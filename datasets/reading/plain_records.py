@@ -30,7 +30,9 @@ class PlainRecords:
     def suit(schema: Schema) -> bool:
         """Tell whether a schema can have such records."""
         roles = schema.roles
-        has_more = roles.sensor or roles.date or roles.quality or schema.layout.missing
+        has_more = (
+            roles.sensor or roles.unit or roles.date or roles.quality or schema.layout.missing
+        )
         has_runs = len(roles.group) > bool(roles.machine)
         has_words = any(channel.words for channel in schema.channels)
         return bool(schema.channels and schema.time) and not (has_more or has_runs or has_words)

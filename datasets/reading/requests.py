@@ -61,7 +61,7 @@ def locate_in_request(schema: Schema, cells: Cells, machine: str | None) -> Sche
         group=tuple(dict.fromkeys(name for name in (machine, run) if name)),
         sensor=long[:-1] if is_long else (),
         readings=long[-1:] if is_long else tuple(cells.names),
-        unit=known.unit if is_long and known.unit in names else None,
+        unit=known.unit if is_long == bool(known.sensor) and known.unit in names else None,
         quality=tuple(one for one in known.quality if one.column in names),
         left_out=known.left_out if is_long else {},
         machine=machine,

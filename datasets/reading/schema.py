@@ -78,7 +78,7 @@ class Roles:
     quality: tuple[Quality, ...] = ()
     left_out: dict[str, Reason] = field(default_factory=dict)
     unit: str | None = None
-    """For a long table: the column of units."""
+    """The column of units, in a long table or beside a lone channel."""
     machine: str | None = None
 
 

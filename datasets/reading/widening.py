@@ -189,7 +189,7 @@ class Widener:
                 notes.append(Note(text, Topic.CHANNELS, name))
         units = [self._channels[place].unit for place in places]
         numbers = self._sensors.read(
-            with_units(cells, roles, roles.unit and pa.array(units).take(codes)),
+            with_units(cells, roles, roles.readings[0], roles.unit and pa.array(units).take(codes)),
             roles.readings[0],
             places[codes],
             values,

@@ -14,6 +14,7 @@ from sensorbench.datasets.reading.inference.roles import assign_roles
 from sensorbench.datasets.reading.inference.sensors import sensor_parts
 from sensorbench.datasets.reading.inference.time_format import infer_time_format
 from sensorbench.datasets.reading.layout import EXTRAS, Layout
+from sensorbench.datasets.reading.long import with_units
 from sensorbench.datasets.reading.names import find, find_each, is_unnamed, listed, require
 from sensorbench.datasets.reading.notes import AmbiguousTimes
 from sensorbench.datasets.reading.schema import Channel, Reason, Roles, Schema, Steps
@@ -151,7 +152,7 @@ def _parts(training: Sequence[Cells], roles: Sequence[Roles], verbatim: bool) ->
         if own.sensor:
             columns = sensor_parts(cells, own, verbatim)
         else:
-            columns = {name: (cells, name) for name in own.readings}
+            columns = {name: (with_units(cells, own, name), name) for name in own.readings}
         for name, earlier in find_each(columns, parts).items():
             parts.setdefault(earlier or name, []).append(columns[name])
     return parts

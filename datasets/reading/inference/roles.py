@@ -94,6 +94,8 @@ class _Columns:
         if not group and not layout.verbatim:
             group = self._group(stamp, sensor)
         self._leave_out_the_rest(stamp)
+        if not (value or layout.verbatim or known.sensor) and (known.unit or len(self.free) == 2):
+            unit = self._take(keys.unit_column(self.head, self._open()))  # That of a lone channel.
         readings = (value,) if value else tuple(n for n in self.cells.names if n in self.free)
         return Roles(
             time, date, label, group, sensor, readings, quality, self.left_out, unit, machine

@@ -30,7 +30,7 @@ def sensor_parts(cells: Cells, roles: Roles, verbatim: bool) -> dict[str, tuple[
             codes[codes == code] = first
 
     value, order = roles.readings[0], by_sensor(codes)
-    values = replace(cells, table=with_units(cells, roles).table.select([value])).take(order)
+    values = replace(cells, table=with_units(cells, roles, value).table.select([value])).take(order)
     edges = np.searchsorted(codes[order], np.arange(len(names) + 1))
     parts = {
         name: replace(values, table=values.table[start:stop], lines=values.lines[start:stop])

@@ -181,6 +181,18 @@ def test_a_unit_column_that_changes_after_training(write):
     assert list(piped(today.read_text(), schema, [999])[0]["power"]) == [900, 1500]
 
 
+@pytest.mark.parametrize(("head", "name"), [("sensor;value", "power;"), ("power", "")])
+def test_a_unit_column_beside_decimal_commas(write, head, name):
+    def log(*cells):
+        return write(f"time;{head};unit", *(f"{n};{name}{cell}" for n, cell in enumerate(cells)))
+
+    table = read_table(log("0,5;kW", "1,234;kW"))
+    assert table.rows.to_dict("list") == {"power": [0.5, 1.234]}
+    for cells in (["1,234;kW", "1500;W"], ["1,234;kW", "1,5;kW", "I/O Timeout;kW"]):
+        assert list(read_table(log(*cells), table.schema).rows["power"][:2]) == [1.234, 1.5]
+        assert list(piped(log(*cells).read_text(), table.schema)[0]["power"][:2]) == [1.234, 1.5]
+
+
 def runs(*counts):
     return [
         f"{15_000 + 2025 * n + 3 * at},{NOISE[n, at]}"
@@ -242,7 +254,7 @@ STOPPED = {
         "names a sensor",
     ),
     "units in a wide table": (
-        ["time,power,unit", *each("{t},{a},W", ROWS[:30]), *each("{t},{a},kW", ROWS[30:])],
+        ["time,b,power,unit", *each("{t},{b},{a},W", ROWS[:9]), *each("{t},{b},{a},kW", ROWS[9:])],
         "changes among 'W', 'kW'",
     ),
 }
