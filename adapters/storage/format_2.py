@@ -1,7 +1,8 @@
 """Opening the detectors of formats 1 and 2, which had no baseline and no alarm policy.
 
 Their scores and thresholds stay as they are. A model that adapted is given the policy in place of
-its follower, with limits from the range of its training rows.
+its follower, with limits from the range of its training rows. They are wide, as it
+kept nothing of how far its sensors wander.
 """
 
 import pkgutil

@@ -21,6 +21,7 @@ from tests.harness.stores import aliases, folder_of, load_pyfunc, run, run_bench
 
 def night(*more):
     words = ["--datasets", "plant", "--models", "z-score", "--trials", 0, "--check", "--json"]
+    words += ["--false-alarms", "1/1000 rows"]
     ran = run("benchmark", *words, *more)
     return ran.status, json.loads(ran.out)
 
@@ -31,7 +32,7 @@ def promoted():
 
 
 def test_a_nightly_job(store):
-    write_folder(Path("plant"), attacked(repeats=2))
+    write_folder(Path("plant"), attacked())
     status, summary = night()
     (best,) = (each for each in summary["results"] if each["winner"])
     assert (status, summary["problems"], best["verdict"]) == (0, [], "fit")
@@ -49,9 +50,9 @@ def test_a_nightly_job(store):
     assert [each["aliases"] for each in listed] == [["champion"], ["challenger"]]
     assert "@challenger" in run("versions", "plant").out
 
-    rows = pd.read_csv("plant/test/test.csv")
+    rows = pd.read_csv("plant/test/plant.csv")
     rows.assign(label=rows.label.shift(-80, fill_value=0)).to_csv("slipped.csv", index=False)
-    shutil.move("slipped.csv", "plant/test/test.csv")
+    shutil.move("slipped.csv", "plant/test/plant.csv")
     status, summary = night()
     assert status == 1
     assert "no fit model" in summary["problems"][0] and "fallen" in summary["problems"][1]
@@ -80,7 +81,7 @@ def test_the_parent_run_has_the_commit_of_the_current_folder(store):
 
 
 def test_versions_outlive_all_their_runs_and_answer_to_their_model_ids(store):
-    write_folder(Path("plant"), attacked(repeats=2))
+    write_folder(Path("plant"), attacked())
     night()
     night("--seed", 1)
     runs = store.search(store.experiment_ids(), "")
@@ -91,7 +92,7 @@ def test_versions_outlive_all_their_runs_and_answer_to_their_model_ids(store):
     assert recalibrated.status == 0 and "not measured" not in recalibrated.out
     assert promoted() == (0, "promoted")
 
-    file = "plant/test/test.csv"
+    file = "plant/test/plant.csv"
     model_id = MLmodel.load(folder_of(store, "plant", 3)).model_id
     by_id = run("predict", f"models:/{model_id}", file).table()
     assert by_id.equals(run("predict", "plant", file).table())

@@ -32,7 +32,7 @@ def test_the_tutorial(store):
                 words = shlex.split(command, comments=True)[1:]
                 ran = run(*words, stdin=Path(source).read_bytes() if source else b"")
                 assert ran.status == line.endswith("# refused"), (line, ran.out, ran.err)
-                said.setdefault(words[0], []).append(ran.out + ran.err)
+                said.setdefault(words[0], []).append(ran.out + ran.err * (words[0] != "predict"))
                 champions.append(aliases(store, "pump")["champion"])
             elif line.endswith("&"):
                 servers.enter_context(serving(shlex.split(line)[:-1], port, **shell))

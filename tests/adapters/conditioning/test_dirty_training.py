@@ -207,6 +207,6 @@ def test_a_device_that_seldom_works_stays_normal():
 @pytest.mark.parametrize("apart", [6, 20])
 def test_normal_recordings_at_other_levels_blind_nothing(name, apart):
     recordings = [plant(200, 2) - apart, plant(350, 3), plant(90, 4) + apart]
-    report = detector(name).fit(recordings).report(faulty())
+    report = detector(name, false_alarm_rate=0.01).fit(recordings).report(faulty())
     assert catches(report, 400)
     assert report["alarm"][:400].mean() < 0.06

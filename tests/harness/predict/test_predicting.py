@@ -41,7 +41,7 @@ def models(tmp_path_factory, empty_store):
 
 
 def test_files_and_pipes_give_the_models_answers_with_the_time_as_written(models, monkeypatch):
-    model = detector("pca-median", smoothing=2).fit(UNIT.train[0].rows)
+    model = detector("pca-median", smoothing=2, false_alarm_rate=0.01).fit(UNIT.train[0].rows)
     expected = model.report(LOG).set_axis(TIMES).reset_index(names="Zeit")
     assert set(expected.level) >= {0, 2} and set(expected.ready) == {0, 1}
     LOG.iloc[:, ::-1].rename(columns=str.title).to_csv("de.csv", sep=";", decimal=",", index=False)
@@ -104,7 +104,7 @@ def test_one_fault_is_one_event_and_a_bad_row_does_not_lose_it():
 
 
 def test_events_are_the_models_own_incidents():
-    model = detector("pca-median", smoothing=2).fit(UNIT.train[0].rows)
+    model = detector("pca-median", smoothing=2, false_alarm_rate=0.01).fit(UNIT.train[0].rows)
     expected = model.set_params(false_alarms="1/100 rows").incidents(LOG.set_axis(TIMES))
     found = run("predict", "plant", "log.csv", "--events", "--false-alarms", "1/100 rows").table()
     assert len(found) > 1

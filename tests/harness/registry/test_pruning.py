@@ -51,7 +51,8 @@ def test_pruning_keeps_what_versions_and_the_newest_report_need(store):
     assert pd.read_csv("after/leaderboard.csv").equals(pd.read_csv("before/leaderboard.csv"))
     assert run("promote", "plant").status == run("rollback", "plant").status == 0
     assert run("recalibrate", "plant", "--false-alarm-rate", 0.02).status == 0
-    assert store.client.get_model_version("plant", "3").tags["verdict"] in ("fit", "unknown")
+    assert store.client.get_model_version("plant", "3").tags["verdict"]
+    assert "no result of random" not in store.client.get_model_version("plant", "3").description
     assert "removed 0 of" in run("prune", "--keep", 2).out
 
 

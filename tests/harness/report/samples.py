@@ -17,10 +17,9 @@ from tests.harness.helpers import plant, plant_rows
 MARKUP = '=1+1 <img src=//127.0.0.1:1/x onerror="alert(1)"></script>|[a](b) {{ 7*7 }}'
 
 
-def attacked(name="plant", seed=0, kinds=("shift", "nudge"), channel="level", repeats=1):
+def attacked(name="plant", seed=0, kinds=("shift", "nudge"), channel="level"):
     """The plant with eight events: large and small shifts of one channel, in turn."""
-    count = 1600 * repeats
-    rows, labels, faults = plant_rows(count, seed + 1000), np.zeros(count, np.int8), []
+    rows, labels, faults = plant_rows(1600, seed + 1000), np.zeros(1600, np.int8), []
     for number, start in enumerate(range(100, 1600, 200)):
         rows.loc[start : start + 29, "level"] += (12, 1.5)[number % 2]
         labels[start : start + 30] = 1
@@ -28,7 +27,7 @@ def attacked(name="plant", seed=0, kinds=("shift", "nudge"), channel="level", re
     dataset, names = plant(name, seed), {"level": channel}
     train = Recording("train", dataset.units[0].train[0].rows.rename(columns=names))
     test = Recording(
-        name, rows.rename(columns=names), 10.0 * np.arange(count), labels, faults=tuple(faults)
+        name, rows.rename(columns=names), np.arange(1600.0), labels, faults=tuple(faults)
     )
     return replace(dataset, units=(replace(dataset.units[0], train=(train,), test=(test,)),))
 

@@ -53,7 +53,7 @@ def crowded(tab, tmp_path):
 def test_the_first_screen_gives_the_verdict_and_a_command_that_works(page, history, tmp_path):
     best, second, *_ = (entry.result for entry in history.second.by_dataset()["plant"])
     row = page.locator(".decision", has=page.get_by_role("link", name="plant", exact=True))
-    assert row.locator(".headline").inner_text() == f"{best.model} is fit for service"
+    assert row.locator(".headline").inner_text() == f"{best.model} is the best, but not proven"
     for words in (
         f"It caught {8 * best.metrics['faults_caught']:.0f} of 8 faults",
         f"{best.metrics['false_alarm_rate']:.1%} of normal rows were in alarm; you asked for 1%",
