@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 FEWEST_SAMPLES = 32
 """In one step. With fewer, the lowest band would have no line of the spectrum."""
+_TAPER = 0.125
+"""The share of a step that fades at each end. More leaks less, but makes the features noisier."""
 _EDGES = (0, 1 / 16, 1 / 8, 1 / 4, 1 / 2)
 """Of the bands, as shares of the sampling rate: the three highest octaves, and all below them."""
 
@@ -33,7 +35,8 @@ def features(steps: NDArray[np.float64]) -> NDArray[np.float64]:
     kurtosis = (squares * squares).mean(axis=1) / np.where(power > 0, power * power, np.inf)
 
     # Without a window, a strong low tone would leak into every band, by how the step cuts it.
-    window = np.hanning(count)
+    to_edge = np.minimum(np.arange(count), np.arange(count)[::-1]) / count
+    window = np.sin(np.pi / 2 * np.minimum(to_edge / _TAPER, 1)) ** 2
     window /= np.sqrt(np.mean(window**2))
     spectrum, shares = fft.rfft(swing * window), fft.rfftfreq(count)
     energy = 2 * np.abs(spectrum) ** 2 / count**2
