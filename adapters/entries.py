@@ -93,6 +93,11 @@ DETECTORS = (
         "Forecast errors that no other channel shares",
     ),
     Entry(
+        "cycle",
+        "detectors.auto.consensus:CycleDetector",
+        "A cycle unlike the normal ones, or a state that lasts too long",
+    ),
+    Entry(
         "auto",
         "detectors.auto.consensus:Auto",
         "Several kinds of detector vote; it needs no tuning",

@@ -26,27 +26,19 @@ OPTIMISM = 14
 """The scales are fitted on the held-out rows, so fresh rows spread further than those: by this
 much divided by the number of independent rows. It was fitted on simulated stationary data."""
 
-SHAPE_VOTES = (
-    Vote("new shape", weight=4, adapting=True),
-    Vote("shape", weight=1, adapting=False),
-    Vote("new quick shape", adapting=True),
-    Vote("quick shape", adapting=False, is_quick=True),
-)
-INNOVATION_VOTES = (Vote("innovation", 8, side=1, is_quick=True), Vote("innovation", 32, side=1))
-# The weights and spans were chosen on the field data: docs/results.md says what the choice saw.
+SHAPE_VOTES = (Vote("new shape", adapting=True), Vote("shape", is_quick=True))
+INNOVATION_VOTES = (Vote("innovation", 8, side=1, is_quick=True),)
+CYCLE_VOTES = (Vote("cycle", alone=0.85, is_quick=True), Vote("duration", weight=0, alone=1))
 AUTO_VOTES = (
     *SHAPE_VOTES,
     *INNOVATION_VOTES,
-    Vote("forecast", 8, side=1, is_quick=True),
-    Vote("jump", adapting=True),
-    Vote("trend", adapting=True),
-    Vote("level", 4, adapting=False, is_quick=True),
-    Vote("state", adapting=True),
-    Vote("state", 16, adapting=False),
-    Vote("state", 4, is_quick=True),
-    Vote("forecast", weight=0, alone=0.38),
-    Vote("relation", 8, weight=0, alone=0.6),
-    Vote("step", 32, side=-1, weight=0, alone=0.62),
+    *CYCLE_VOTES,
+    Vote("forecast", alone=0.45, is_quick=True),
+    Vote("spread"),
+    Vote("state", is_quick=True),
+    Vote("new relation", adapting=True),
+    Vote("relation", 4, adapting=False, alone=0.45, is_quick=True),
+    Vote("step", 32, side=-1, weight=0, alone=0.55),
 )
 
 
@@ -84,7 +76,12 @@ class Consensus(Detector):
     @property
     def context_rows(self) -> int:
         """How many earlier rows can bear on a fixed model's score. Means forget in 20 windows."""
-        return super().context_rows + 19 * self.window
+        habits = self.recipe_.habits
+        return (
+            super().context_rows + max(39 * self.window, habits.reach)
+            if habits
+            else super().context_rows + 19 * self.window
+        )
 
     def _fit_training_rows(self, training: Training, calibrate: bool) -> HeldOut:
         conditioning, stretches = training.conditioning, training.stretches
@@ -148,3 +145,13 @@ class InnovationDetector(Consensus):
     """A channel departs from its forecast, and the other channels do not do so with it."""
 
     votes: ClassVar[tuple[Vote, ...]] = INNOVATION_VOTES
+
+
+class CycleDetector(Consensus):
+    """A channel's cycle is unlike every normal one, or it stays in one state for far too long."""
+
+    holds_training_rows: ClassVar[bool] = True
+    votes: ClassVar[tuple[Vote, ...]] = CYCLE_VOTES
+
+    def search_space(self) -> Space:
+        return {"smoothing": super().search_space()["smoothing"]}

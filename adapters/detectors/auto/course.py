@@ -10,7 +10,7 @@ from sensorbench.adapters.kernels.lanes import Singles
 
 SPANS = np.array([1, 2, 4, 8, 16, 32, 64, 8, 1000], np.float64)
 """The time constants in rows, at a window of 32: of seven means, the roughness, and a slow mean."""
-READING, MEAN_16, MEAN_32, ROUGHNESS, SLOW_MEAN, STEP = 0, 4, 5, 7, 8, 9
+READING, MEAN_16, MEAN_32, MEAN_64, ROUGHNESS, SLOW_MEAN, STEP = 0, 4, 5, 6, 7, 8, 9
 QUICK_FEATURES, SHAPE_FEATURES = 4, 8
 """A quick shape is the first four features, and a whole one the first eight."""
 

@@ -57,9 +57,8 @@ class Voting:
     scales: Singles
     alone: Singles
     """(vote, column), as the two before it."""
-    retained: float = 0.63
-    """What a recording has taught never takes the evidence below this share of a fixed model's.
-    More ranks a long fault higher, and less ranks a brief one above the changes before it."""
+    retained: float = 0.0
+    """In format 2, an adapting model's evidence was at least this share of a fixed model's."""
 
     def deviations(self, residuals: Mapping[str, NDArray[Any]], means: Singles) -> Singles:
         """Return (vote, time, column) sizes. Moves the (vote, column) running `means` on."""

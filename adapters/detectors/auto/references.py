@@ -2,17 +2,19 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sensorbench.adapters.arrays import Flags, Floats, Ints
+from sensorbench.adapters.arrays import Floats
 from sensorbench.adapters.detectors.auto import course
 from sensorbench.adapters.detectors.auto.dynamics import ChannelDynamics
 from sensorbench.adapters.detectors.auto.expectations import State
 from sensorbench.adapters.detectors.auto.isolation import Isolator
+from sensorbench.adapters.detectors.auto.signals import HABITS, SOFTNESS, Signals
 from sensorbench.adapters.kernels import shapes
+from sensorbench.adapters.kernels.compiling import kernel
 from sensorbench.adapters.kernels.lanes import Singles
 from sensorbench.adapters.kernels.shapes import Remembering, ShapeMemory
 from sensorbench.adapters.pipeline.regression import usual_ridge
@@ -24,19 +26,20 @@ SHAPES = {
     "shape": (course.SHAPE_FEATURES, Remembering(128, 80, 4, 1.0)),
     "quick shape": (course.QUICK_FEATURES, Remembering(128, 128, 2, 1.0)),
 }
+RECENT_ROWS, SLOW_ROWS = 3, 1000
+"""The time constants of the two means of a relation's residual that tell a new departure."""
 
 
-class Signals(NamedTuple):
-    """What is known of some rows before any comparison."""
+@dataclass
+class SlowMeans:
+    """(2, column): those two means, in one recording."""
 
-    rows: Floats
-    errors: Floats
-    """(time, column): those of each column's own linear forecast."""
-    course: Singles
-    """(time, column, feature)."""
+    means: Floats
+    rows: int = 0
 
-    def take(self, rows: Flags | Ints | slice) -> "Signals":
-        return Signals(self.rows[rows], self.errors[rows], self.course[rows])
+    @classmethod
+    def start(cls, width: int) -> "SlowMeans":
+        return cls(np.zeros((2, width)))
 
 
 @dataclass(frozen=True)
@@ -84,28 +87,52 @@ class References:
         for name, fit in (("relation", self.relation), ("innovation", self.innovation)):
             if fit:
                 errors[name] = np.sqrt(np.square(steps / 2) @ np.square(fit.projection))
+        errors["new relation"] = errors["relation"]
         return errors
 
-    def residuals(self, signals: Signals, memories: list[ShapeMemory]) -> dict[str, NDArray[Any]]:
-        """Return (time, column) residuals by name. The memories take in the new shapes."""
+    def residuals(
+        self, signals: Signals, memories: list[ShapeMemory], slow: SlowMeans, wanted: set[str]
+    ) -> dict[str, NDArray[Any]]:
+        """Return the `wanted` (time, column) residuals by name, and move the states on."""
         rows, means, places = signals.rows, signals.course, np.arange(len(signals.rows))
         found: dict[str, NDArray[Any]] = {
             "forecast": signals.errors,
             "step": means[:, :, course.STEP],
-            "jump": means[:, :, course.READING] - means[:, :, course.MEAN_16],
             "level": rows,
-            "trend": _trend(means[:, :, course.MEAN_32], means[:, :, course.SLOW_MEAN]),
+            **dict(zip(HABITS, signals.habits.transpose(2, 0, 1), strict=False)),
         }
+        if "jump" in wanted:  # Only recipes of format 2 have these two.
+            found["jump"] = means[:, :, course.READING] - means[:, :, course.MEAN_16]
+            found["trend"] = _trend(means[:, :, course.MEAN_32], means[:, :, course.SLOW_MEAN])
         faults = np.zeros(rows.shape)
         if self.relation:
             found["relation"], faults = self.relation.split(rows)
+        if "new relation" in wanted:
+            found["new relation"] = _new_departures(found["relation"], slow.means, slow.rows)
+            slow.rows += len(rows)
         if self.state:
             found["state"] = self.state.residuals(rows - faults, places) + faults
         if self.innovation:
             found["innovation"] = self.innovation.split(signals.errors)[0]
         for (name, (prototypes, how)), memory in zip(self.shapes.items(), memories, strict=True):
             found[name], found[f"new {name}"] = shapes.gaps(means, prototypes, how, memory)
-        return found
+        return {name: found[name] for name in wanted}
+
+
+@kernel
+def _new_departures(residuals: Floats, means: Floats, seen: int) -> Singles:
+    """Return how far the recent mean lies beyond both the slow mean and 0."""
+    departures, most = np.empty(residuals.shape, np.float32), 4 * SOFTNESS
+    recent, slow = means[0], means[1]
+    for row in range(len(residuals)):
+        quickly, slowly = 1 / min(RECENT_ROWS, seen + row + 1), 1 / min(SLOW_ROWS, seen + row + 1)
+        for column in range(len(slow)):
+            value = min(max(residuals[row, column], -most), most)
+            recent[column] += quickly * (value - recent[column])
+            slow[column] += slowly * (value - slow[column])
+            known = min(max(recent[column], min(slow[column], 0)), max(slow[column], 0))
+            departures[row, column] = recent[column] - known
+    return departures
 
 
 def _trend(recent: Singles, slow: Singles) -> Singles:

@@ -8,7 +8,9 @@ import numpy as np
 from sensorbench.adapters.arrays import Floats, Ints
 from sensorbench.adapters.conditioning.conditioner import Conditioning, Stretch
 from sensorbench.adapters.conditioning.rounding import Rounding, RoundingState
-from sensorbench.adapters.detectors.auto.recipe import Recipe, SignalState
+from sensorbench.adapters.detectors.auto.recipe import Recipe
+from sensorbench.adapters.detectors.auto.references import SlowMeans
+from sensorbench.adapters.detectors.auto.signals import SignalState
 from sensorbench.adapters.detectors.scoring import Scored
 from sensorbench.adapters.kernels.lanes import Singles
 from sensorbench.adapters.kernels.shapes import ShapeMemory
@@ -41,6 +43,7 @@ class VotingState:
     rounding: RoundingState
     earlier: Floats
     """(time, 2, channel): the evidence that the smoothing reaches back to."""
+    slow: SlowMeans
 
 
 class VoteScoring:
@@ -50,12 +53,14 @@ class VoteScoring:
         self._detector, recipe = detector, detector.recipe_
         self._channels = len(detector.encoder_.typical)
         self.state = VotingState(
-            SignalState.start(len(detector.owners_)),
+            SignalState.start(len(detector.owners_), recipe.habits),
             np.zeros_like(recipe.voting.scales),
             recipe.references.empty_memories(),
             detector.rounding_.start(),
             np.zeros((detector.smoothing - 1, 2, self._channels)),
+            SlowMeans.start(len(detector.owners_)),
         )
+        self._wanted = {vote.residual for vote in recipe.voting.votes}
 
     def score(self, stretch: Stretch) -> Scored:
         detector, state = self._detector, self.state
@@ -65,7 +70,7 @@ class VoteScoring:
             else np.concatenate([stretch.rows, stretch.moves], 1)
         )
         if stretch.restarts:
-            state.signals = SignalState.start(rows.shape[1])
+            state.signals = SignalState.start(rows.shape[1], detector.recipe_.habits)
             state.means[:], state.earlier[:] = 0, 0
         rounding = self._rounding(stretch)
         both = np.empty((len(rows), 2, rows.shape[1]))
@@ -92,8 +97,8 @@ class VoteScoring:
 
     def _evidence(self, rows: Floats, rounding: Floats | None) -> Floats:
         recipe, state = self._detector.recipe_, self.state
-        signals = state.signals.advance(rows, recipe.weights, recipe.spans)
-        residuals = recipe.references.residuals(signals, state.memories)
+        signals = state.signals.advance(rows, recipe.weights, recipe.spans, recipe.habits)
+        residuals = recipe.references.residuals(signals, state.memories, state.slow, self._wanted)
         errors = None if rounding is None else recipe.references.rounding_errors(rounding)
         return recipe.voting.evidence(recipe.voting.deviations(residuals, state.means), errors)
 
