@@ -37,7 +37,7 @@ AUTO_VOTES = (
     Vote("spread"),
     Vote("state", is_quick=True),
     Vote("new relation", adapting=True),
-    Vote("relation", 4, adapting=False, alone=0.45, is_quick=True),
+    Vote("relation", 8, adapting=False, alone=0.72, is_quick=True),
     Vote("step", 32, side=-1, weight=0, alone=0.55),
 )
 
@@ -152,6 +152,8 @@ class CycleDetector(Consensus):
 
     holds_training_rows: ClassVar[bool] = True
     votes: ClassVar[tuple[Vote, ...]] = CYCLE_VOTES
+    has_evidence: ClassVar[bool] = False
+    """Its windows leave out the level, so they would soon miss that a constant has moved."""
 
     def search_space(self) -> Space:
         return {"smoothing": super().search_space()["smoothing"]}

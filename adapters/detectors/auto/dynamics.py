@@ -40,7 +40,7 @@ class ChannelDynamics:
         # A fault upsets the forecast for as many rows as it looks back, so lags must earn a place.
         weights = np.where(error < WORTH_MORE_LAGS * few_error, many, few)
         memory = np.clip(1 - few_error, 0, 1)
-        slow = _slow_variance(rows)
+        slow = slow_variance(rows)
         drift = DRIFT_ALLOWANCE * slow * np.minimum(slow / SLOW_SHARE, 1) * memory**2
         return cls(np.ascontiguousarray(weights), memory, drift)
 
@@ -55,7 +55,7 @@ def _forecast(products: Floats, lags: int) -> tuple[Floats, Floats]:
     return weights, 1 - explained / (products[:, 0, 0] + 1e-9)
 
 
-def _slow_variance(rows: Floats) -> Floats:
+def slow_variance(rows: Floats) -> Floats:
     """Return the least variance of sliding means over a quarter to a half of the rows.
 
     A cycle that the rows hold twice cancels at one of these lengths. A trend cancels at none.

@@ -9,7 +9,7 @@ from sensorbench.adapters.arrays import Floats
 from sensorbench.adapters.detectors.auto.course import SPANS
 from sensorbench.adapters.detectors.auto.cycles import Cycles
 from sensorbench.adapters.detectors.auto.durations import Durations
-from sensorbench.adapters.detectors.auto.dynamics import ChannelDynamics
+from sensorbench.adapters.detectors.auto.dynamics import ChannelDynamics, slow_variance
 from sensorbench.adapters.detectors.auto.evidence import Vote, Voting, usual_roots, usual_sizes
 from sensorbench.adapters.detectors.auto.references import FITTED_ROWS, References, SlowMeans
 from sensorbench.adapters.detectors.auto.signals import CYCLE, Habits, Signals, SignalState
@@ -34,8 +34,9 @@ Commands that are seldom used come in ever new orders, and would drown the senso
 DRIFT_WEIGHT, CHANCE_DRIFT = 0.5, 1.0
 """How far a wandering column's scales widen, beyond the drift that any sluggish column seems to
 have. More misses slow faults, and less floods on drift."""
-EXPLAINED = 0.8
-"""A broken relation is evidence on its own where the others explain this share of a column."""
+EXPLAINED, WANDERING = 0.98, 0.1
+"""A broken relation is evidence on its own where the others explain the first share of a column,
+and under the second share of what is left is slow. Looser relations drift on healthy machines."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,10 @@ def fit_recipe(
             scales[at] *= np.sqrt(1 + DRIFT_WEIGHT * drift)
         elif vote.residual == "relation":
             unexplained = pooled["relation"].var(axis=0) / (normal.rows.var(axis=0) + 1e-12)
-            alone[at] *= unexplained < 1 - EXPLAINED
+            is_steady = slow_variance(pooled["relation"]) < WANDERING * pooled["relation"].var(
+                axis=0
+            )
+            alone[at] *= (unexplained < 1 - EXPLAINED) & is_steady
             scales[at] *= np.sqrt(1 + DRIFT_WEIGHT * drift * np.minimum(unexplained, 1))
         elif vote.residual == "duration":
             scales[at] = 1
@@ -166,9 +170,6 @@ def _floors(rows: Floats, votes: Sequence[Vote], window: int) -> Floats:
     # That floor is meant for coarse readings. A fine sensor's noise may be small, and still grow.
     is_fine = (spread > 0) & ~is_switch & (RESOLUTION_SHARE * resolution < LEAST_SCALE / 10)
     floors[np.outer([vote.side > 0 for vote in votes], is_fine)] = np.sqrt(LEAST_SCALE / 10)
-    # A busy switch that others explain, as a command does its feedback, may not part from them.
-    is_relation = [vote.residual.endswith("relation") for vote in votes]
-    floors[is_relation] = np.where(flips >= SWITCH_FLIPS / 2, graded, least)
     # A mean over many rows is graded a little more finely than one reading.
     spans = np.array([_span(vote, window) for vote in votes])
     return np.asarray(floors / spans[:, None] ** 0.125)

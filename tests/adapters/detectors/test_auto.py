@@ -73,7 +73,7 @@ def test_a_column_that_drifted_in_training_may_drift_on_but_not_jump():
     assert model.report(rows[750:])["cause"][250] == "4"
 
 
-@pytest.mark.parametrize("name", ["auto", "shape", "innovation", "forecast", "nearest"])
+@pytest.mark.parametrize("name", ["auto", "shape", "innovation", "cycle", "forecast", "nearest"])
 def test_the_parts_add_up_to_the_score(name):
     rows = 1.5 * machine(100, 4)
     parts, scores = fitted(name).explain(rows), fitted(name).decision_function(rows)
