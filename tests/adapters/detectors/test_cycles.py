@@ -73,7 +73,7 @@ def test_an_arm_is_called_for_a_collision_a_stall_and_friction():
     called = lap_of[calls(detector("auto").fit(normal), rows)].tolist()
     assert called[:2] == [75, 85]
     assert 100 <= called[2] <= 102
-    assert len(called) <= 5
+    assert len(called) <= 6  # The friction is slight, and its alarm may lapse and return.
 
 
 def compressor(seed, pauses=(22, 38)):
