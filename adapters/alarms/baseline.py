@@ -127,11 +127,9 @@ def _unexplained(
                 surprise = pulls[column] ** 2 / weights[column]
                 is_off |= surprise > largest[column] ** 2 * precision[column, column]
                 # Where several sensors fail together, a sound one seems to be what is wrong. It
-                # then explains only a part, and would itself have to read far out.
-                own, far = row[column], ORDINARY * deviation[column]
-                if surprise < 0.8 * total and abs(own) < far < abs(
-                    own - pulls[column] / weights[column]
-                ):
+                # would itself have to read far out, and mostly explains only a part.
+                far = ORDINARY * deviation[column] * (1 if surprise < 0.8 * total else 2)
+                if abs(row[column]) < far < abs(row[column] - pulls[column] / weights[column]):
                     surprise *= 0.01
                 if surprise > most:
                     culprit, most = column, surprise

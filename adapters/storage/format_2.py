@@ -54,7 +54,7 @@ def _detector(model: Any) -> None:
     spread = model.encoder_.spread[model.conditioning_.owners(model.encoder_)]
     scatter = np.minimum(spread / model.scaler_.spread, reach) if watch else middle + 1
     model.baseline_ = _type("baseline")(
-        middle, scatter, None, scatter, reach, reach, reach, 2 * reach
+        middle, scatter, None, scatter, reach, reach, 3 * reach, 6 * reach
     )
 
 

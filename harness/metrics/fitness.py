@@ -203,6 +203,9 @@ def _alarm_doubts(model: Measured) -> Iterator[Reason]:
     if (share := metrics["false_alarm_rate"]) >= MOST_IN_ALARM:
         text = f"faults recur so often that {share:.1%} of normal rows are in alarm between them"
         yield Reason(text, _NO_ADAPT)
+    elif metrics["faults_caught"] < FEWEST_NOTICED:
+        text = f"only {caught:,} of {faults:,} faults have a call of their own"
+        yield Reason(text, model.catch_remedy)
     if (spent := model.spending) and spent.allowed < 1:
         text = "the test has too little normal running to tell its false alarms"
         yield Reason(text, f"Test it on {1 / spent.allowed:,.1f} times as much.")

@@ -44,7 +44,11 @@ RANDOM = detector(0.2)
         (detector(false_alarm_rate=10 / 300, rows=300), "fit", ""),
         (detector(false_alarm_rate=0.035, faults=25), "fit", ""),
         (detector(faults_caught=34 / 215), "unfit", "only 15.8%"),
-        (detector(faults_caught=0.1, fault_coverage=0.7), "fit", ""),
+        (
+            detector(faults_caught=0.1, fault_coverage=0.7, faults=200, caught_by_chance=0.001),
+            "unknown",
+            "only 20 of 200",
+        ),
         (detector(incident_f1=0.1), "unfit", "worse than calls at random"),
         (detector(faults=8, caught_by_chance=0.1), "fit", ""),
         (detector(faults=8, caught_by_chance=0.9), "unknown", "as many faults (8 of 8)"),
