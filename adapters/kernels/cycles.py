@@ -23,13 +23,19 @@ AT_ONCE = 4
 """The normal windows of a view are a multiple of this many."""
 
 
+@kernel
 def running_sums(rows: Floats, earlier: Floats) -> Floats:
     """Return the (column, time) sums `earlier`, those of (time, column) rows, and some padding."""
-    sums = np.zeros((len(earlier), earlier.shape[1] + len(rows) + LANES))
-    sums[:, : earlier.shape[1]] = earlier
-    new = sums[:, earlier.shape[1] : -LANES]
-    np.cumsum(np.rint(rows.T / GRAIN), axis=1, out=new)
-    new += earlier[:, -1:]
+    width, before = earlier.shape
+    sums = np.empty((width, before + len(rows) + LANES))
+    for column in range(width):
+        own, old = sums[column], earlier[column]
+        for row in range(before):
+            own[row] = old[row]
+        total = old[-1]
+        for row in range(len(rows) + LANES):
+            total += np.rint(rows[row, column] / GRAIN) if row < len(rows) else 0
+            own[before + row] = total
     return sums
 
 

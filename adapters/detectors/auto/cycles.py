@@ -7,6 +7,7 @@ import scipy
 
 from sensorbench.adapters.arrays import Floats, Ints
 from sensorbench.adapters.kernels import cycles
+from sensorbench.adapters.kernels.compiling import kernel
 from sensorbench.adapters.kernels.cycles import AT_ONCE, BLOCKS
 from sensorbench.adapters.kernels.lanes import LANES, Singles
 
@@ -15,7 +16,7 @@ REPEATS = 0.5
 SEARCHED_CELLS, FEWEST_SEARCHED = 2**21, 8192
 USUAL_PERIOD, LONGEST_BLOCK = 128, 512
 MOST_COLUMNS = 16
-WINDOWS, FEWEST_WINDOWS = 4096, 64
+WINDOWS, FEWEST_WINDOWS = 2048, 64
 """The normal windows of each length, which the columns share. Time and memory grow with them."""
 HIDDEN_SHARE = 1 / 8
 """A training row is judged without the windows within this share of the rows on either side."""
@@ -59,7 +60,7 @@ class Cycles:
         is_possible = longest[needed] >= BLOCKS * blocks
         if not is_possible.any():
             return None
-        owners, blocks, rows = is_possible.nonzero()[0], blocks[is_possible], rows[:, columns]
+        owners, blocks, rows = is_possible.nonzero()[0], blocks[is_possible], rows.take(columns, 1)
         low, high, before = rows.min(axis=0), rows.max(axis=0), BLOCKS * blocks.max()
         sums = cycles.running_sums(rows, np.zeros((len(columns), before)))
         count = min(max(WINDOWS // len(columns), FEWEST_WINDOWS), len(rows)) // AT_ONCE * AT_ONCE
@@ -71,7 +72,7 @@ class Cycles:
         firsts = firsts * LANES
         hidden = np.array([_hidden(each, firsts, block) for _, each, block in views])
         gaps = cycles.nearest_gaps(sums, before + firsts, owners, blocks, normal, hidden)
-        gaps = gaps[:, places * LANES + judged % LANES]
+        gaps = gaps.take(places * LANES + judged % LANES, axis=1)
         usual, scales = np.zeros((2, len(owners), 1), np.float32)
         for view, each in enumerate(gaps):
             whole = each[ages[judged] >= BLOCKS * blocks[view]]
@@ -95,20 +96,36 @@ class Cycles:
 
     def residuals(self, rows: Floats, earlier: Floats, seen: int) -> Singles:
         """Return (time, one of `columns`) for the next rows, and move the `earlier` sums on."""
-        bounded = np.minimum(np.maximum(rows[:, self.columns], self.low), self.high)
+        bounded = np.minimum(np.maximum(rows.take(self.columns, 1), self.low), self.high)
         sums, before = cycles.running_sums(bounded, earlier), earlier.shape[1]
         earlier[:] = sums[:, len(rows) : -LANES]
         firsts = np.arange(before, before + len(rows), LANES)
         nothing = np.zeros((len(self.owners), len(firsts), 2), np.int64)
         gaps = cycles.nearest_gaps(sums, firsts, self.owners, self.blocks, self.normal, nothing)
-        return self._joined(gaps[:, : len(rows)], np.arange(seen + 1, seen + 1 + len(rows)))
+        return self._joined(gaps, np.arange(seen + 1, seen + 1 + len(rows)))
 
     def _joined(self, gaps: Singles, ages: Ints) -> Singles:
         """Return each column's worst view. A window that is not yet full says nothing."""
-        excess = np.maximum(gaps - self.usual, 0) * self.gains
-        excess *= ages >= BLOCKS * self.blocks[:, None]
-        shortest = np.searchsorted(self.owners, np.arange(len(self.columns)))
-        return np.maximum.reduceat(excess, shortest).T
+        worst = np.zeros((len(self.columns), len(ages)), np.float32)
+        _worst_views(gaps, ages, self.owners, self.blocks, self.usual, self.gains, worst)
+        return worst.T
+
+
+@kernel
+def _worst_views(
+    gaps: Singles,
+    ages: Ints,
+    owners: Ints,
+    blocks: Ints,
+    usual: Singles,
+    gains: Singles,
+    worst: Singles,
+) -> None:
+    for view, owner in enumerate(owners):
+        for row in range(len(ages)):
+            if ages[row] >= BLOCKS * blocks[view]:
+                excess = (gaps[view, row] - usual[view, 0]) * gains[view, 0]
+                worst[owner, row] = max(worst[owner, row], excess)
 
 
 def find_periods(rows: Floats) -> tuple[Ints, Floats]:
@@ -135,4 +152,4 @@ def _scattered(places: Ints, count: int) -> Ints:
 def _hidden(ends: Ints, firsts: Ints, block: int) -> Ints:
     """Return (first, 2): the range of the normal windows that lie too near to each first row."""
     reach = max(HIDDEN_SHARE * (ends[-1] - ends[0]), BLOCKS * block / 2)
-    return np.searchsorted(ends, firsts[:, None] + [-reach, LANES + reach])
+    return np.asarray(np.searchsorted(ends, firsts[:, None] + [-reach, LANES + reach]))

@@ -81,10 +81,9 @@ def fit_recipe(
         if vote.residual in ("shape", "state"):
             scales[at] *= np.sqrt(1 + DRIFT_WEIGHT * drift)
         elif vote.residual == "relation":
-            unexplained = pooled["relation"].var(axis=0) / (normal.rows.var(axis=0) + 1e-12)
-            is_steady = slow_variance(pooled["relation"]) < WANDERING * pooled["relation"].var(
-                axis=0
-            )
+            left = pooled["relation"].astype(float)
+            unexplained = left.var(axis=0) / (normal.rows.var(axis=0) + 1e-12)
+            is_steady = slow_variance(left) < WANDERING * left.var(axis=0)
             alone[at] *= (unexplained < 1 - EXPLAINED) & is_steady
             scales[at] *= np.sqrt(1 + DRIFT_WEIGHT * drift * np.minimum(unexplained, 1))
         elif vote.residual == "duration":

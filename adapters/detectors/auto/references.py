@@ -21,7 +21,7 @@ from sensorbench.adapters.pipeline.regression import usual_ridge
 from sensorbench.adapters.pipeline.windows import Windows
 
 PROTOTYPES, PROTOTYPE_ROWS = 96, 1500
-FITTED_ROWS, MOST_STATES = 10_000, 2048
+FITTED_ROWS, MOST_STATES = 10_000, 1024
 SHAPES = {
     "shape": (course.SHAPE_FEATURES, Remembering(128, 80, 4, 1.0)),
     "quick shape": (course.QUICK_FEATURES, Remembering(128, 128, 2, 1.0)),

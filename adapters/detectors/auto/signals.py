@@ -33,7 +33,7 @@ class Signals(NamedTuple):
     """(time, column, habit): the residuals that `HABITS` names; none in a recipe of format 2."""
 
     def take(self, rows: Flags | Ints | slice) -> "Signals":
-        return Signals(*(part[rows] for part in self))
+        return Signals(self.rows[rows], self.errors[rows], self.course[rows], self.habits[rows])
 
 
 HABITS = ("spread", "cycle", "duration")
