@@ -24,8 +24,8 @@ from sensorbench.harness.watch.versions import Version
 ROUND_BYTES = 24 * 2**20
 """A call on a machine's stream costs as much as 50 rows in it. So under load the rounds grow, up
 to this, until they keep pace."""
-GATHERING_SECONDS = 0.1
-"""Rows that come one by one wait this long for company, unless someone waits for them."""
+GATHERING_SECONDS, GATHERING_BYTES = 0.1, 2**20
+"""Fewer bytes of rows wait this long for company, unless someone waits for them."""
 STORING_ROWS, STORING_SECONDS = 5_000, 300.0
 """After either, a machine's rows move to files and its stream is saved."""
 MOST_MACHINES = 10_000
@@ -65,6 +65,7 @@ class Engine:
         while not stopping.is_set():
             if self.done == self._inbox.last:
                 self._inbox.has_news.wait(0.25)
+            if self._inbox.waiting_bytes < GATHERING_BYTES:
                 self._hurry.wait(GATHERING_SECONDS)
             self._inbox.has_news.clear()
             self._hurry.clear()

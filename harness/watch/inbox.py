@@ -3,6 +3,7 @@
 It is a file of its own, so that an acknowledgement never waits for a round's transaction.
 """
 
+import asyncio
 import json
 import sqlite3
 import threading
@@ -76,10 +77,13 @@ class Inbox:
         What other threads bring during one commit shares the next, and its wait for the disk.
         """
         self._deliveries.append(delivery := _Delivery(messages, key, position, Future()))
-        with self._writing:
-            if not delivery.is_new.done():
-                self._commit([self._deliveries.popleft() for _ in range(len(self._deliveries))])
-        return delivery.is_new.result()
+        return self._outcome(delivery)
+
+    async def add_in_loop(self, messages: Sequence[Message], key: str | None) -> bool:
+        """Do as `add`, and hold up the event loop for it, as a thread costs more than a sync."""
+        self._deliveries.append(delivery := _Delivery(messages, key, None, Future()))
+        await asyncio.sleep(0)  # The other requests that have come by now join this commit.
+        return self._outcome(delivery)
 
     def after(self, number: int, most_bytes: int) -> tuple[list[Message], int]:
         """Return the next messages, of about so many bytes at most, and the last one's number."""
@@ -111,6 +115,12 @@ class Inbox:
 
     def close(self) -> None:
         self.database.close()
+
+    def _outcome(self, delivery: _Delivery) -> bool:
+        with self._writing:
+            if not delivery.is_new.done():
+                self._commit([self._deliveries.popleft() for _ in range(len(self._deliveries))])
+        return delivery.is_new.result()
 
     def _commit(self, group: list[_Delivery]) -> None:
         database, last, size, outcomes = self.database, self.last, 0, []

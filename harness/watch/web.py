@@ -107,7 +107,7 @@ class Api:
         if count > MOST_RECORDS:
             raise HTTPException(413, f"Send at most {MOST_RECORDS:,} records in one request.")
         key = request.headers.get("idempotency-key", "")[:200] or None
-        is_new = await run_in_threadpool(self._inbox.add, [Message("records", body)], key)
+        is_new = await self._inbox.add_in_loop([Message("records", body)], key)
         answer: dict[str, Any] = {"accepted": count if is_new else 0}
         if request.query_params.get("wait", "false").lower() not in ("false", "0"):
             await run_in_threadpool(self._engine.score_all, PATIENCE)
