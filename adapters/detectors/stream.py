@@ -47,6 +47,11 @@ class Fitted(Protocol):
     def start_policy(self) -> tuple[Policy, Signals]: ...
 
 
+def minds_step(detector: Fitted) -> bool:
+    """Tell whether its scores depend on how far apart the rows are."""
+    return detector.window + detector.smoothing > 2 or detector.conditioning_.counters is not None
+
+
 class _Step(NamedTuple):
     """A stretch and its scores, with the additions for surprises. An idle one has nothing else."""
 
@@ -119,7 +124,7 @@ class Stream:
                 self._policy = FixedPolicy(len(self.channels), hold_rows)
         self._progress = _Progress(np.zeros(len(self.channels), np.bool_))
         self._needed_rows = detector.window + detector.smoothing - 1
-        self._minds_step = self._needed_rows > 1 or conditioning.counters is not None
+        self._minds_step = minds_step(detector)
         if saved is not None:
             stream_state.restore(self._states(), saved, self._digest())
 

@@ -21,7 +21,9 @@ BAD_ROWS = 100
 PART = "machines"
 _BLIND, _BAD_RUNS = "blind", "bad runs"
 
-Headline = Literal["feed silent", "its rows cannot be scored", "no longer watched"]
+Headline = Literal[
+    "feed silent", "its rows cannot be scored", "wrong sampling step", "no longer watched"
+]
 
 
 class Reason(NamedTuple):
@@ -108,6 +110,8 @@ class Blindness:
             if rows >= BAD_ROWS:
                 why = f"The last {BAD_ROWS} rows were bad, such as: {problem}"
                 return Reason("its rows cannot be scored", why)
+        if machine and machine.status.wrong_step:
+            return Reason("wrong sampling step", machine.status.wrong_step)
         return None
 
     def _why_silent(self, machine: Machine | None) -> str:

@@ -12,7 +12,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from sensorbench.adapters.arrays import Floats
+from sensorbench.adapters.conditioning.sampling import CHANGED_STEPS
 from sensorbench.adapters.detectors.base import Detector
+from sensorbench.adapters.detectors.stream import minds_step
 from sensorbench.harness.watch.blocks import Block
 from sensorbench.harness.watch.intake import Arrivals, Sender
 from sensorbench.harness.watch.machine import Context, Machine
@@ -24,8 +27,11 @@ HOUR, DAY = 3600.0, 86_400.0
 STRAY_ROWS, WILD_ROWS = 3, 100
 """A jump in time was a fault of the clock if the earlier times go on within so many rows: the
 first for a jump of hours, which an outage and its backfill resemble, the second for one of days."""
-LATE_LANE_SECONDS = 300.0
-"""A late lane that has had no row for this long ends its recording."""
+LATE_LANE_SECONDS, LATE_SENSOR_SECONDS = 300.0, 2 * DAY
+"""A late lane may end when it has had no row for so long: the first after whole rows, the second
+after some sensors' readings, of which the live rows show nothing and which may come daily."""
+STEP_SETBACK = 4
+"""One right step in time undoes so many odd ones, so that lost rows are no new sampling step."""
 
 
 class Lanes:
@@ -78,10 +84,17 @@ class Lanes:
                 self._pass_on(machine, None, arrivals, Patience(0 if is_hurried else wait, wait))
                 machine.save(self._context.ledger)
         for name, lane in self._machines.items():
-            is_open = is_late(name) and lane.status.latest
-            if is_open and time.time() - lane.status.heard > LATE_LANE_SECONDS:
+            if is_late(name) and lane.status.latest and self._is_over(lane):
+                lane.leave_incidents(self._context)
                 lane.begin_anew(self._context)
                 lane.save(self._context.ledger)
+
+    def _is_over(self, lane: Machine) -> bool:
+        """Tell whether a late lane lies idle, and live rows have since shown no fault."""
+        live, heard = self._live(lane), lane.status.heard
+        limit = LATE_SENSOR_SECONDS if lane.status.completes_live_rows else LATE_LANE_SECONDS
+        is_judged = live.status.heard > heard and live.status.is_ready
+        return time.time() - heard > limit and is_judged and not live.is_in_alarm
 
     def _live_rows(self, machine: Machine, block: Block, arrivals: Arrivals) -> Block:
         """Return the rows that come in time. Count the others, or give them to the late lane."""
@@ -147,17 +160,42 @@ class Lanes:
             self._score(lane, due, arrivals)
 
     def _score(self, machine: Machine, block: Block, arrivals: Arrivals) -> None:
-        machine.status.sends_late_rows = False
+        machine.status.sends_late_rows, last = False, _last_time(machine)
         _count(machine, arrivals, machine.take(block, self._context))
+        self._note_steps(machine, block.seconds - np.append(last, block.seconds[:-1]))
+
+    def _note_steps(self, machine: Machine, steps: Floats) -> None:
+        """A stream refuses a wrong step only at its start. Later, it would score on in silence."""
+        status, detector = machine.status, self._detector(machine)
+        if not ((sampling := detector.conditioning_.sampling) and minds_step(detector)):
+            status.odd_steps, status.wrong_step = 0, ""
+            return
+        are_odd = sampling.odd_runs(steps := steps[steps > 0]) != 0
+        if not (status.odd_steps or are_odd.any()):
+            return
+        for step, is_odd in zip(steps.tolist(), are_odd.tolist(), strict=True):
+            count = status.odd_steps + (1 if is_odd else -STEP_SETBACK)
+            status.odd_steps = min(max(count, 0), CHANGED_STEPS)
+            if not status.odd_steps:
+                status.wrong_step = ""
+            elif count >= CHANGED_STEPS and not (status.wrong_step or status.refusal):
+                status.wrong_step = (
+                    f"The rows come {step:.3g} s apart, and the model was trained with "
+                    f"{sampling.step:.3g} s, so it may miss faults. Mend the sender, or retrain."
+                )
 
     def _score_late(self, lane: Machine, block: Block, arrivals: Arrivals) -> None:
         context, live, pace = self._context, self._live(lane), self._pace(lane)
-        block, start = self._known(live, block).completed(block), block.seconds[0]
+        known, start = self._known(live, block), block.seconds[0]
+        lane.status.completes_live_rows = known.has(block.seconds[-1])
+        block = known.completed(block)
         if self._is_long:
             block = replace(block, values=pd.DataFrame(block.values).ffill().to_numpy())
         if not 0 < start - _last_time(lane) <= pace.longest_step:
+            if start <= _last_time(lane):  # Earlier rows cannot show that a fault has ended.
+                lane.leave_incidents(context)
             lane.begin_anew(context)
-            rows = context.version.detector(live.status.unit).context_rows
+            rows = self._detector(live).context_rows
             since = start - rows * min(pace.step, pace.longest_step)
             owner = live.owner(context.version)
             if before := context.recent.during(owner, since, np.nextafter(start, -np.inf)):
@@ -202,11 +240,13 @@ class Lanes:
         longest = self._pace(lane).longest_step or WAIT_SECONDS
         return min(WAIT_SECONDS, longest) if self._wait is None else self._wait
 
+    def _detector(self, lane: Machine) -> Detector:
+        if (unit := lane.status.unit) not in self._detectors:
+            self._detectors[unit] = self._context.version.detector(unit)
+        return self._detectors[unit]
+
     def _pace(self, lane: Machine) -> Pace:
-        version, unit = self._context.version, lane.status.unit
-        if unit not in self._detectors:
-            self._detectors[unit] = version.detector(unit)
-        sampling = self._detectors[unit].conditioning_.sampling
+        version, sampling = self._context.version, self._detector(lane).conditioning_.sampling
         return Pace(
             sampling.step if sampling and sampling.is_regular else np.inf,
             sampling.longest_step if sampling else 0.0,

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sensorbench.adapters.conditioning.sampling import FEWEST_STEPS
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.detectors.expected import alarm_limits
 from sensorbench.adapters.detectors.stream import Stream
@@ -22,7 +23,7 @@ from sensorbench.harness.watch.blocks import SEVERITY, Block
 from sensorbench.harness.watch.incidents import Incidents
 from sensorbench.harness.watch.labels import accepted_severity
 from sensorbench.harness.watch.ledger import Ledger, is_standing
-from sensorbench.harness.watch.recent import LATE, Owner, Recent, is_late
+from sensorbench.harness.watch.recent import LATE, Owner, Recent
 from sensorbench.harness.watch.troubles import described
 from sensorbench.harness.watch.versions import Version
 
@@ -55,6 +56,11 @@ class Status:
     """The time of its last row, if there is one."""
     jumps: list[list[float]] = field(default_factory=list)
     """Recent leaps in time: from when, to when, and up to which row they may prove wrong."""
+    odd_steps: int = 0
+    """How many of its latest steps in time were not that of training, less the setbacks."""
+    wrong_step: str = ""
+    completes_live_rows: bool = False
+    """Of a late lane: its last row had readings that the live row of that time lacked."""
     last_label: str | int | None = None
     heard: float = field(default_factory=time.time)
     """When its last new row came, by the watch's clock."""
@@ -92,6 +98,10 @@ class Machine:
     @property
     def rows(self) -> int:
         return self._incidents.log.rows
+
+    @property
+    def is_in_alarm(self) -> bool:
+        return bool(self._incidents.names())
 
     def save(self, ledger: Ledger) -> None:
         ledger.set_machine(self.name, {"status": vars(self.status), **self._incidents.save()})
@@ -137,8 +147,6 @@ class Machine:
 
     def begin_anew(self, context: Context) -> None:
         """Take the next row as a recording's first, whatever its time."""
-        if is_late(self.name):
-            self.leave_incidents(context)
         self._end_recording(context)
         self.status.latest, self.status.jumps, self.status.sends_late_rows = [], [], False
 
@@ -294,8 +302,10 @@ class Machine:
         if kept and not pd.isna(kept.values).all(axis=0).any():  # as a new channel would be
             try:
                 stream.update(kept.frame())
-            except ModelError:  # They were refused when they came, and the next ones may fit.
-                return self._detector.stream()
+            except ModelError:  # Its last few do for judging the step of a single new row.
+                stream = self._detector.stream()
+                with suppress(ModelError):
+                    stream.update(kept.between(kept.stop - FEWEST_STEPS, kept.stop).frame())
         return stream
 
     def _hand_over(self, stream: Stream, context: Context) -> bool:

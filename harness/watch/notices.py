@@ -66,6 +66,7 @@ def of_incidents(model: str, address: str, calls: Sequence[Call], topic: str) ->
     """Tell of one event, or of several of one kind."""
     call, machines = calls[0], list(dict.fromkeys(each.machine for each in calls))
     level, headline, remark = _HEADLINES[call.kind]
+    topic = "" if call.kind == "unwatched" else topic  # A pager's alert stays, for a person to end.
     title = f"{_subject(model, machines)}: {headline}"
     if len(calls) > 1:
         return Notice(level, title, _list(model, address, calls, remark), topic)

@@ -97,6 +97,9 @@ class KnownRows:
             for moment, row in zip(block.seconds.tolist(), block.values, strict=True):
                 self._rows[moment].append(row)
 
+    def has(self, moment: float) -> bool:
+        return bool(self._rows[moment])
+
     def copies_in(self, block: Block) -> Flags:
         """Tell which rows have no reading that a known row of their time lacks."""
         rows = zip(block.seconds.tolist(), block.values, strict=True)

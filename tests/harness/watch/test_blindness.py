@@ -3,7 +3,8 @@
 import pytest
 
 from tests.harness.helpers import wait_for
-from tests.harness.watch.plant import MARKUP, pump_rows, watched
+from tests.harness.stores import folder_of
+from tests.harness.watch.plant import MARKUP, pump_rows, train, watched
 
 
 def test_machines_that_never_send_or_fall_silent(site, tmp_path, webhook):
@@ -49,6 +50,33 @@ def test_a_machine_whose_last_100_rows_were_bad_is_blind_at_once(watch, webhook,
     assert why in told[0]["message"]
     watch.send(rows[240:])
     assert watch.get("/health")["status"] == "ok"
+
+
+@pytest.fixture(scope="module")
+def windowed(site):
+    train("windowed", site.normal.query("pump == 'P1'"), "auto")
+    return folder_of(site.store, "windowed")
+
+
+@pytest.mark.filterwarnings("ignore:The sampling step has changed")
+@pytest.mark.parametrize("batch", [1, 5, 50])
+@pytest.mark.parametrize(
+    ("right_rows", "title"), [(0, "its rows cannot be scored"), (70, "wrong sampling step")]
+)
+def test_a_wrong_sampling_step_is_told_once_whatever_the_batches(
+    windowed, tmp_path, batch, right_rows, title
+):
+    rows = pump_rows(right_rows + 170, pumps=["P1"])
+    with watched(windowed, tmp_path, wait_seconds=0) as watch:
+        watch.send(rows[:right_rows])
+        sparse = rows[right_rows:-20:3]
+        for start in range(0, len(sparse), batch):
+            watch.send(sparse[start : start + batch])
+        assert "180 s apart" in watch.get("/health")["blind"]["P1"]
+        watch.send(rows[-20:])
+        assert watch.get("/health")["status"] == "ok"
+        told = watch.engine.context.ledger.run("SELECT title FROM notices WHERE topic = 'blind'")
+    assert [one["title"] for one in told] == [f"P1: {title}", "P1: rows come again"]
 
 
 def test_bad_rows_that_name_no_machine_blind_them_all(watch):

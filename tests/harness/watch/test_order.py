@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sensorbench.harness.watch import lanes
 from sensorbench.harness.watch.inbox import Message
 from sensorbench.harness.watch.versions import Version
 from tests.harness.helpers import wait_for
@@ -105,6 +106,39 @@ def test_rows_dated_a_month_ahead_do_not_make_the_next_ones_late(feed, tmp_path)
             counts = watch.send(shaped(rows[start : start + 10]))
         assert counts == {"scored": 180}
         assert starts(watch) == [("01:10", False, False)]
+
+
+def test_a_row_dated_ahead_ends_no_incident_though_it_ends_the_recording(site, tmp_path):
+    rows = pump_rows(100, faults=[("P1", "heat", 20, 100, 9)], pumps=["P1"])
+    rows.loc[50, ["time", "heat"]] = "2026-04-13 00:50:00", 10
+    with watched(site.long, tmp_path) as watch:
+        for part in (rows[:50], rows[50:51], rows[51:]):
+            watch.send(day_first(as_long(part)))
+        assert starts(watch) == [("00:20", False, True)]
+
+
+def test_a_late_incident_outlasts_idling_until_live_rows_show_no_fault(watch, monkeypatch):
+    monkeypatch.setattr(lanes, "LATE_LANE_SECONDS", 0)
+    rows = pump_rows(180, faults=[("P1", "heat", 70, 130, 9)], pumps=["P1"])
+    for part in (rows[:60], rows[110:120], rows[60:80], rows[90:110], rows[120:130]):
+        watch.send(part)
+    assert starts(watch) == [("01:10", True, True), ("01:50", False, True)]
+    watch.send(rows[130:])
+    assert starts(watch) == [("01:10", True, False), ("01:50", False, False)]
+    ledger = watch.engine.context.ledger
+    query = "SELECT topic FROM notices WHERE title LIKE '%no longer followed%'"
+    assert wait_for(lambda: ledger.run(query))[0]["topic"] == ""  # It resolves no pager's alert.
+
+
+def test_live_rows_end_no_incident_of_a_sensor_that_always_comes_late(site, tmp_path, monkeypatch):
+    monkeypatch.setattr(lanes, "LATE_LANE_SECONDS", 0)
+    rows = day_first(as_long(pump_rows(90, faults=[("P1", "heat", 40, 90, 9)], pumps=["P1"])))
+    with watched(site.long, tmp_path, wait_seconds=0) as watch:
+        watch.send(rows[:90])
+        for part in (rows[90:180], rows[180:]):
+            watch.send(part.query("tag != 'heat'"))
+            watch.send(part.query("tag == 'heat'"))
+        assert [one for one in starts(watch) if one[1]] == [("00:40", True, True)]
 
 
 def test_rows_sent_again_on_a_sunday_night_are_no_end_of_summer_time(watch):
