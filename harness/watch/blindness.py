@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
+from sensorbench.datasets.reading.names import listed
+from sensorbench.harness.errors import UsageError
 from sensorbench.harness.watch import notices
 from sensorbench.harness.watch.intake import ANYONE, Arrivals
 from sensorbench.harness.watch.machine import Context, Machine
@@ -29,6 +31,17 @@ Headline = Literal[
 class Reason(NamedTuple):
     headline: Headline
     why: str
+
+
+def check_patterns(context: Context, options: Options) -> None:
+    """A mistyped `--expect` would turn the rule off. The names of groups cannot be known ahead."""
+    version = context.version
+    if not version.is_fleet and version.schema and version.schema.roles.group:
+        return
+    names = list(version.units) if version.is_fleet else [context.name]
+    for pattern in options.expect:
+        if not any(fnmatchcase(name, pattern) for name in names):
+            raise UsageError(f"--expect {pattern!r} fits no machine. There are {listed(names)}.")
 
 
 class Blindness:

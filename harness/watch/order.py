@@ -41,7 +41,8 @@ class Patience(NamedTuple):
 class Queue:
     """The rows that wait for an earlier row, or for the rest of their own readings.
 
-    A row that lacks only a few readings has gaps, and does not wait, unless rows come in parts.
+    Unless rows come in parts, one that lacks only a few readings, or that a fuller row follows, has
+    gaps and does not wait.
     """
 
     def __init__(self, rows: Block | None = None) -> None:
@@ -74,7 +75,8 @@ class Queue:
         if not (rows := self.rows):
             return None
         missed = pd.isna(rows.values).mean(axis=1)
-        is_part = (missed < 1) & (missed > 0 if self._is_in_parts else missed >= 0.5)
+        is_sparse_to_the_end = np.minimum.accumulate(missed[::-1])[::-1] >= 0.5
+        is_part = (missed < 1) & (missed > 0 if self._is_in_parts else is_sparse_to_the_end)
         follows_hole = np.diff(rows.seconds, prepend=last) > MISSED_STEP * pace.step
         waits = np.zeros(len(rows), bool)
         for is_open, seconds in zip((follows_hole, is_part), patience, strict=True):

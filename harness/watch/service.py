@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 
 from sensorbench.adapters.errors import ModelError
 from sensorbench.harness.errors import UsageError
+from sensorbench.harness.watch.blindness import check_patterns
 from sensorbench.harness.watch.dispatch import ADDRESS
 from sensorbench.harness.watch.engine import Engine
 from sensorbench.harness.watch.following import Follower
@@ -57,11 +58,8 @@ def watching(options: Options) -> Iterator[Watch]:
     champion, troubles = Champion(options.model), Troubles()
     subscriptions = [Subscription.parse(url) for url in dict.fromkeys(options.mqtt)]
     tls = tls_context(options, subscriptions)
-    addresses = enumerate(dict.fromkeys(options.notify), 1)
-    recipients = [
-        Recipient.of_log(),
-    ]
-    for place, url in addresses:
+    recipients = [Recipient.of_log()]
+    for place, url in enumerate(dict.fromkeys(options.notify), 1):
         recipients += Recipient.all_at(url, place)
     folder = options.state or Path("watch-" + re.sub(r"[^\w.-]+", "-", champion.name))
     own = folder / OWN_FOLDER
@@ -72,6 +70,7 @@ def watching(options: Options) -> Iterator[Watch]:
         inbox = stack.enter_context(closing(Inbox(own / "inbox.db", ledger.fact("done", 0))))
         version, is_current = _first_version(champion, ledger, folder)
         context = Context(champion.name, version, ledger, Recent(folder, ledger))
+        check_patterns(context, options)
         engine = Engine(context, options, inbox, troubles)
         if options.topics:
             engine.intake.check_topics()

@@ -92,7 +92,7 @@ class Query:
         def value(match: re.Match[str]) -> str:
             if match[1] not in os.environ:
                 raise DataError(f"{self.path}: `sql` needs the variable {match[1]}; set it")
-            is_credential = written[match.end() :].count("@") > 0
+            is_credential = "@" in written[match.end() :] or "?" in written[: match.start()]
             return quote(os.environ[match[1]], safe="") if is_credential else os.environ[match[1]]
 
         filled = _VARIABLE.sub(value, written.strip())

@@ -2,6 +2,7 @@
 
 import pytest
 
+from sensorbench.harness.errors import UsageError
 from tests.harness.helpers import wait_for
 from tests.harness.stores import folder_of
 from tests.harness.watch.plant import MARKUP, pump_rows, train, watched
@@ -77,6 +78,14 @@ def test_a_wrong_sampling_step_is_told_once_whatever_the_batches(
         assert watch.get("/health")["status"] == "ok"
         told = watch.engine.context.ledger.run("SELECT title FROM notices WHERE topic = 'blind'")
     assert [one["title"] for one in told] == [f"P1: {title}", "P1: rows come again"]
+
+
+def test_a_mistyped_pattern_does_not_turn_the_rule_off(site, tmp_path):
+    with (
+        pytest.raises(UsageError, match="fits no machine"),
+        watched(site.pumps, tmp_path, expect=("P1", "p*")),
+    ):
+        pass
 
 
 def test_bad_rows_that_name_no_machine_blind_them_all(watch):

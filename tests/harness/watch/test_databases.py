@@ -80,6 +80,12 @@ def test_a_query_changes_nothing_and_an_error_shows_no_password(database, monkey
         with pytest.raises(DataError, match="authentication failed") as error:
             read_table(database.settings())
         assert "w0rd" not in str(error.value)
+        file, url = database.settings(), database.engine.url
+        address = f"postgresql://{url.host}:{url.port}/?user=team&password=${{PLANT_PASSWORD}}"
+        file.write_text(f"sql: {address}\nquery: SELECT 1")
+        monkeypatch.setenv("PLANT_PASSWORD", "wrong&w0rd=1")
+        with pytest.raises(DataError, match="authentication failed"):
+            read_table(file)
         monkeypatch.delenv("PLANT_PASSWORD")
         with pytest.raises(DataError, match="needs the variable PLANT_PASSWORD"):
             read_table(database.settings())

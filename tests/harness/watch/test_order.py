@@ -69,6 +69,12 @@ def test_the_records_of_a_wide_table_may_come_tag_by_tag(site, watch, tmp_path):
     assert essentials(watch.get("/incidents")) == predicted(site.pumps, ROWS, tmp_path / "rows.csv")
 
 
+def test_a_row_with_gaps_holds_up_no_whole_row_after_it(watch):
+    records = ROWS[:20].to_dict("records")
+    records[5] |= {"flow": None, "heat": None}
+    assert watch.send(records) == {"scored": 20}
+
+
 def test_a_tag_that_comes_after_the_wait_is_scored_as_late(site, tmp_path):
     rows = day_first(as_long(ROWS))
     with watched(site.long, tmp_path, wait_seconds=0.2) as watch:
