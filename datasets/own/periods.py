@@ -212,6 +212,8 @@ def _named_machines(
     machines = Machines({name: () for owner in owners for name in dict.fromkeys(owner)}, column)
     periods: dict[str | None, list[int]] = defaultdict(list)
     for row, text in enumerate(names_in(cells, column).to_pylist()):
+        if not machines.find(text):  # An apostrophe keeps a spreadsheet from running "-M1".
+            text = text.removeprefix("'")
         names = [text] if machines.find(text) else re.split(r"\s*[,;&]\s*", text)
         for name in names:
             found = machines.find(name)

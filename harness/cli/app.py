@@ -19,6 +19,7 @@ from sensorbench.harness.cli import (
     prune,
     registry,
     report,
+    review,
     sync,
     traffic,
     train,
@@ -42,6 +43,7 @@ app.command("ui")(ui.command)
 app.command("train")(train.command)
 app.command("predict")(predict.command)
 app.command("watch")(watch.command)
+app.command("review")(review.command)
 app.command()(registry.promote)
 app.command()(registry.rollback)
 app.command()(registry.history)

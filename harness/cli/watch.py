@@ -125,6 +125,16 @@ def command(
         kept_bytes=int(_parsed(size, keep, "--keep", "a size such as 5GB, of at least 100kB")),
     )
     from sensorbench.harness.watch.service import watching
+
+    log_to_terminal()
+    # A request would otherwise wait 5 ms at each turn for the thread that scores.
+    sys.setswitchinterval(0.0005)
+    with watching(options), suppress(KeyboardInterrupt):
+        while True:
+            time.sleep(60)
+
+
+def log_to_terminal() -> logging.Logger:
     from sensorbench.harness.watch.troubles import log
 
     handler = logging.StreamHandler()
@@ -132,11 +142,7 @@ def command(
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
-    # A request would otherwise wait 5 ms at each turn for the thread that scores.
-    sys.setswitchinterval(0.0005)
-    with watching(options), suppress(KeyboardInterrupt):
-        while True:
-            time.sleep(60)
+    return log
 
 
 def _parsed(kind: Any, text: str | None, option: str, wanted: str) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from sensorbench.adapters.alarms.policy import CALLS
-from sensorbench.harness.watch import notices
+from sensorbench.harness.watch import likeness, notices
 from sensorbench.harness.watch.ledger import Ledger, sensors_of
 from sensorbench.harness.watch.machine import Context, Machine
 from sensorbench.harness.watch.notices import Call
@@ -24,6 +24,8 @@ DAY = 86_400.0
 KEPT_ADVISORIES = 100_000
 ADDRESS = "address"
 """The ledger's fact that says where the page is."""
+Shelves = dict[tuple[str, str], float]
+"""Until when each machine's channel is shelved. The channel "" is all of them."""
 
 
 def dispatch(context: Context, options: Options, machines: Mapping[str, Machine]) -> None:
@@ -35,20 +37,17 @@ def dispatch(context: Context, options: Options, machines: Mapping[str, Machine]
             return
     shelves = shelved(ledger)
     for group in _groups(sorted(events, key=lambda each: each["id"])):
-        _tell(group, shelves, context)
+        _tell(group, shelves, machines, context)
     _remind(options.remind_seconds, shelves, context)
     _digest(context)
 
 
-def shelved(ledger: Ledger) -> dict[tuple[str, str], float]:
-    """Return until when each machine's channel is shelved. The channel "" is all of them."""
+def shelved(ledger: Ledger) -> Shelves:
     rows = ledger.run("SELECT * FROM shelves WHERE until > ?", time.time())
     return {(machine, channel): until for machine, channel, until in rows}
 
 
-def shelved_until(
-    shelves: Mapping[tuple[str, str], float], machine: str, channel: str
-) -> float | None:
+def shelved_until(shelves: Shelves, machine: str, channel: str) -> float | None:
     name = machine.removesuffix(LATE)
     return max(shelves.get((name, ""), 0), shelves.get((name, channel), 0)) or None
 
@@ -75,7 +74,7 @@ def _groups(events: list[sqlite3.Row]) -> list[list[sqlite3.Row]]:
 
 
 def _tell(
-    events: list[sqlite3.Row], shelves: Mapping[tuple[str, str], float], context: Context
+    events: list[sqlite3.Row], shelves: Shelves, machines: Mapping[str, Machine], context: Context
 ) -> None:
     """A topic is one alert of a pager. Incidents that open together share it, until all end."""
     ledger, by_topic = context.ledger, defaultdict(list)
@@ -83,24 +82,26 @@ def _tell(
     for event in events:
         ledger.update("events", event["id"], is_told=True)
         [incident] = ledger.run("SELECT * FROM incidents WHERE id = ?", event["incident"])
-        topic = incident["topic"]
+        topic, machine, like = incident["topic"], machines[event["machine"]], None
         if event["kind"] not in CALLS:
             ledger.update("incidents", incident["id"], topic=None)
+            likeness.keep_example(context, machine, incident)
         elif shelved_until(shelves, event["machine"], event["channel"]):
             ledger.update("incidents", incident["id"], told_at=None)
             continue
         else:
             topic = topic or new_topic
             ledger.update("incidents", incident["id"], topic=topic, told_at=time.time())
+            like = likeness.of_incident(context, machine, incident) if len(events) == 1 else None
         if topic:
-            by_topic[topic].append(_call(event, incident))
+            by_topic[topic].append(_call(event, incident)._replace(likeness=str(like or "")))
     for topic, calls in by_topic.items():
         query = "SELECT 1 FROM incidents WHERE open AND topic = ?"
         is_early = calls[0].kind not in CALLS and ledger.value(query, topic)
         _send(calls, "" if is_early else topic, context)
 
 
-def _remind(first: float, shelves: Mapping[tuple[str, str], float], context: Context) -> None:
+def _remind(first: float, shelves: Shelves, context: Context) -> None:
     """Remind after `first` seconds, and then twice as late each time, up to daily.
 
     An incident that called while it was shelved is due as soon as the shelf ends.

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+from sensorbench.datasets.reading.batches import Batch
 from sensorbench.harness.text import printable_line
 from sensorbench.harness.watch import notices
 from sensorbench.harness.watch.blindness import Blindness
@@ -45,7 +46,7 @@ class Engine:
         self._lock, self._progress = threading.RLock(), threading.Condition()
         self._hurry = threading.Event()
         self._logged: dict[object, float] = {}
-        self._is_stale = False
+        self._is_stale, self.is_review, self.stepped_at = False, options.is_review, time.monotonic()
         self.machines: dict[str, Machine] = {}
         self._load()
         self._measure_databases()
@@ -79,7 +80,7 @@ class Engine:
 
     def step(self) -> None:
         """Score what has come, look for silence, and store the machines that are due."""
-        began = time.monotonic()
+        self.stepped_at = began = time.monotonic()
         with self.paused():
             self._round()
         # A whole fleet comes due at once, and must not hold up the next round for long.
@@ -107,6 +108,16 @@ class Engine:
         if self.catch_up(seconds) and self._lanes.waiting_rows:
             with suppress(sqlite3.Error, OSError), self.paused():  # The next round reports these.
                 self._round(is_hurried=True)
+
+    def score_history(self, batch: Batch) -> None:
+        """Score a whole file's rows. Call it while `paused`, within the ledger's transaction."""
+        ledger, arrivals = self.context.ledger, Arrivals()
+        self.intake.add(batch, arrivals, [])
+        self._score(arrivals)
+        self._lanes.release(arrivals, is_hurried=True)
+        ledger.set_fact("counts", Counter(ledger.fact("counts", {})) + arrivals.counts)
+        if arrivals.counts["bad"] or arrivals.counts["unknown"]:
+            self._remark(arrivals.remarks)
 
     def catch_up(self, seconds: float) -> bool:
         """Wait until all rows that have been acknowledged are scored. Tell whether they are."""
@@ -198,12 +209,13 @@ class Engine:
             if is_drained:
                 self._lanes.release(arrivals, is_hurried)
             self._blindness.count_bad_rows(arrivals)
-            if is_drained or arrivals.counts["bad"]:
+            if (is_drained or arrivals.counts["bad"]) and not self.is_review:
                 self._blindness.check(self.machines, is_drained)
             if +arrivals.counts:
                 ledger.set_fact("counts", Counter(ledger.fact("counts", {})) + arrivals.counts)
             self._remark(arrivals.remarks)
-            dispatch(self.context, self._options, self.machines)
+            if not self.is_review:
+                dispatch(self.context, self._options, self.machines)
             if messages:
                 ledger.set_fact("done", last)
         if messages:

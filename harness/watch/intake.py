@@ -116,7 +116,7 @@ class Intake:
             self._read_devices([], time.time() - STRAGGLING_SECONDS, arrivals)
         for source, feed in self._feeds.items():
             if ends_waits and (overdue := feed.overdue()).pieces:
-                self._add(overdue, arrivals, [])
+                self.add(overdue, arrivals, [])
                 used.add(source)
         for source in used:
             self._ledger.set_fact(source, self._feeds[source].save())
@@ -207,10 +207,10 @@ class Intake:
             batch = read()
         except Exception as error:  # A message that raised here would come again for ever.
             return error
-        self._add(batch, arrivals, sent)
+        self.add(batch, arrivals, sent)
         return None
 
-    def _add(self, batch: Batch, arrivals: Arrivals, sent: Sequence[Any]) -> None:
+    def add(self, batch: Batch, arrivals: Arrivals, sent: Sequence[Any]) -> None:
         """`sent` has the records or lines that the batch was made of."""
         arrivals.counts.update(bad=batch.bad, repeated=batch.repeated)
         arrivals.counts["unknown"] += sum(batch.unknown.values())

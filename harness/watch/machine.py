@@ -7,7 +7,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -75,6 +75,8 @@ class Status:
     sends_late_rows: bool = False
     refusal: str = ""
     counts: dict[str, int] = field(default_factory=dict)
+    changed: list[str] = field(default_factory=list)
+    """The channels that have long differed, in alarm or not."""
     digest: str = ""
     """Of the model that scored its last rows."""
     called: dict[str, float] = field(default_factory=dict)
@@ -235,7 +237,7 @@ class Machine:
         block = replace(block, answers=found)
         ledger.add_block(self.name, block)
         status.severity, status.is_ready = float(severities[-1]), bool(answers.ready[-1])
-        status.refusal = ""
+        status.refusal, status.changed = "", list(compress(block.channels, answers.changed[-1]))
         kept = partial(self.kept, context)
         self._incidents.follow(block, answers, kept, ledger, context.version.number)
         self._note_calls(stream)

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from sensorbench.harness.report.pictures.building import CONTEXT_ROWS, REFERENCE_ROWS, picture
+from sensorbench.harness.watch import likeness
 from sensorbench.harness.watch.blocks import ANSWERS
 from sensorbench.harness.watch.engine import Engine
 from sensorbench.harness.watch.ledger import sensors_of
@@ -50,6 +51,7 @@ def mark(engine: Engine, number: int, **cells: str | None) -> None:
         incident = find_incident(engine, number)
         context.ledger.update("incidents", number, **cells)
         machine = engine.machines[incident["machine"]]
+        likeness.keep_example(context, machine, find_incident(engine, number))
         _relabel(machine, incident["first_row"], incident["last_row"], context)
     _store(engine, machine.name)
 

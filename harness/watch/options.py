@@ -33,6 +33,8 @@ class Options:
     sql: Path | None = None
     follow: Path | None = None
     notify: tuple[str, ...] = field(default=(), repr=False)
+    is_review: bool = False
+    """The rows are history, so nobody is told, and no machine is silent."""
     url: str | None = None
     remind_seconds: float = 3600.0
     """0 is never."""

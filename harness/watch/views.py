@@ -1,30 +1,36 @@
 """What the watch shows of itself: incidents, machines, health and metrics."""
 
-import sqlite3
+import math
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
 
-import pandas as pd
+import pyarrow as pa
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.process_collector import ProcessCollector
 
 from sensorbench.datasets.reading.names import natural
-from sensorbench.harness.text import spreadsheet_safe
+from sensorbench.datasets.reading.times import SPREADSHEET, first_offset
+from sensorbench.harness.watch import listing
+from sensorbench.harness.watch.details import Details
+from sensorbench.harness.watch.dispatch import shelved
 from sensorbench.harness.watch.engine import Engine
 from sensorbench.harness.watch.inbox import Inbox
-from sensorbench.harness.watch.labels import FAULT, IGNORE
-from sensorbench.harness.watch.ledger import Ledger, sensors_of
+from sensorbench.harness.watch.ledger import Ledger
+from sensorbench.harness.watch.listing import Filter
 from sensorbench.harness.watch.notifier import Recipient
-from sensorbench.harness.watch.recent import LATE, is_late
+from sensorbench.harness.watch.recent import is_late
 from sensorbench.harness.watch.troubles import ENGINE, Troubles
 
 FATES = ("scored", "late", "repeated", "bad", "unknown", "refused")
 STATES = ("incident", "refused", "silent", "late", "changed", "not ready", "normal", "no rows")
 """Of a machine, the most urgent first."""
+HUNG_SECONDS = 300.0
+"""No round takes this long, not even the one that loads a thousand models."""
 Json = dict[str, Any]
 
 
@@ -39,30 +45,57 @@ class Views:
     ) -> None:
         self._engine, self._inbox, self._ledger = engine, inbox, ledger
         self._troubles, self._recipients = troubles, recipients
+        self.details = Details(engine, ledger)
 
-    def incidents(self, machine: str | None = None, limit: int = -1) -> list[Json]:
-        """Return the latest incidents, oldest first. An open one ends at its last alarm so far."""
-        query = """SELECT * FROM incidents WHERE ? IS NULL OR machine IN (?, ?)
-            ORDER BY seconds DESC, id DESC LIMIT ?"""
-        rows = self._ledger.run(query, machine, machine, f"{machine}{LATE}", limit)
-        return [_incident(row) for row in reversed(rows)]
+    def incidents(self, wanted: Filter | None = None) -> list[Json]:
+        wanted, zone = wanted or Filter(), self.clock()["zone"]
+        if wanted.day and not wanted.zone and zone in available_timezones():
+            wanted = wanted.model_copy(update={"zone": ZoneInfo(zone)})
+        return listing.incidents(self._ledger, wanted)
 
     def machines(self) -> list[Json]:
-        changes = defaultdict(list)
-        accepted = "SELECT incident FROM acceptances WHERE stop_row IS NULL AND NOT is_learned"
-        for each in self._ledger.run(f"SELECT * FROM incidents WHERE open OR id IN ({accepted})"):
-            changes[each["machine"]].append(_change(each))
-        saved, version = self._ledger.machines(), self._engine.context.version
-        saved = {name: state for name, state in saved.items() if not is_late(name)}
-        found = [_machine(name, state, changes[name]) for name, state in saved.items()]
+        """Return the machines, the worst first: by level, and then by the size of the departure."""
+        ledger, version, incidents = self._ledger, self._engine.context.version, defaultdict(list)
+        shelves, shelves_of = shelved(ledger), defaultdict[str, dict[str, float]](dict)
+        for (name, sensor), until in shelves.items():
+            shelves_of[name][sensor] = until
+        for each in ledger.run(
+            """SELECT * FROM incidents WHERE open UNION ALL SELECT * FROM incidents WHERE id IN (
+                SELECT incident FROM acceptances WHERE stop_row IS NULL AND NOT is_learned
+            ) AND NOT open"""
+        ):
+            rows = each["last_row"] - each["first_row"] + 1
+            incidents[each["machine"]].append(listing.incident_json(each, shelves) | {"rows": rows})
+        saved = {name: state for name, state in ledger.machines().items() if not is_late(name)}
+        found = [
+            _machine(name, state["status"], incidents[name]) | {"shelved": shelves_of[name]}
+            for name, state in saved.items()
+        ]
         unheard = version.units.keys() - saved.keys() if version.is_fleet else ()
         found += ({"unit": name, "state": "no rows", "changes": []} for name in unheard)
-        return sorted(
-            found, key=lambda each: (STATES.index(each["state"]), natural(Path(each["unit"])))
-        )
+        return sorted(found, key=_urgency)
+
+    def clock(self) -> Json:
+        """Say what the rows' seconds mean, so that the page writes all times by one clock.
+
+        Times that name no zone are `as sent`, and their seconds count as if they were in UTC.
+        """
+        version = self._engine.context.version
+        if not (form := version.schema and version.schema.time):
+            return {"kind": "rows", "zone": None}
+        zone, machines = version.layout.timezone or form.zone, list(self._engine.machines.values())
+        stamp = machines[0].status.last_label if machines else None
+        is_zoned = bool(zone) or (form.kind == "numbers" and form.unit != SPREADSHEET)
+        if not is_zoned and isinstance(stamp, str):
+            offset = first_offset(pa.chunked_array([[stamp]]), form)
+            is_zoned = offset is not None and math.isfinite(offset)
+        kind = "elapsed" if not form.dated else "zoned" if is_zoned else "as sent"
+        return {"kind": kind, "zone": zone}
 
     def health(self) -> Json:
         context, troubles = self._engine.context, self._troubles.present()
+        if (idle := time.monotonic() - self._engine.stepped_at) > HUNG_SECONDS:
+            troubles = troubles | {ENGINE: f"No machine has been scored for {idle:.0f} seconds."}
         counts, last = self._ledger.fact("counts", {}), self._ledger.last_notice()
         return {
             "status": "failing" if ENGINE in troubles else "degraded" if troubles else "ok",
@@ -74,24 +107,13 @@ class Views:
             "waiting_bytes": self._inbox.waiting_bytes,
             "waiting_notices": sum(max(last - each.told, 0) for each in self._recipients),
             "troubles": troubles,
+            "clock": self.clock(),
+            "review": self._engine.is_review,
             "remarks": self._ledger.fact("remarks", []),
         }
 
     def periods(self) -> str:
-        """Return the marks as a `periods` table."""
-        rows = self._ledger.run(
-            """SELECT machine, first_row, start, end, iif(mark = 'true', ?, ?) FROM incidents
-            WHERE mark IS NOT NULL ORDER BY 1, 2""",
-            *(FAULT, IGNORE),
-        )
-        column = self._engine.context.version.manifest.unit_column
-        table = pd.DataFrame(
-            list(map(tuple, rows)), columns=["unit", "row", "start", "end", "label"]
-        )
-        table["unit"] = [name.removesuffix(LATE) for name in table["unit"]]
-        table = table.drop(columns=["row"] if column else ["row", "unit"])
-        table = table.rename(columns={"unit": column})
-        return spreadsheet_safe(table).to_csv(index=False, lineterminator="\n")
+        return listing.periods(self._ledger, self._engine.context.version.manifest.unit_column)
 
     def metrics(self) -> bytes:
         return generate_latest(self)
@@ -137,45 +159,39 @@ def _family(
     return family
 
 
-def _incident(row: sqlite3.Row) -> Json:
-    sensors = sensors_of(row)
-    return {
-        "id": row["id"],
-        "unit": row["machine"].removesuffix(LATE),
-        "late": is_late(row["machine"]),
-        **{name: row[name] for name in ("start", "end", "peak", "severity", "version", "mark")},
-        **{name: row[name] for name in ("level", "reading", "expected")},
-        "cause": sensors[0],
-        "sensors": sensors,
-        "open": bool(row["open"]),
-    }
+def _urgency(machine: Json) -> tuple[Any, ...]:
+    level, size = machine.get("level", 0), machine.get("size", 0)
+    return STATES.index(machine["state"]), -level, -size, natural(Path(machine["unit"]))
 
 
-def _change(row: sqlite3.Row) -> Json:
-    return {
-        **{name: row[name] for name in ("id", "start")},
-        "channel": sensors_of(row)[0],
-        "rows": row["last_row"] - row["first_row"] + 1,
-        "accepted": not row["open"],
-    }
-
-
-def _machine(name: str, saved: Json, changes: list[Json]) -> Json:
-    status, in_incident = saved["status"], bool(saved["incidents"]["open"])
+def _machine(name: str, status: Json, incidents: list[Json]) -> Json:
+    """`incidents` are the open and the accepted ones."""
+    in_alarm, changed = [each for each in incidents if each["open"]], status.get("changed", [])
+    worst = max(in_alarm, key=lambda each: (each["level"], -each["id"]), default=None)
     holds = {
-        "incident": in_incident and not status["is_silent"],
+        "incident": worst,
         "refused": status["refusal"],
         "silent": status["is_silent"],
         "late": status["sends_late_rows"],
-        "changed": changes,
+        "changed": changed,
         "not ready": not status["is_ready"],
     }
     return {
         "unit": name,
         "state": next((state for state, is_so in holds.items() if is_so), "normal"),
-        "in_incident": in_incident,
-        "changes": changes,
+        "level": worst["level"] if worst else int(bool(changed)),
+        "size": status.get("size", 0) if worst else 0,
+        "in_incident": bool(worst),
+        "incident": worst,
+        "changes": [
+            {key: each[key] for key in ("id", "channel", "start", "rows")}
+            | {"accepted": not each["open"]}
+            for each in incidents
+            if not each["open"] or each["channel"] in changed
+        ],
+        "silent": status["is_silent"],
         "last_row": status["last_label"],
+        "last_seconds": status["latest"][-1] if status["latest"] else None,
         "seconds_since_row": round(time.time() - status["heard"], 1),
         "severity": status["severity"],
         "sends_late_rows": status["sends_late_rows"],

@@ -20,13 +20,15 @@ from sensorbench.harness.watch import operating
 from sensorbench.harness.watch.engine import Engine
 from sensorbench.harness.watch.guard import Guard, refusal
 from sensorbench.harness.watch.inbox import MESSAGE_BYTES, Inbox, Message
+from sensorbench.harness.watch.listing import Filter
 from sensorbench.harness.watch.operating import NotFound, Refused
 from sensorbench.harness.watch.troubles import described
 from sensorbench.harness.watch.views import Views
 
 MOST_RECORDS = 100_000
 COMMAND_BYTES = 16_384
-LONGEST_SHELF_HOURS = 24 * 90
+LONGEST_SHELF_HOURS, MOST_GLANCES = 24 * 90, 100
+SCRIPTS = "page_parts.js", "page_chart.js", "page_views.js", "page.js"
 PATIENCE, GLANCE = 60.0, 0.5
 """Seconds for which an answer waits for the rows that were acknowledged before its request."""
 _Name = Annotated[str, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
@@ -51,17 +53,24 @@ class _Acceptance(_Command):
     level: int | None = None
 
 
-class _Restart(_Command):
+class _OfUnit(_Command):
     unit: _Name
 
 
-class _Repair(_Restart):
+class _Repair(_OfUnit):
     remark: str = Field("", max_length=1000)
 
 
-class _Shelf(_Restart):
+class _Shelf(_OfUnit):
     sensor: str = ""
     hours: float = Field(ge=0, le=LONGEST_SHELF_HOURS)
+
+
+class _Chart(_Command):
+    unit: str | None = None
+    incident: int | None = Field(None, ge=1)
+    sensor: str | None = None
+    last: float | None = Field(None, gt=0)
 
 
 _M = TypeVar("_M", bound=BaseModel)
@@ -75,12 +84,16 @@ class Api:
         routes = [
             Route("/rows", self.rows, methods=["POST"]),
             Route("/incidents", self.incidents),
+            Route("/incidents/{id:int}", self.incident),
             Route("/incidents/{id:int}/picture", self.picture),
             Route("/incidents/{id:int}/mark", self.mark, methods=["POST"]),
             Route("/incidents/{id:int}/acknowledge", self.acknowledge, methods=["POST"]),
             Route("/incidents/{id:int}/accept", self.accept, methods=["POST"]),
             Route("/changes/{id:int}/accept", self.accept, methods=["POST"]),
             Route("/machines", self.machines),
+            Route("/machines/details", self.machine),
+            Route("/machines/glances", self.glances),
+            Route("/chart", self.chart),
             Route("/machines/restart", self.restart, methods=["POST"]),
             Route("/machines/repair", self.repair, methods=["POST"]),
             Route("/machines/shelve", self.shelve, methods=["POST"]),
@@ -88,7 +101,7 @@ class Api:
             Route("/health", self.health),
             Route("/metrics", self.metrics),
             _file("/", "text/html", _read("page.jinja")),
-            _file("/page.js", "text/javascript", f"{assets.SCRIPT}\n{_read('page.js')}"),
+            _file("/page.js", "text/javascript", "\n".join([assets.SCRIPT, *map(_read, SCRIPTS)])),
             _file("/page.css", "text/css", assets.STYLE + _read("page.css")),
         ]
         errors = HTTPException, ClientDisconnect, NotFound, Refused, OSError, sqlite3.Error
@@ -115,14 +128,29 @@ class Api:
         return _json(answer)
 
     def incidents(self, request: Request) -> Response:
-        limit = request.query_params.get("limit", "")
-        if limit and not (limit.isdecimal() and len(limit) < 10):
-            raise HTTPException(400, "`limit` must be a whole number, such as 100.")
-        if limit:
-            self._engine.catch_up(GLANCE)
-        else:
+        wanted = _query(request, Filter)
+        if wanted.limit is None:
             self._engine.score_all(PATIENCE)
-        return _json(self._views.incidents(request.query_params.get("unit"), int(limit or -1)))
+        else:
+            self._engine.catch_up(GLANCE)
+        return _json(self._views.incidents(wanted))
+
+    def incident(self, request: Request) -> Response:
+        return _json(self._views.details.incident(request.path_params["id"]))
+
+    def machine(self, request: Request) -> Response:
+        return _json(self._views.details.machine(_query(request, _OfUnit).unit))
+
+    def glances(self, request: Request) -> Response:
+        if len(names := request.query_params.getlist("unit")) > MOST_GLANCES:
+            raise HTTPException(400, f"Name at most {MOST_GLANCES} machines in one request.")
+        return _json(self._views.details.glances(names))
+
+    def chart(self, request: Request) -> Response:
+        given = _query(request, _Chart)
+        return _json(
+            self._views.details.chart(given.unit, given.incident, given.sensor, given.last)
+        )
 
     def picture(self, request: Request) -> Response:
         return _json(operating.incident_picture(self._engine, request.path_params["id"]))
@@ -152,7 +180,7 @@ class Api:
         return _json(self._views.machines())
 
     async def restart(self, request: Request) -> Response:
-        given = await _command(request, _Restart)
+        given = await _command(request, _OfUnit)
         await run_in_threadpool(operating.restart, self._engine, given.unit)
         return _json(given.model_dump())
 
@@ -198,6 +226,14 @@ async def _body(request: Request, most_bytes: int) -> tuple[bytes, Any]:
 
 async def _command(request: Request, kind: type[_M]) -> _M:
     return _checked(kind, (await _body(request, COMMAND_BYTES))[1])
+
+
+def _query(request: Request, kind: type[_M]) -> _M:
+    """An empty value counts as none. A name that is unknown is refused, as it would not filter."""
+    pairs = request.query_params.items()
+    return _checked(
+        kind, {key: text for key, text in pairs if text or key not in kind.model_fields}
+    )
 
 
 def _checked(kind: type[_M], content: Any) -> _M:
