@@ -169,7 +169,9 @@ def test_reminders_come_until_acknowledged_and_a_shelf_only_delays_them(site, tm
 
 
 def test_advisories_call_nobody_and_make_one_digest(watch, monkeypatch):
-    watch.send(pump(400, faults=[("P1", "heat", at, at + 1, 2.2) for at in (100, 300)]))
+    rows = pump(400)
+    rows.loc[[100, 300], "heat"] = 11.5
+    watch.send(rows)
     count = len(watch.get("/machines/details?unit=P1")["advisories"])
     assert (titles(watch), count > 0) == ([], True)
     monkeypatch.setattr(dispatch, "DAY", 0)
