@@ -6,6 +6,7 @@ Each fault's first incident is compared with all the others', as if those had be
 kinds. Then it is compared with those of the other kinds alone, where the right answer is "none".
 """
 
+import re
 from collections.abc import Iterator
 
 import pandas as pd
@@ -20,7 +21,7 @@ def faults(family: str) -> Iterator[tuple[str, Signature | None]]:
     """Yield each fault's kind, with which its unit's name begins, and its signature if caught."""
     for unit in load(family).units:
         model, [test] = detector("auto").fit([each.rows for each in unit.train]), unit.test
-        rows, kind = pd.DataFrame(test.rows), unit.name.replace("/", "_").split("_")[0]
+        rows, kind = pd.DataFrame(test.rows), re.split("[-/_]", unit.name)[0]
         incidents = model.incidents(rows.reset_index(drop=True))
         found = None
         for start, end in zip(incidents["start"], incidents["end"], strict=True):

@@ -21,7 +21,7 @@ from sensorbench.harness.watch.ledger import Ledger
 from sensorbench.harness.watch.machine import Context, Machine
 
 ROWS_BEFORE, MOST_ROWS, FEWEST_ROWS = 300, 2_000, 10
-NOISE_WEIGHT, LEAST_SIMILARITY = 0.5, 0.75
+NOISE_WEIGHT, LEAST_SIMILARITY = 0.5, 0.85
 """A higher similarity names fewer faults, rightly or wrongly. Set by `benchmarks.watch.naming`."""
 MOST_EXAMPLES = 2_000
 _NAMED = "FROM incidents WHERE mark IS NOT NULL AND kind IS NOT NULL"

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from importlib.resources import files
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, ValidationError
@@ -26,7 +26,7 @@ from sensorbench.harness.watch.troubles import described
 from sensorbench.harness.watch.views import Views
 
 MOST_RECORDS = 100_000
-COMMAND_BYTES = 16_384
+COMMAND_BYTES = 8192
 LONGEST_SHELF_HOURS, MOST_GLANCES = 24 * 90, 100
 SCRIPTS = "page_parts.js", "page_chart.js", "page_views.js", "page.js"
 PATIENCE, GLANCE = 60.0, 0.5
@@ -34,12 +34,18 @@ PATIENCE, GLANCE = 60.0, 0.5
 _Name = Annotated[str, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
 
 
+def _verdict(given: object) -> object:
+    if given not in (True, False, None, "true", "false", "null"):
+        raise ValueError("it must be true, false or null")
+    return None if given == "null" else given
+
+
 class _Command(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
 class _Mark(_Command):
-    mark: StrictBool | Literal["true", "false"] | None
+    mark: Annotated[bool | None, BeforeValidator(_verdict)]
     kind: str | None = Field(None, max_length=100)
     remark: str | None = Field(None, max_length=1000)
 
@@ -62,7 +68,7 @@ class _Repair(_OfUnit):
 
 
 class _Shelf(_OfUnit):
-    sensor: str = ""
+    sensor: str = Field("", max_length=1000)
     hours: float = Field(ge=0, le=LONGEST_SHELF_HOURS)
 
 
@@ -157,7 +163,7 @@ class Api:
 
     async def mark(self, request: Request) -> Response:
         given = await _command(request, _Mark)
-        verdict = None if given.mark is None else given.mark in (True, "true")
+        verdict = given.mark
         texts = given.model_dump(exclude_unset=True, exclude={"mark"})
         cells = {name: (text or "").strip() or None for name, text in texts.items()}
         spelt = None if verdict is None else json.dumps(verdict)

@@ -74,7 +74,7 @@ def test_a_large_request_is_refused_before_it_is_read(idle):
     with closing(http.client.HTTPConnection(idle.address.removeprefix("http://"))) as connection:
         connection.request("POST", "/rows", headers=headers | {"Content-Length": 2**30})
         assert connection.getresponse().status == 413
-    chunks = iter([b" " * 3000] * 2)
+    chunks = iter([b" " * 5000] * 2)
     assert idle.ask("POST", "/incidents/1/mark", data=chunks, headers=headers).status_code == 413
 
 
