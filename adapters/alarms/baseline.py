@@ -20,9 +20,9 @@ MARGIN = 2.0
 LEAST_SCATTERS, CLOSE_SCATTERS = 4.0, 8.0
 """Nor is one a fault below so many times its usual scatter. The second number holds for one below
 the column's own deviation: very close relations shift a little whenever a sensor is serviced."""
-WANDER = 100.0
-"""Limits widen by this many times the share of a departure's variance that is slow. A column that
-wandered in training will wander further. These four were set on the field families."""
+WANDER, MOST_WIDENING = 100.0, 4.0
+"""Limits widen by this many times the share of a departure's variance that is slow, up to the second
+number: a column that wandered in training will wander further. All these were set on the field families."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,9 @@ class Baseline:
         least = deviation**2 if precision is None else 1 / precision.diagonal()
         scatter = np.sqrt(np.maximum(variance, least))
         eighths = [part.mean(axis=0) for part in np.array_split(held_out, min(8, len(rows)))]
-        widening = 1 + WANDER * np.square(eighths).mean(axis=0) / scatter**2
+        widening = np.minimum(
+            1 + WANDER * np.square(eighths).mean(axis=0) / scatter**2, MOST_WIDENING
+        )
         sizes = np.abs(held_out, out=held_out)
         largest = sizes.max(axis=0)
         longest = sizes.reshape(blocks.shape).mean(axis=1).max(axis=0)

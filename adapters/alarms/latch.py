@@ -3,10 +3,10 @@
 A signal is a size from 0 up, scaled so that 1 is the limit above which it may not last.
 """
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sensorbench.adapters.arrays import Flags, Floats
 from sensorbench.adapters.conditioning.sampling import Sampling
@@ -18,6 +18,15 @@ TRAINING_DELAYS = 40
 """Training holds at least so many delays: a process that is seen for minutes is a quick one."""
 RECURRENCES, RECURRING_SECONDS, RECURRING_ROWS = 3, 4 * 3600.0, 300.0
 """A signal that has come back so often, each time this soon, stays on between its visits."""
+SLOW_RECURRING_SECONDS = 2 * 86_400.0
+"""With slow rows, "soon" is eight off-delays, up to this."""
+BRIDGED = 1.5
+"""It then waits for so many times its longest absence."""
+USUAL_DELAYS, LAPSED = 64, 0.15
+"""A signal's usual size is its mean over so many on-delays. An acceptance lapses when that has
+fallen to this share of it, as the change has been undone."""
+SPIKE = 2.0
+"""A row counts in the means for at most so many times the row before: a glitch is no growth."""
 DEADBAND = 0.85
 """The share of its limit that a signal must fall below. Less keeps healthy machines in alarm for
 longer, and more makes a marginal fault call again and again."""
@@ -29,7 +38,6 @@ GROWTH = 1.05
 """A signal that is on is reported again whenever it passes its peak by this factor."""
 OFF, ODD = 0.0, -1.0
 """In place of a size: the signal has cleared, or is beyond training and yet no alarm."""
-_SCORE_ON, _ODD = range(2)
 
 
 class Delays(NamedTuple):
@@ -41,9 +49,8 @@ class Delays(NamedTuple):
     """The time constant of the mean that must pass the limit."""
     off: float
     together: float
-    """Whatever fails or grows this soon after a call belongs to that call."""
+    """A sensor that fails this soon after a call belongs to that call."""
     recurring: float
-    recurrences: int = RECURRENCES
 
     @classmethod
     def of(cls, sampling: Sampling | None, training_rows: int) -> "Delays":
@@ -51,7 +58,8 @@ class Delays(NamedTuple):
             return cls(1.0, OFF_ROWS / 2, OFF_ROWS, 4.0 * OFF_ROWS, RECURRING_ROWS)
         step = sampling.step
         off = max(min(OFF_SECONDS, step * training_rows / TRAINING_DELAYS), FEWEST_OFF_ROWS * step)
-        return cls(step, off / 2, off, 4 * off, RECURRING_SECONDS)
+        recurring = max(RECURRING_SECONDS, min(8 * off, SLOW_RECURRING_SECONDS))
+        return cls(step, off / 2, off, 4 * off, recurring)
 
     @property
     def lasting_rows(self) -> int:
@@ -75,7 +83,7 @@ class Delays(NamedTuple):
         """Return the time that each row stands for. A gap shows nothing, and counts for little."""
         if seconds is None:
             return np.full(count, self.row)
-        return np.where(seconds >= 0, np.minimum(seconds, max(self.on, self.row)), self.row)
+        return np.where(seconds > 0, np.minimum(seconds, max(self.on, self.row)), self.row)
 
 
 class Limits(NamedTuple):
@@ -91,143 +99,116 @@ class Limits(NamedTuple):
     """The deadband: a signal clears below this share of the limit that it went on at."""
 
 
-@dataclass
-class Latches:
-    """One entry for each signal, of which the score is the last."""
+Latches = NDArray[np.void]
+"""One record of `_LATCH` for each signal, of which the score is the last."""
+_LATCH = {
+    "mean": 0.0,  # over the on-delay
+    "last": 0.0,  # the size before this one
+    "usual": 0.0,  # a far slower mean: what it read before a fault
+    "limit": 1.0,  # the one that it went on at
+    "accepted": 1.0,  # how many times as high its limits are, once a person has accepted a change
+    "peak": 0.0,  # since it went on; 0 while it is off
+    "age": np.inf,  # the time since it last went on
+    "quiet": np.inf,  # the time since it was last high, less the setbacks
+    "visits": 0.0,  # how often it has come back
+    "absence": 0.0,  # the longest time that it has stayed away between those visits
+    "differs": 0.0,  # for how long it has drifted
+    "lead": 0.0,  # of the score: the channel that was furthest off when it went on
+    "since_odd": np.inf,  # of the score: the time since any signal was odd
+}
 
-    mean: Floats
-    peak: Floats
-    """Since it went on; 0 while it is off."""
-    limit: Floats
-    """The one that it went on at."""
-    accepted: Floats
-    """Its limits are so many times the usual ones: 1, unless a person has accepted a change."""
-    quiet: Floats
-    """The time since it was last high, less the setbacks."""
-    visits: Floats
-    longest_absence: Floats
-    differs: Floats
-    """For how long it has drifted."""
-    timers: Floats
-    """Only two: the time since the score went on, and since any signal was odd."""
-    lead: Floats
-    """Only one: the channel that was furthest off when the score went on."""
 
-    @classmethod
-    def start(cls, signals: int) -> "Latches":
-        mean, peak, visits, absence, differs = np.zeros((5, signals))
-        quiet, timers = np.full(signals, np.inf), np.full(2, np.inf)
-        return cls(
-            mean,
-            peak,
-            np.ones(signals),
-            np.ones(signals),
-            quiet,
-            visits,
-            absence,
-            differs,
-            timers,
-            np.zeros(1),
-        )
-
-    def follow(
-        self, sizes: Floats, steps: Floats, limits: Limits, delays: Delays
-    ) -> tuple[list[tuple[int, int, float]], Flags, Flags]:
-        """Take (time, signal) sizes, and the time that each row stands for.
-
-        Return the switches, as (row, signal, size), then which rows are odd, and which signals
-        have long differed in each row.
-        """
-        is_odd, changed = np.zeros(len(sizes), np.bool_), np.empty(sizes.shape, np.bool_)
-        arguments: list[Any] = [
-            sizes,
-            steps,
-            *limits,
-            delays,
-            *vars(self).values(),
-            is_odd,
-            changed,
-        ]
-        switches = _follow(*arguments)
-        return switches, is_odd, changed
+def start_latches(signals: int) -> Latches:
+    return np.array([tuple(_LATCH.values())] * signals, [(name, float) for name in _LATCH])
 
 
 @kernel
-def _follow(
-    sizes: Floats,
-    steps: Floats,
-    gross: Floats,
-    odd: Floats,
-    drift: Floats,
-    clear: Floats,
-    delays: Delays,
-    mean: Floats,
-    peak: Floats,
-    limit: Floats,
-    accepted: Floats,
-    quiet: Floats,
-    visits: Floats,
-    longest_absence: Floats,
-    differs: Floats,
-    timers: Floats,
-    lead: Floats,
-    is_odd: Flags,
-    changed: Flags,
-) -> list[tuple[int, int, float]]:
-    switches, score = [], len(mean) - 1
+def follow(
+    latches: Latches, sizes: Floats, steps: Floats, limits: Floats, times: Floats
+) -> tuple[list[tuple[int, int, float]], Flags, Flags]:
+    """Take (time, signal) sizes, the time that each row stands for, `Limits` and `Delays`.
+
+    Return the switches, as (row, signal, size), then which rows are odd, and which signals have
+    long differed in each row.
+    """
+    gross, odd, drift, clear = limits[0], limits[1], limits[2], limits[3]
+    delays = Delays(times[0], times[1], times[2], times[3], times[4])
+    is_odd, changed = np.zeros(len(sizes), np.bool_), np.zeros(sizes.shape, np.bool_)
+    switches, last = [], len(latches) - 1
+    score = latches[last]
     for row, step in enumerate(steps):
         rate, oddest, most = 1 - np.exp(-step / delays.on), 0, 1.0
-        timers[_SCORE_ON] += step
-        timers[_ODD] += step
-        for at in range(len(mean)):
-            size = sizes[row, at]
-            mean[at] += rate * (size - mean[at])
-            lasting = min(size, mean[at])  # so that it ends with the fault, and not with the mean
-            if not peak[at]:
-                # What began to drift as the score rose is the fault, however slight. It keeps the
-                # alarm on when a score that only sees the change has fallen again.
-                came_with_score = peak[score] and differs[at] <= timers[_SCORE_ON] < delays.together
-                limit[at] = accepted[at] * (drift[at] if came_with_score else 1)
-                spell = timers[_SCORE_ON] - quiet[at]
-                if at == score and quiet[at] < 2 * delays.together < spell:
-                    limit[at] *= AFTERMATH
-            is_high = size > gross[at] * max(accepted[at], limit[at]) or lasting > limit[at]
-            if is_high and not peak[at]:
-                recurs = quiet[at] < delays.recurring
-                if at == score:  # It recurs only if the same channel is furthest off each time.
-                    furthest = _furthest(sizes[row], drift)
-                    recurs, lead[0] = recurs and furthest == lead[0], furthest
-                visits[at] = visits[at] + 1 if recurs else 0
-                longest_absence[at] = max(longest_absence[at], quiet[at]) if recurs else 0
-                if at == score:
-                    timers[_SCORE_ON] = 0
-            if is_high and (not peak[at] or lasting > GROWTH * peak[at]):
-                switches.append((row, at, lasting if peak[at] else size))
-                peak[at] = max(lasting, limit[at])
-
-            bridged = 1.5 * longest_absence[at] if visits[at] >= delays.recurrences else 0.0
-            if is_high:
-                quiet[at] = 0
-            elif peak[at] and size > clear[at] * limit[at] and quiet[at] <= delays.off:
-                quiet[at] = max(quiet[at] - SETBACK * step, 0)
-            else:
-                quiet[at] += step
-            if peak[at] and quiet[at] > max(delays.off, bridged):
+        for at in range(len(latches)):
+            latch, size = latches[at], sizes[row, at]
+            steady = min(size, SPIKE * max(latch["last"], 1.0))
+            latch["mean"] += rate * (steady - latch["mean"])
+            latch["usual"] += rate / USUAL_DELAYS * (steady - latch["usual"])
+            latch["last"] = size
+            if latch["usual"] < LAPSED * latch["accepted"]:
+                latch["accepted"] = 1
+            latch["age"] += step
+            latch["quiet"] += step
+            if size <= min(odd[at], drift[at]) and not latch["peak"] and not latch["differs"]:
+                continue
+            lasting = min(size, latch["mean"])  # so that it ends with the fault, not with the mean
+            if not latch["peak"]:
+                latch["limit"] = _limit(latch, score, at == last, drift[at], delays)
+            limit = latch["limit"]
+            if lasting > limit or size > gross[at] * max(latch["accepted"], limit):
+                if not latch["peak"]:
+                    _go_on(latch, _furthest(sizes[row], drift) if at == last else 0, delays)
+                if not latch["peak"] or lasting > GROWTH * latch["peak"]:
+                    latch["peak"] = max(lasting, limit)
+                    switches.append((row, at, latch["peak"]))
+                latch["quiet"] = 0
+            elif latch["peak"] and _goes_off(latch, size > clear[at] * limit, step, delays):
                 switches.append((row, at, OFF))
-                peak[at] = mean[at] = 0
 
-            differs[at] += step if lasting > drift[at] else -step
-            differs[at] = min(max(differs[at], 0), delays.together + delays.off)
-            changed[row, at] = differs[at] > delays.together
-            if changed[row, at] and peak[at] and at != score:
-                visits[score] = 0  # A score that comes and goes in a lasting fault does not recur.
+            differs = latch["differs"] + (step if lasting > drift[at] else -step)
+            latch["differs"] = min(max(differs, 0), delays.together + delays.off)
+            changed[row, at] = latch["differs"] > delays.together
+            if changed[row, at] and latch["peak"] and at != last:
+                score["visits"] = 0  # One that comes and goes in a lasting fault does not recur.
             if size > most * odd[at] or lasting > most * drift[at]:
                 oddest, most = at, max(size / odd[at], lasting / drift[at])
+        score["since_odd"] += step
         if most > 1:
-            if timers[_ODD] > delays.together:
+            if score["since_odd"] > delays.together:
                 switches.append((row, oddest, ODD))
-            is_odd[row], timers[_ODD] = True, 0
-    return switches
+            is_odd[row], score["since_odd"] = True, 0
+    return switches, is_odd, changed
+
+
+@subroutine
+def _limit(latch: np.void, score: np.void, is_score: bool, drift: float, delays: Delays) -> float:
+    """Return the limit of a signal that is off."""
+    limit: float = latch["accepted"]
+    if is_score and latch["quiet"] < 2 * delays.together < latch["age"] - latch["quiet"]:
+        return AFTERMATH * limit
+    # What jumps as the score rises is the fault, however slight. It keeps the alarm on when a score
+    # that sees only the change has fallen again.
+    if not is_score and score["peak"] and score["age"] < delays.together:
+        return min(limit, max(limit * drift, 2 * float(latch["usual"])))
+    return limit
+
+
+@subroutine
+def _go_on(latch: np.void, lead: int, delays: Delays) -> None:
+    recurs = latch["quiet"] < delays.recurring and lead == latch["lead"]
+    latch["visits"] = latch["visits"] + 1 if recurs else 0
+    latch["absence"] = max(latch["absence"], latch["quiet"]) if recurs else 0
+    latch["age"], latch["lead"] = 0, lead
+
+
+@subroutine
+def _goes_off(latch: np.void, is_above_deadband: bool, step: float, delays: Delays) -> bool:
+    if is_above_deadband and latch["quiet"] - step <= delays.off:
+        latch["quiet"] = max(latch["quiet"] - (1 + SETBACK) * step, 0)
+    bridged = BRIDGED * latch["absence"] if latch["visits"] >= RECURRENCES else 0.0
+    if latch["quiet"] <= max(delays.off, bridged):
+        return False
+    latch["peak"] = latch["mean"] = 0
+    return True
 
 
 @subroutine

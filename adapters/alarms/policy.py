@@ -7,7 +7,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from sensorbench.adapters.alarms.latch import ODD, OFF, Delays, Latches, Limits
+from sensorbench.adapters.alarms.latch import (
+    ODD,
+    OFF,
+    Delays,
+    Latches,
+    Limits,
+    follow,
+    start_latches,
+)
 from sensorbench.adapters.arrays import Flags, Floats, Ints
 
 Kind = Literal["advisory", "opened", "worse", "recovered", "cleared"]
@@ -47,13 +55,15 @@ class PolicyState:
     latches: Latches
     member_of: Ints
     """The incident of each channel that is on, or -1."""
+    mended_at: Floats
+    """When each channel last went off."""
     levels: Ints
     """Of each incident, as the next four; 0 for one that is not open."""
     called_size: Floats
     opened_at: Floats
     rests_on_score: Flags
     causes: Ints
-    """The channel that opened it or, where the score did, the first one to depart."""
+    """The channel of its last call or, once that reads well again, another that does not."""
     clock: float = 0.0
     called_at: float = -np.inf
     last_called: int = 0
@@ -67,6 +77,7 @@ class Policy:
 
     def __init__(self, limits: Limits, delays: Delays) -> None:
         self._limits, self.delays, self._score = limits, delays, len(limits.gross) - 1
+        self._settings = np.array(limits), np.array(delays)  # A kernel takes arrays far quicker.
         self.restart({}, {})
 
     def restart(self, incidents: dict[int, int], called: dict[int, float]) -> None:
@@ -76,8 +87,9 @@ class Policy:
         """
         none = np.zeros(self._score)
         self.state = state = PolicyState(
-            Latches.start(self._score + 1),
+            start_latches(self._score + 1),
             np.full(self._score, -1),
+            none + np.inf,
             none.astype(np.int64),
             none + 1,
             none.copy(),
@@ -87,8 +99,7 @@ class Policy:
         for channel, level in incidents.items():
             state.levels[channel], state.rests_on_score[channel] = level, True
             state.called_at, state.last_called, state.is_score_on = 0.0, channel, True
-            state.latches.peak[self._score], state.latches.quiet[self._score] = 1, 0
-            state.latches.timers[:] = 0
+            state.latches[["peak", "age", "quiet", "since_odd"]][self._score] = 1, 0, 0, 0
             state.called_size[channel] = max(called.get(channel, 1), self._limits.drift[channel])
         state.is_resumed = bool(incidents) and incidents.keys() <= called.keys()
 
@@ -98,13 +109,14 @@ class Policy:
         state.levels[incident] = 0
         is_score_needed = state.rests_on_score[self.open_incidents()].any()
         own = np.r_[state.member_of == incident, not is_score_needed]
-        self.tolerate(np.where(own, np.maximum(latches.peak, latches.mean), 0))
-        latches.peak[own], latches.quiet[own] = 0, np.inf
+        self.tolerate(np.where(own, np.maximum(latches["peak"], latches["mean"]), 0))
+        latches["peak"][own], latches["quiet"][own] = 0, np.inf
         state.member_of[own[:-1]], state.is_score_on = -1, state.is_score_on and not own[-1]
 
     def tolerate(self, sizes: Floats) -> bool:
         """Raise each signal's limits above this size. Tell whether any was too low for it."""
-        accepted = self.state.latches.accepted
+        accepted, usual = self.state.latches["accepted"], self.state.latches["usual"]
+        np.maximum(usual, sizes, out=usual)
         np.maximum(accepted, TOLERATED * sizes, out=accepted)
         return bool((TOLERATED * sizes > 1).any())
 
@@ -112,41 +124,34 @@ class Policy:
         return list(np.flatnonzero(self.state.levels).tolist())
 
     def judge(self, sizes: Floats, steps: Floats, blame: Callable[[int], int]) -> Judged:
-        """Judge the next rows, as `Latches.follow` takes them. `blame` names a score's channel."""
+        """Judge the next rows, as `latch.follow` takes them. `blame` names a score's channel."""
         state = self.state
-        switches, is_odd, changed = state.latches.follow(sizes, steps, self._limits, self.delays)
+        switches, is_odd, changed = follow(state.latches, sizes, steps, *self._settings)
         levels, causes = np.empty((2, len(sizes)), np.int64)
         clock, first, events = state.clock + steps.cumsum(), 0, []
         for row, own in groupby(switches, lambda switch: switch[0]):
             levels[first:row], causes[first:row] = self._standing()
             first, state.clock = row, clock[row]
             # The channel that is furthest off opens the incident, and the others join it.
-            for _, signal, size in sorted(own, key=self._precedence):
+            order = sorted(
+                (s == ODD, at == self._score, -sizes[row, at], at, s) for _, at, s in own
+            )
+            for *_, signal, size in order:
                 if signal != self._score:
                     events += self._switch_channel(row, signal, size)
                 elif size != ODD:
                     state.is_score_on = size != OFF
                 if size != OFF and not state.levels.any():
                     channel = blame(row) if signal == self._score else signal
-                    if size == ODD:
-                        events.append(Change(row, "advisory", channel, channel, ADVISORY))
-                    else:
-                        events.append(
-                            self._open(
-                                row,
-                                channel,
-                                max(sizes[row, channel], self._limits.drift[channel]),
-                                True,
-                            )
-                        )
+                    own_size = min(max(sizes[row, channel], self._limits.drift[channel]), 1)
+                    advisory = Change(row, "advisory", channel, channel, ADVISORY)
+                    events += [
+                        advisory if size == ODD else self._open(row, channel, own_size, True)
+                    ]
             events += self._endings(row)
         levels[first:], causes[first:] = self._standing()
         state.clock = clock[-1]
         return Judged(np.maximum(levels, is_odd), causes, changed[:, :-1], events)
-
-    def _precedence(self, switch: tuple[int, int, float]) -> tuple[bool, bool, float]:
-        _, signal, size = switch
-        return size == ODD, signal == self._score, -size
 
     def _standing(self) -> tuple[int, int]:
         """Return the machine's level, and the cause of its newest open incident."""
@@ -158,13 +163,22 @@ class Policy:
     def _switch_channel(self, row: int, signal: int, size: float) -> list[Change]:
         state = self.state
         if size == OFF:
-            state.member_of[signal] = -1
+            incident, state.member_of[signal] = state.member_of[signal], -1
+            state.mended_at[signal], others = (
+                state.clock,
+                np.flatnonzero(state.member_of == incident),
+            )
+            if incident >= 0 and state.causes[incident] == signal and len(others):
+                state.causes[incident] = others[0]
         if size in (OFF, ODD):
             return []
         is_together = state.clock - state.called_at < self.delays.together
         if state.member_of[signal] < 0:
             if state.levels[signal]:
                 state.member_of[signal] = signal
+                has_failed_anew = state.clock - state.mended_at[signal] > self.delays.recurring
+                if has_failed_anew and np.count_nonzero(state.member_of == signal) > 1:
+                    return [self._call(row, "worse", signal, signal, size)]
             elif is_together and state.levels[state.last_called]:
                 state.member_of[signal] = state.last_called
             else:
@@ -173,7 +187,8 @@ class Policy:
         incident = int(state.member_of[signal])
         if state.rests_on_score[incident]:
             state.rests_on_score[incident], state.causes[incident] = False, signal
-        if is_together and not state.is_resumed:
+        # The mean takes two on-delays to reach what was called for.
+        if state.clock - state.called_at <= 2 * self.delays.on and not state.is_resumed:
             state.called_size[incident] = max(state.called_size[incident], size)
         elif size > DOUBLING * state.called_size[incident]:
             return [self._call(row, "worse", signal, incident, size)]
@@ -182,14 +197,14 @@ class Policy:
     def _open(self, row: int, channel: int, size: float, rests_on_score: bool) -> Change:
         state = self.state
         state.levels[channel], state.opened_at[channel] = ALARM - 1, state.clock
-        state.rests_on_score[channel], state.causes[channel] = rests_on_score, channel
+        state.rests_on_score[channel], state.mended_at[channel] = rests_on_score, np.inf
         return self._call(row, "opened", channel, channel, size)
 
     def _call(self, row: int, kind: Kind, channel: int, incident: int, size: float) -> Change:
         state = self.state
         state.levels[incident] += 1
         state.called_size[incident], state.called_at = size, state.clock
-        state.last_called, state.is_resumed = incident, False
+        state.last_called, state.causes[incident], state.is_resumed = incident, channel, False
         return Change(row, kind, channel, incident, int(state.levels[incident]))
 
     def _endings(self, row: int) -> list[Change]:

@@ -104,7 +104,7 @@ class Conditioner:
             np.zeros(width),
             np.empty(0),
             np.ones(width, np.bool_),
-            inputs=conditioning.inputs.features.start() if conditioning.inputs else None,
+            inputs=conditioning.inputs.features.start(width) if conditioning.inputs else None,
         )
 
     def require_same_step(self, seconds: Floats) -> None:
@@ -154,7 +154,7 @@ class Conditioner:
             to_steps(numbers, conditioning.counters, after_gap, ticks, *totals)
         explained = None
         if conditioning.inputs and state.inputs:
-            explained = conditioning.inputs.take_out(numbers, state.inputs)
+            explained = conditioning.inputs.take_out(numbers, after_gap, state.inputs)
         if conditioning.rare_states:
             idle |= conditioning.rare_states.matches(numbers)
         edges = [0, len(numbers)]

@@ -12,6 +12,8 @@ from sensorbench.adapters.pipeline.encoding import LARGEST
 
 LAGS = (2.0, 4.0, 8.0, 16.0, 64.0, 256.0)
 """In rows: the time constants with which a channel may follow an input."""
+WILD = 50.0
+"""In deviations: an input further out than this is a glitch."""
 MOST_CURVED = 12
 """With more columns than this, there are no products."""
 
@@ -22,6 +24,8 @@ class InputsState:
     """Each column's last reading, scaled."""
     means: Floats
     """(lag, column); NaN before the first row."""
+    behind: Floats
+    """How far each channel still lags inputs from before the start; NaN until it has been read."""
 
 
 @dataclass(frozen=True)
@@ -65,12 +69,20 @@ class Features:
     def count(self) -> int:
         return len(self.channels) * (1 + 2 * len(self.lags)) + len(self.products)
 
-    def start(self) -> InputsState:
-        width = len(self.channels)
-        return InputsState(np.zeros(width), np.full((len(self.lags), 2 * width), np.nan))
+    def start(self, channels: int) -> InputsState:
+        means = np.full((len(self.lags), 2 * len(self.channels)), np.nan)
+        return InputsState(np.zeros(len(self.channels)), means, np.full(channels, np.nan))
+
+    def inertia(self, weights: Floats) -> Floats:
+        """Return each channel's time constant, and how far its lags can move it, by its weights."""
+        width, count = len(self.channels), len(self.lags)
+        lagged = weights[width : width * (1 + 2 * count)].reshape(2, count, width, -1)
+        gains, delays = lagged.sum(axis=1), np.tensordot(self.lags, lagged, (0, 1))
+        gain, delay = (np.abs(each).sum(axis=(0, 1)) for each in (gains, delays))
+        return np.array([np.clip(delay / (gain + 1e-300), 1, self.lags[-1]), 4 * gain])
 
     def of(self, numbers: Floats, state: InputsState) -> Floats:
-        """Return (time, feature) for the next rows. A gap takes the last reading."""
+        """Return (time, feature) for the next rows. A gap or a wild cell takes the last reading."""
         scaled = (_columns(numbers, self.channels, self.words) - self.centre) / self.spread
         features = np.empty((len(numbers), self.count))
         _fill(scaled, self.products, self.lags, state.last, state.means, features)
@@ -90,7 +102,7 @@ def _fill(
     width = len(last)
     for row in range(len(scaled)):
         for column in range(width):
-            if not np.isnan(scaled[row, column]):
+            if abs(scaled[row, column]) < WILD:
                 last[column] = scaled[row, column]
             features[row, column] = last[column]
         for lag in range(len(lags)):

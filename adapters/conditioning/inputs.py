@@ -13,6 +13,7 @@ import numpy as np
 from sensorbench.adapters.arrays import Flags, Floats, Ints
 from sensorbench.adapters.conditioning.features import Features, InputsState
 from sensorbench.adapters.errors import ModelError
+from sensorbench.adapters.kernels.compiling import kernel
 from sensorbench.adapters.pipeline.channels import UNKNOWN_WORD, Channels
 from sensorbench.adapters.pipeline.encoding import LARGEST
 from sensorbench.adapters.pipeline.inputs import CHUNK_CELLS
@@ -38,6 +39,10 @@ class Inputs:
     centre: Floats
     weights: Floats
     """(feature, channel). The inputs, words and angles have none."""
+    level: Floats
+    """Each channel's median, once the inputs are taken out."""
+    inertia: Floats
+    """(2, channel): the rows in which each follows its inputs, and how far behind it can be."""
 
     @classmethod
     def fit(
@@ -70,14 +75,18 @@ class Inputs:
                 rows = folds[at] == fold
                 numbers[at][rows] -= (x[rows] - centre) @ weights[fold]
         numbers[:, inputs] = np.nan
-        return cls(inputs, low, high, features, centre, weights[-1])
+        level = np.ma.median(np.ma.masked_invalid(numbers[is_fitted]), axis=0).filled(0)
+        return cls(
+            inputs, low, high, features, centre, weights[-1], level, features.inertia(weights[-1])
+        )
 
-    def take_out(self, numbers: Floats, state: InputsState) -> Floats:
+    def take_out(self, numbers: Floats, restarts: Flags, state: InputsState) -> Floats:
         """Blank the inputs, and take what they explain from the other channels, in place.
 
         Return (time, channel): what was taken, which for an input is its reading.
         """
         taken: Floats = (self.features.of(numbers, state) - self.centre) @ self.weights
+        _add_head_start(taken, numbers - taken - self.level, restarts, self.inertia, state.behind)
         numbers -= taken
         taken[:, self.channels], numbers[:, self.channels] = numbers[:, self.channels], np.nan
         return taken
@@ -114,9 +123,9 @@ def likely_inputs(numbers: Floats, channels: Channels) -> list[str]:
 def _pieces(numbers: Floats, starts: Flags, features: Features) -> Iterator[tuple[slice, Floats]]:
     """Yield the training rows' features, in pieces that bound the memory."""
     is_cut = starts | (np.arange(len(starts)) % (CHUNK_CELLS // features.count + 1) == 0)
-    state = features.start()
+    state = features.start(numbers.shape[1])
     for start, stop in pairwise([*np.flatnonzero(is_cut), len(starts)]):
-        state = features.start() if starts[start] else state
+        state = features.start(numbers.shape[1]) if starts[start] else state
         yield slice(start, stop), features.of(numbers[start:stop], state)
 
 
@@ -171,3 +180,22 @@ def _stepwise(grams: Floats, sums: Floats, squares: float) -> Floats:
             break
         chosen.append(int(gains.argmax()))
     return best
+
+
+@kernel
+def _add_head_start(
+    taken: Floats, misses: Floats, restarts: Flags, inertia: Floats, behind: Floats
+) -> None:
+    """At a start, nothing tells what the inputs were before. So a sluggish channel's first miss is
+    put down to that, as far as it can be, and is then expected to fade at the channel's own pace.
+    """
+    for row in range(len(taken)):
+        for channel in range(len(behind)):
+            rows, reach = inertia[0, channel], inertia[1, channel]
+            if restarts[row]:
+                behind[channel] = np.nan
+            if np.isnan(behind[channel]) and not np.isnan(misses[row, channel]):
+                behind[channel] = min(max(misses[row, channel], -reach), reach)
+            if not np.isnan(behind[channel]):
+                taken[row, channel] += behind[channel]
+                behind[channel] *= 1 - 1 / rows

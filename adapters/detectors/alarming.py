@@ -100,6 +100,9 @@ class Alarming(Model):
             usual = max(peaks.threshold(USUAL_PEAK_ROWS), self.least_threshold(FIXED_RATE))
             margin = peaks.lasting * (LEAST_MARGIN + FIELD_MARGIN / np.sqrt(self.training_windows_))
             wary = self.typical_score_ + margin * (usual - self.typical_score_)
+            # Of a long training only a part is scored, so the tail is less sure.
+            unseen = max(self.training_windows_ / peaks.rows, 1)
+            wary = max(wary, peaks.threshold(unseen * self._rows_per_call()))
             threshold = max(threshold, min(float(wary), peaks.ceiling))
         return threshold
 

@@ -61,7 +61,7 @@ def test_changed_constants_leave_a_saved_model_alone(monkeypatch):
     monkeypatch.setattr(expectations, "NEIGHBOURS", 1)
     monkeypatch.setattr(consensus.Auto, "votes", consensus.SHAPE_VOTES)
     monkeypatch.setattr(consensus, "LEAST_THRESHOLD", 0.0)
-    monkeypatch.setattr(latch.Delays.__new__, "__defaults__", (1,))
+    monkeypatch.setattr(latch, "OFF_SECONDS", 1.0)
     monkeypatch.setattr(baseline, "MARGIN", 0.1)
     monkeypatch.setattr(calibration.Calibration, "threshold", lambda self, rate: 0.0)
     loaded = saving.loads(saved)

@@ -206,3 +206,39 @@ def test_the_default_budget_is_in_time_where_rows_have_times():
     assert budget(plant(3000, 0)) == "1/2000 rows"
     assert budget(plant(3000, 0), adapt=False) is None
     assert detector("z-score", adapt=False).fit(plant(3000, 0)).asked_rate == 0.01
+
+
+def test_a_glitch_neither_calls_again_nor_hides_a_doubling():
+    rows = pump(3000, 1)
+    rows.iloc[100:, 3] += 10
+    rows.iloc[[100, 500], 3] += 1000
+    rows.iloc[1000:, 3] += 10
+    rows.iloc[2000:, 3] += 20
+    assert np.floor_divide(calls(for_pump("z-score"), rows), 50).tolist() == [2, 20, 40]
+
+
+def test_a_fault_that_explodes_soon_after_its_call_calls_again():
+    rows = pump(500, 1)
+    rows.iloc[100:, 3] += 10
+    rows.iloc[115:, 1] += 3000
+    assert told(for_pump("z-score"), rows) == [("opened", "heat"), ("worse", "flow")]
+
+
+def test_the_cause_moves_to_what_still_stands_and_a_sensor_that_fails_anew_calls():
+    rows = pump(3000, 1)
+    rows.iloc[100:, 4] += 2
+    rows.iloc[100:300, 3] += 40
+    rows.iloc[2000:, 3] += 40
+    model = for_pump("z-score")
+    assert calls(model, rows) == [100, 2000]
+    assert model.report(rows)["cause"].iloc[[200, 1000, 2500]].tolist() == ["heat", "shake", "heat"]
+
+
+def test_an_acceptance_lapses_once_its_change_has_been_undone():
+    rows = pump(3000, 1)
+    rows.iloc[100:1000, 3] += 20
+    rows.iloc[2500:, 3] -= 20
+    stream = for_pump("z-score").stream()
+    stream.update(rows[:500])
+    stream.accept("heat")
+    assert calls(stream, rows[500:]) == [2500]

@@ -101,3 +101,11 @@ def test_a_note_suggests_likely_inputs():
 def test_bad_inputs_are_refused(inputs, message):
     with pytest.raises(ModelError, match=message):
         detector("z-score", inputs=inputs).fit(pump(2, 0)[0])
+
+
+def test_neither_a_start_within_a_changeover_nor_a_wild_input_is_a_call():
+    rows, _ = pump(10, 6)
+    start = np.abs(np.diff(rows["speed"])).argmax() + 2
+    rows = rows[start : start + 400].copy()
+    rows.iloc[200, 0] = 65_535
+    assert not calls(fitted("z-score"), rows)
