@@ -14,6 +14,8 @@ MOST_RELATED = 128
 MOST_ISOLATED = 16
 ORDINARY = 3.0
 """A reading within so many deviations is hardly the culprit if it would have to lie beyond."""
+COMMON_SHIFT = 10.0
+"""Columns that move together explain each other for at least so many deviations."""
 MOST_CELLS, FOLDS = 2**22, 4
 MARGIN = 2.0
 """A departure is an alarm from so many times the largest in held-out training rows."""
@@ -41,6 +43,8 @@ class Baseline:
     lasting: Floats
     gross: Floats
     """The limits of an alarm: for a departure that lasts, and for a single row."""
+    farthest: float = np.inf
+    """The squared Mahalanobis distance beyond which columns no longer explain each other."""
 
     @classmethod
     def fit(cls, stretches: Sequence[Floats], lasting_rows: int) -> "Baseline":
@@ -63,6 +67,11 @@ class Baseline:
                 held_out[fold] = held_out[fold] @ (own / own.diagonal())
         precision = _precision(rows, deviation) if is_related else None
 
+        farthest = np.inf
+        if precision is not None:
+            distances = np.vecdot((rows - mean) @ precision, rows - mean)
+            farthest = max(MARGIN**2 * float(distances.max()), COMMON_SHIFT**2)
+
         variance = np.square(held_out).mean(axis=0)
         least = deviation**2 if precision is None else 1 / precision.diagonal()
         scatter = np.sqrt(np.maximum(variance, least))
@@ -77,21 +86,36 @@ class Baseline:
         lasting = np.maximum(widening * drift, np.minimum(deviation, CLOSE_SCATTERS * scatter))
         gross = np.maximum(widening * MARGIN * largest, MARGIN * lasting)
         return cls(
-            mean, deviation, precision, scatter, np.maximum(largest, drift), drift, lasting, gross
+            mean,
+            deviation,
+            precision,
+            scatter,
+            np.maximum(largest, drift),
+            drift,
+            lasting,
+            gross,
+            farthest,
         )
 
     def departures(self, rows: Floats) -> Floats:
         """Return scaled rows minus what is expected of them."""
-        return self._unexplained(rows, False)
+        return self._from_expected(rows, False)
 
     def sizes(self, rows: Floats) -> Floats:
         """Return how far off the columns are, as shares of the limits for a lasting departure."""
-        return np.abs(self._unexplained(rows, True)) / self.lasting
+        return np.abs(self._from_expected(rows, True)) / self.lasting
 
-    def _unexplained(self, rows: Floats, is_discounted: bool) -> Floats:
+    def _from_expected(self, rows: Floats, is_discounted: bool) -> Floats:
         departures = rows - self.mean
         if self.precision is not None:
-            _unexplained(departures, self.precision, self.deviation, self.largest, is_discounted)
+            _unexplained(
+                departures,
+                self.precision,
+                self.deviation,
+                self.largest,
+                self.farthest,
+                is_discounted,
+            )
         return departures
 
 
@@ -102,7 +126,12 @@ def _precision(rows: Floats, deviation: Floats) -> Floats:
 
 @kernel(fastmath={"reassoc", "contract", "nnan", "nsz"})
 def _unexplained(
-    rows: Floats, precision: Floats, deviation: Floats, largest: Floats, is_discounted: bool
+    rows: Floats,
+    precision: Floats,
+    deviation: Floats,
+    largest: Floats,
+    farthest: float,
+    is_discounted: bool,
 ) -> None:
     """Replace centred rows by what the sound columns leave unexplained of each column.
 
@@ -124,7 +153,7 @@ def _unexplained(
         for column in range(width):
             total += row[column] * pulls[column]
         while isolated < MOST_ISOLATED:
-            culprit, most, is_off = 0, 0.0, False
+            culprit, most, is_off = 0, 0.0, total > farthest
             for column in range(width):
                 surprise = pulls[column] ** 2 / weights[column]
                 is_off |= surprise > largest[column] ** 2 * precision[column, column]

@@ -188,7 +188,7 @@ def _limit(latch: np.void, score: np.void, is_score: bool, drift: float, delays:
     # What jumps as the score rises is the fault, however slight. It keeps the alarm on when a score
     # that sees only the change has fallen again.
     if not is_score and score["peak"] and score["age"] < delays.together:
-        return min(limit, max(limit * drift, 2 * float(latch["usual"])))
+        return min(limit, max(limit * drift / 2, 2 * float(latch["usual"])))
     return limit
 
 

@@ -46,6 +46,12 @@ def spelt(time: pd.Timestamp | pd.Timedelta) -> str:
     return time.isoformat(" ", "milliseconds" if time.microsecond else "seconds")
 
 
+def spans_of(seconds: Floats) -> Floats:
+    """Return the time from each row to the next, where a gap counts as one usual step."""
+    steps, sampling = np.diff(seconds), Sampling.fit([seconds])
+    return np.where(steps > sampling.longest_step, sampling.step, steps) if sampling else steps
+
+
 @dataclass(frozen=True)
 class Sampling:
     """How the training rows were spaced, in seconds."""

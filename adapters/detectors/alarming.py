@@ -14,10 +14,12 @@ from sensorbench.adapters.alarms.policy import Policy
 from sensorbench.adapters.alarms.signals import ScoreScale, Signals
 from sensorbench.adapters.arrays import Floats
 from sensorbench.adapters.conditioning.conditioner import Conditioning
+from sensorbench.adapters.conditioning.rounding import Rounding
 from sensorbench.adapters.errors import ModelError
 from sensorbench.adapters.model import Model
 from sensorbench.adapters.pipeline.calibration import Calibration, require_rate
 from sensorbench.adapters.pipeline.encoding import Encoder
+from sensorbench.adapters.pipeline.scaling import Scaler
 
 WEEK, FEWEST_ROWS_PER_CALL = 7 * 86_400.0, 2000
 """By default, a model that adapts allows a false call a week, or one in as long as it was trained
@@ -70,6 +72,8 @@ class Alarming(Model):
     if TYPE_CHECKING:  # `Detector.fit` sets these.
         encoder_: Encoder = field(init=False)
         conditioning_: Conditioning = field(init=False)
+        scaler_: Scaler = field(init=False)
+        rounding_: Rounding = field(init=False)
         typical_score_: float = field(init=False)
         training_windows_: int = field(init=False)
         notes_: tuple[str, ...] = field(init=False)
@@ -159,12 +163,12 @@ class Alarming(Model):
         """Return `notes_`, and a warning if the training rows are too few for the budget."""
         self.require_calibrated()
         rows = self._budget_rows() if self.false_alarms else None
-        if rows is None or self._peaks().rows >= VOUCHING_INCIDENTS * rows:
+        if rows is None or self.training_windows_ >= VOUCHING_INCIDENTS * rows:
             return self.notes_
         return (
             *self.notes_,
             f"Training is too short to vouch for {self.false_alarms}: the threshold is "
-            f"extrapolated from {self._peaks().rows:,} held-out rows, and it would take "
+            f"extrapolated from {self.training_windows_:,} rows, and it would take "
             f"{VOUCHING_INCIDENTS * rows:,.0f}.",
         )
 
@@ -188,9 +192,8 @@ class Alarming(Model):
         """Return what turns one recording into alarms, for a model that adapts."""
         typical, threshold = self.typical_score_, self.threshold_
         lasting = min(typical + (threshold - typical) / self._peaks().lasting, threshold)
-        baseline = self.baseline_ if self.notices_surprises else None
         scale = ScoreScale(typical, self.peaks_.common, lasting, threshold)
-        signals = Signals(baseline, scale, self.conditioning_, self.encoder_)
+        signals = Signals(self, scale)
         return Policy(signals.limits, self._delays()), signals
 
     def _delays(self) -> Delays:

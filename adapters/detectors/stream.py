@@ -115,6 +115,7 @@ class Stream:
             conditioning, detector.encoder_, detector.scaler_, creep=detector.adapt
         )
         self._scoring = detector.start_scoring()
+        self._signals: Signals | None = None
         self._policy: Policy | FixedPolicy | None = None
         if not scores_only and hasattr(detector, "calibration_"):
             self._threshold = detector.threshold_
@@ -195,7 +196,8 @@ class Stream:
         if not isinstance(policy := self._policy, Policy):
             return True
         steps = Stream(self._detector, scores_only=True)._advance(rows)
-        sizes = [self._signals.sizes(one.stretch, one.scored.scores) for one in steps if one.scored]
+        _, signals = self._detector.start_policy()
+        sizes = [signals.sizes(one.stretch, one.scored.scores) for one in steps if one.scored]
         if not sizes:
             return True
         table = pd.DataFrame(np.concatenate(sizes))
@@ -275,7 +277,10 @@ class Stream:
             if names_causes and alarms.any():
                 causes[alarms] = blame(np.flatnonzero(alarms))
             return policy.judge(alarms, causes)
+        assert self._signals
         sizes = self._signals.sizes(stretch, scored.scores)
+        early = sizes[: max(self._needed_rows - 1 - step.rows_before, 0), -1]
+        np.minimum(early, 1, out=early)  # A score that is not ready keeps an alarm, and opens none.
         steps = policy.delays.steps(stretch.steps, len(sizes))
         judged = policy.judge(sizes, steps, lambda at: int(blame(np.array([at]))[0]))
         if stretch.crept is not None and (constants := self._detector.conditioning_.constants):
@@ -337,7 +342,7 @@ class Stream:
         return led
 
     def _states(self) -> list[Any]:
-        parts = self._conditioner, self._scoring, self._policy
+        parts = self._conditioner, self._scoring, self._policy, self._signals
         return [self._progress, *(part and part.state for part in parts)]
 
     def _digest(self) -> str:

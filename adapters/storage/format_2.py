@@ -15,6 +15,9 @@ from sensorbench.adapters.storage.keys import OWN, PATHS
 from sensorbench.adapters.storage.known_answers import KnownAnswers
 from sensorbench.adapters.storage.tree import parts_of
 
+WIDE = 3
+"""A lasting departure is an alarm from so many times the reach of the training rows."""
+
 
 class ChannelWatch:
     """Takes the scaled rows' range in training, `low` and `high`, for `upgrade` to read."""
@@ -48,13 +51,22 @@ def _detector(model: Any) -> None:
     if "peaks_" in state:
         held_out = state.get("adapting_calibration_", model.calibration_).scores
         vars(model.peaks_)["common"] = float(np.quantile(held_out, 0.98))
+    channels = len(model.encoder_.typical)
+    state.setdefault("rounding_", _type("rounding")(np.zeros((channels, 0))))
     model.delays_ = _type("delays").of(model.conditioning_.sampling, model.training_windows_)
     middle = np.zeros(len(model.scaler_.centre))
     reach = np.maximum(np.maximum(watch.high, -watch.low), 1e-9) if watch else middle + 1
     spread = model.encoder_.spread[model.conditioning_.owners(model.encoder_)]
     scatter = np.minimum(spread / model.scaler_.spread, reach) if watch else middle + 1
     model.baseline_ = _type("baseline")(
-        middle, scatter, None, scatter, reach, reach, 3 * reach, 6 * reach
+        mean=middle,
+        deviation=scatter,
+        precision=None,
+        scatter=scatter,
+        largest=reach,
+        drift=reach,
+        lasting=WIDE * reach,
+        gross=2 * WIDE * reach,
     )
 
 

@@ -31,7 +31,7 @@ Published = Annotated[
 ]
 Adapt = Annotated[
     bool | None,
-    Option(help="Follow the machine after a lasting change. --no-adapt gives fixed detectors."),
+    Option(help="Keep an alarm on while its fault stands. --no-adapt gives a plain threshold."),
 ]
 
 

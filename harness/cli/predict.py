@@ -43,7 +43,7 @@ def command(
     false_alarms: FalseAlarms = None,
     settings: SettingsFile = None,
 ) -> None:
-    """Write CSV: each row's score, alarm, cause, changed and ready, or labels."""
+    """Write CSV: each row's score, alarm, cause, changed, ready and level, or labels."""
     from sensorbench.harness.asked import rate_or_budget
     from sensorbench.harness.predict.predicting import Events, predict
 

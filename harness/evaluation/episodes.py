@@ -10,6 +10,7 @@ import numpy as np
 
 from sensorbench.adapters.alarms.fixed import HOLD_ROWS
 from sensorbench.adapters.arrays import runs_of
+from sensorbench.adapters.conditioning.sampling import spans_of
 from sensorbench.harness.evaluation.causes import EXPLAINED_INCIDENTS, named_causes
 from sensorbench.harness.evaluation.passes import Pass
 from sensorbench.harness.evaluation.scoring import Evaluation
@@ -42,7 +43,7 @@ def tally(evaluation: Evaluation) -> Tally:
     }
     normal = [each.scored for unit in evaluation.untouched for each in unit]
     spans = [
-        float(np.diff(each.recording.times)[~each.anomalous[:-1]].sum())
+        float(spans_of(each.recording.times)[~each.anomalous[:-1]].sum())
         for each in normal
         if each.recording.times is not None
     ]

@@ -9,6 +9,7 @@ import numpy as np
 from sensorbench.adapters.alarms.events import Answers
 from sensorbench.adapters.alarms.latch import RECURRING_ROWS
 from sensorbench.adapters.arrays import Flags, Floats, Ints, runs_of
+from sensorbench.adapters.conditioning.sampling import spans_of
 from sensorbench.datasets.records import Recording
 from sensorbench.harness.metrics.curves import curve_areas
 from sensorbench.harness.metrics.incidents import Incidents, count_incidents, incident_metrics
@@ -158,5 +159,5 @@ def _false_incidents_per_hour(recordings: Sequence[Scored]) -> dict[str, float]:
         if scored.recording.times is None:
             return {}
         false += len(scored.incidents.false_starts)
-        hours += np.diff(scored.recording.times)[~scored.anomalous[:-1]].sum() / 3600
+        hours += spans_of(scored.recording.times)[~scored.anomalous[:-1]].sum() / 3600
     return {"false_alarms_per_hour": float(false / hours)} if hours > 0 else {}

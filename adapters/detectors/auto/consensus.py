@@ -5,7 +5,6 @@ from typing import ClassVar
 import numpy as np
 
 from sensorbench.adapters.arrays import Floats
-from sensorbench.adapters.conditioning.rounding import Rounding
 from sensorbench.adapters.conditioning.training import Training
 from sensorbench.adapters.detectors.alarming import HeldOut
 from sensorbench.adapters.detectors.auto.ensemble import require_window
@@ -98,7 +97,6 @@ class Consensus(Detector):
             stretches = [np.pad(rows, ((0, 0), (0, len(constants)))) for rows in stretches]
         if not len(self.owners_):
             raise ModelError("Every training cell is empty. Give rows with readings.")
-        self.rounding_ = Rounding.fit(np.concatenate(training.readings))
         self.recipe_, runs = fit_recipe(stretches, self.votes, self.window, self.random_state)
 
         channels = len(training.encoder.typical)

@@ -242,3 +242,26 @@ def test_an_acceptance_lapses_once_its_change_has_been_undone():
     stream.update(rows[:500])
     stream.accept("heat")
     assert calls(stream, rows[500:]) == [2500]
+
+
+@pytest.mark.parametrize("name", ["forecast", "innovation", "auto"])
+def test_a_step_in_a_daily_cycle_stays_in_alarm_and_hides_no_other_sensor(name):
+    def machine(seed):
+        rows = pump(4000, seed)
+        return rows.assign(
+            air=5 * np.sin(np.arange(4000) * 2 * np.pi / 1440) + rows.pop("drive") / 20
+        )
+
+    rows = machine(1)
+    rows.iloc[200:3000, 4] += 15
+    rows.iloc[1000:1200, 2] += 40
+    model = detector(name).fit(machine(0))
+    assert model.predict(rows)[205:3000].all()
+    assert np.floor_divide(calls(model, rows), 20).tolist() == [10, 50]
+
+
+def test_sensors_that_rise_together_far_beyond_training_depart():
+    rows = pump(1500, 1)
+    rows.iloc[200:] += np.array([1, 2, 0.3, 0.4, 0.02]) * 400
+    (opened,) = for_pump("z-score").events(rows).query("kind == 'opened'").itertuples()
+    assert abs(opened.expected - pump(1500, 1)[opened.channel].mean()) < opened.reading / 10
