@@ -27,7 +27,7 @@ USUAL_DELAYS, LAPSED = 64, 0.15
 fallen to this share of it, as the change has been undone."""
 SPIKE = 2.0
 """A row counts in the means for at most so many times the row before: a glitch is no growth."""
-DEADBAND = 0.85
+DEADBAND = 0.75
 """The share of its limit that a signal must fall below. Less keeps healthy machines in alarm for
 longer, and more makes a marginal fault call again and again."""
 SETBACK = 3.0

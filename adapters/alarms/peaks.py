@@ -12,7 +12,7 @@ from sensorbench.adapters.pipeline.calibration import Calibration
 
 PEAK_REACH = 15
 """A peak is the highest score within so many rows: lower ones would join its incident."""
-LASTING = 1.2
+LASTING = 1.3
 """A score that lasts counts for so many times its height above a typical one. More raised false
 calls on the field families, whose normal scores drift."""
 COMMON = 0.98

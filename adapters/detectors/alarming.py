@@ -24,7 +24,7 @@ from sensorbench.adapters.pipeline.scaling import Scaler
 WEEK, FEWEST_ROWS_PER_CALL = 7 * 86_400.0, 2000
 """By default, a model that adapts allows a false call a week, or one in as long as it was trained
 if that is shorter, but never more than one in so many rows."""
-USUAL_PEAK_ROWS, LEAST_MARGIN, FIELD_MARGIN = 250, 1.4, 14.0
+USUAL_PEAK_ROWS, LEAST_MARGIN, FIELD_MARGIN = 250, 1.25, 14.0
 """Machines do things that training never showed, and the more so the shorter it was. So with that
 default, a lasting score must also pass the peak of so many normal rows by a margin: the second
 number, plus the third over the root of the training rows. They were set on the field families."""

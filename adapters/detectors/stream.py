@@ -49,7 +49,8 @@ class Fitted(Protocol):
 
 def minds_step(detector: Fitted) -> bool:
     """Tell whether its scores depend on how far apart the rows are."""
-    return detector.window + detector.smoothing > 2 or detector.conditioning_.counters is not None
+    conditioning, has_window = detector.conditioning_, detector.window + detector.smoothing > 2
+    return has_window or conditioning.counters is not None or conditioning.inputs is not None
 
 
 class _Step(NamedTuple):

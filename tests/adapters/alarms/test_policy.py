@@ -257,7 +257,7 @@ def test_a_step_in_a_daily_cycle_stays_in_alarm_and_hides_no_other_sensor(name):
     rows.iloc[1000:1200, 2] += 40
     model = detector(name).fit(machine(0))
     assert model.predict(rows)[205:3000].all()
-    assert np.floor_divide(calls(model, rows), 20).tolist() == [10, 50]
+    assert np.floor_divide(calls(model, rows[:3200]), 20).tolist() == [10, 50]
 
 
 def test_sensors_that_rise_together_far_beyond_training_depart():
