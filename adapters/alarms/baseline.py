@@ -12,7 +12,7 @@ from sensorbench.adapters.pipeline.regression import usual_ridge
 MOST_RELATED = 128
 """With more columns than this, each is simply expected at its mean."""
 MOST_ISOLATED = 16
-ORDINARY = 3.0
+ORDINARY, UNLIKELY = 3.0, 0.01
 """A reading within so many deviations is hardly the culprit if it would have to lie beyond."""
 COMMON_SHIFT = 10.0
 """Columns that move together explain each other for at least so many deviations."""
@@ -23,8 +23,9 @@ LEAST_SCATTERS, CLOSE_SCATTERS = 4.0, 8.0
 """Nor is one a fault below so many times its usual scatter. The second number holds for one below
 the column's own deviation: very close relations shift a little whenever a sensor is serviced."""
 WANDER, MOST_WIDENING = 100.0, 4.0
-"""Limits widen by this many times the share of a departure's variance that is slow, up to the second
-number: a column that wandered in training will wander further. All these were set on the field families."""
+"""Limits widen by this many times the share of a departure's variance that is slow, up to the
+second number: a column that wandered in training will wander further. All these were set on the
+field families."""
 
 
 @dataclass(frozen=True)
@@ -157,11 +158,17 @@ def _unexplained(
             for column in range(width):
                 surprise = pulls[column] ** 2 / weights[column]
                 is_off |= surprise > largest[column] ** 2 * precision[column, column]
-                # Where several sensors fail together, a sound one seems to be what is wrong. It
-                # would itself have to read far out, and mostly explains only a part.
-                far = ORDINARY * deviation[column] * (1 if surprise < 0.8 * total else 2)
-                if abs(row[column]) < far < abs(row[column] - pulls[column] / weights[column]):
-                    surprise *= 0.01
+                # Where several sensors fail together, a sound one seems to be what is wrong. But it
+                # would itself have to read far out, and leaves more unexplained than training did.
+                far, corrected = (
+                    ORDINARY * deviation[column],
+                    row[column] - pulls[column] / weights[column],
+                )
+                if (
+                    abs(row[column]) < far < abs(corrected)
+                    and total - surprise > farthest / MARGIN**2
+                ):
+                    surprise *= UNLIKELY
                 if surprise > most:
                     culprit, most = column, surprise
             if not is_off:

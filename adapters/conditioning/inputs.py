@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
 from sensorbench.adapters.arrays import Flags, Floats, Ints
 from sensorbench.adapters.conditioning.features import Features, InputsState
@@ -75,7 +76,7 @@ class Inputs:
                 rows = folds[at] == fold
                 numbers[at][rows] -= (x[rows] - centre) @ weights[fold]
         numbers[:, inputs] = np.nan
-        level = np.ma.median(np.ma.masked_invalid(numbers[is_fitted]), axis=0).filled(0)
+        level = pd.DataFrame(numbers[is_fitted]).median().fillna(0).to_numpy(copy=True)
         return cls(
             inputs, low, high, features, centre, weights[-1], level, features.inertia(weights[-1])
         )

@@ -69,7 +69,7 @@ def test_a_faulty_sensor_does_not_move_what_is_expected_of_any():
 
 @pytest.mark.parametrize("name", ["auto", "z-score"])
 def test_wear_is_called_early_and_again_as_it_doubles(name):
-    rows = pump(20_000, 2)
+    rows = pump(40_000, 2)
     wear = 6 * np.linspace(0, 1, len(rows)) ** 2
     rows["shake"] += wear
     model = for_pump(name)

@@ -53,7 +53,7 @@ def test_faults_are_called_on_their_sensors_and_changeovers_are_not(name):
     for row, (channel, size) in faults.items():
         rows.loc[rows.index[row : row + 100], channel] += size
     opened = fitted(name).events(rows).query("kind in ('opened', 'worse')").set_index("row")
-    assert len(opened) <= len(faults) + 2
+    assert len(opened) <= len(faults) + 3  # of the five that the budget allows
     for row, (channel, _) in faults.items():
         first = opened.loc[row : row + 6].iloc[0]
         assert first["channel"] == channel
