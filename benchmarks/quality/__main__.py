@@ -4,14 +4,14 @@ import argparse
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.quality import field, protocols, targets, thresholds, tuning
+from benchmarks.quality import field, protocols, published, thresholds, tuning
 from benchmarks.quality.common import Settings
 from sensorbench.datasets.errors import DataError
 
 SECTIONS = {
     "field": field,
     "protocols": protocols,
-    "targets": targets,
+    "published": published,
     "thresholds": thresholds,
     "tuning": tuning,
 }

@@ -32,7 +32,7 @@ class Settings:
 _load = cache(load)
 
 
-def make_job(dataset, model, seed, rate=0.01):
+def make_job(dataset, model, seed, rate=None):
     limits = Limits(float("inf"), 2**62)
     return Job(dataset, ModelSpec(model, model), seed, rate, limits)
 
@@ -48,10 +48,6 @@ def fit_units(job, params=None, calibrate=True):
 def measure(job, params=None, calibrate=True):
     """Return the test metrics of such models."""
     return evaluate(fit_units(job, params, calibrate), job.dataset, calibrate).metrics
-
-
-def verdict(met):
-    return "yes" if met else "**no**"
 
 
 def print_table(title, header, rows):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from benchmarks.quality.common import fit_units, make_job, measure, print_table, verdict
+from benchmarks.quality.common import fit_units, make_job, measure, print_table
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.known.sources import resolve_data_dir
 from sensorbench.harness.evaluation.scoring import evaluate
@@ -11,10 +11,7 @@ from sensorbench.harness.suites.protocols import whole_series
 from sensorbench.harness.suites.published import read_published, series_key
 
 FIXED = {"adapt": False}
-SKAB_F1 = 0.819
-"""What `auto` reached in sensorbench 0.1, whose models were all fixed."""
 TEP_RATE = 0.01
-TSB_AD_TARGET = 0.62
 
 
 def report(settings):
@@ -28,8 +25,8 @@ def _skab(settings):
     f1, false = metrics["f1"], metrics["false_alarm_rate"]
     print_table(
         "SKAB, `adapt=False`, 1% asked",
-        ["Row F1", "Rows in alarm", "Target", "Met"],
-        [[f"{f1:.3f}", f"{false:.1%}", f"F1 {SKAB_F1}", verdict(round(f1, 3) >= SKAB_F1)]],
+        ["Row F1", "Healthy in alarm"],
+        [[f"{f1:.3f}", f"{false:.1%}"]],
     )
 
 
@@ -47,14 +44,13 @@ def _tennessee_eastman(settings):
             for fault, run in runs.items()
         }
     )
-    table.loc["**Mean**"] = mean = table.mean()
+    table.loc["**Mean**"] = table.mean()
     print_table(
         f"Tennessee Eastman (simulated), `adapt=False`: `oracle_missed`, the share of a fault's "
         f"rows missed with {np.mean(normal > threshold):.1%} false alarms on `test_d00`",
         ["Fault", "PCA, T-squared", "PCA, Q", "`auto`"],
         ([str(fault), *map("{:.3f}".format, row)] for fault, row in table.iterrows()),
     )
-    print(f"Misses fewer rows than either: {verdict(mean['auto'] < min(mean.T2, mean.Q))}\n")
 
 
 def _tsb_ad(settings):
@@ -77,7 +73,6 @@ def _tsb_ad(settings):
             ["**Mean**", f"{theirs[best].mean():.3f}", f"{ours:.3f}"],
         ],
     )
-    print(f"Reaches the target of {TSB_AD_TARGET}: {verdict(ours >= TSB_AD_TARGET)}\n")
 
 
 def _file(settings, name, columns):

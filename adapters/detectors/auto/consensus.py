@@ -1,4 +1,4 @@
-"""`auto` and two of its parts: detectors that judge each channel by the votes of several views."""
+"""`auto` and three of its parts, which judge each channel by the votes of several views."""
 
 from typing import ClassVar
 
@@ -27,11 +27,14 @@ much divided by the number of independent rows. It was fitted on simulated stati
 
 SHAPE_VOTES = (Vote("new shape", adapting=True), Vote("shape", is_quick=True))
 INNOVATION_VOTES = (Vote("innovation", 8, side=1, is_quick=True),)
-CYCLE_VOTES = (Vote("cycle", alone=0.85, is_quick=True), Vote("duration", weight=0, alone=1))
+CYCLE_VOTES = (Vote("cycle", alone=0.85, is_quick=True), Vote("duration", weight=0, alone=1.5))
+# Each vote weighs the same: weights fitted to some families did not carry over to the others. The
+# shares that suffice alone were set on the field families, and `make quality` tries each vote.
 AUTO_VOTES = (
     *SHAPE_VOTES,
     *INNOVATION_VOTES,
-    *CYCLE_VOTES,
+    CYCLE_VOTES[0],
+    Vote("duration", weight=0, alone=1),
     Vote("forecast", alone=0.45, is_quick=True),
     Vote("spread"),
     Vote("state", is_quick=True),
@@ -75,12 +78,10 @@ class Consensus(Detector):
     @property
     def context_rows(self) -> int:
         """How many earlier rows can bear on a fixed model's score. Means forget in 20 windows."""
-        habits = self.recipe_.habits
-        return (
-            super().context_rows + max(39 * self.window, habits.reach)
-            if habits
-            else super().context_rows + 19 * self.window
-        )
+        context, habits = super().context_rows, self.recipe_.habits
+        if habits is None:
+            return context + 19 * self.window
+        return context + max(29 * self.window, habits.reach)  # A spread is a mean of means.
 
     def _fit_training_rows(self, training: Training, calibrate: bool) -> HeldOut:
         conditioning, stretches = training.conditioning, training.stretches

@@ -125,7 +125,8 @@ def _normal_signals(
     if "duration" in wanted:  # No training row has outlasted the longest spell.
         habits = replace(habits, durations=Durations.fit(rows, ages))
     if "cycle" in wanted:
-        least, is_all = _grading(normal.rows)[0], "shape" not in wanted
+        least = _grading(normal.rows)[0]
+        is_all = "shape" not in wanted  # No other vote would watch the columns without a cycle.
         if found := Cycles.fit(rows, ages, np.flatnonzero(is_kept), least, everywhere=is_all):
             habits = replace(habits, cycles=found[0])
             normal.habits[:, found[0].columns, CYCLE] = found[1]

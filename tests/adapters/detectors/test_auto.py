@@ -43,6 +43,16 @@ def test_each_kind_of_fault_raises_alarms_that_name_its_column(fault):
     assert report["cause"][220:].mode()[0] == str(column)
 
 
+@pytest.mark.parametrize("fault", FAULTS)
+def test_no_kind_of_fault_is_learned_as_normal_however_long_it_lasts(fault):
+    column, spoil = FAULTS[fault]
+    rows = machine(6000, 1)
+    rows[500:, column] = spoil(rows[500:, column])
+    model = detector("auto").fit(machine(3000, 0))
+    scores = model.decision_function(rows)
+    assert np.median(scores[5000:]) > np.quantile(scores[:500], 0.99)
+
+
 def test_an_alarm_ends_soon_after_a_short_fault_in_a_noisy_column():
     rows = machine(2100, 2)
     starts = np.arange(100, 2100, 100)

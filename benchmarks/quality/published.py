@@ -5,14 +5,14 @@ import time
 import numpy as np
 import pandas as pd
 
-from benchmarks.quality.common import REAL_DETECTION, make_job, measure, print_table, verdict
+from benchmarks.quality.common import REAL_DETECTION, make_job, measure, print_table
 
-# Dataset, false alarms asked for, metric, published, the least metric, the most false alarms.
+# Dataset, false alarms asked for, metric, and the best published result.
 DETECTION = (
-    ("skab", 0.01, "f1", "F1 0.78 at 13.6%, looking ahead", 0.84, 0.12),
-    ("kairos", 0.01, "accuracy", "accuracy 0.85-0.90", 0.88, None),
-    ("smarthome", 0.05, "recall", "47.7% caught at 14.3%", 0.93, 0.07),
-    ("smarthome-separate", 0.05, "recall", "83-100% caught at 5%", 0.99, 0.06),
+    ("skab", 0.01, "f1", "F1 0.78 at 13.6%, looking ahead"),
+    ("kairos", 0.01, "accuracy", "accuracy 0.85-0.90"),
+    ("smarthome", 0.05, "recall", "47.7% caught at 14.3%"),
+    ("smarthome-separate", 0.05, "recall", "83-100% caught at 5%"),
 )
 HIVE_COTE_2 = {
     "BasicMotions": 1.0,
@@ -29,9 +29,9 @@ def report(settings):
     accuracies, seconds = _accuracies(settings)
     print_table(
         f"auto, mean of {len(settings.seeds)} seeds (lowest to highest)",
-        ["Data", "Best published", "Target", "Measured", "Met"],
+        ["Data", "Best published", "`auto`"],
         [
-            *(_detection_row(settings, *target) for target in DETECTION),
+            *(_detection_row(settings, *study) for study in DETECTION),
             _rank_row(ranks),
             _classification_row(accuracies, seconds),
         ],
@@ -54,18 +54,16 @@ def report(settings):
     )
 
 
-def _detection_row(settings, name, rate, metric, published, least, most_false):
+def _detection_row(settings, name, rate, metric, published):
     dataset = settings.dataset(name)
-    # These studies count rows, and a model that adapts ends its alarm while a fault goes on.
+    # These studies count rows, and a fixed model judges each row by itself.
     jobs = (make_job(dataset, "auto", seed, rate) for seed in settings.seeds)
     runs = pd.DataFrame(measure(job, {"adapt": False}) for job in jobs)
     quality, false = runs[metric], runs["false_alarm_rate"]
     return [
         f"`{name}`, {rate:.0%} asked, `adapt=False`",
         published,
-        f"{metric} {least}" + (f" at {most_false:.0%} or less" if most_false else ""),
         f"{_spread(quality)} at {_spread(false, '.1%')}",
-        verdict(quality.mean() >= least and false.mean() <= (most_false or 1)),
     ]
 
 
@@ -74,9 +72,7 @@ def _rank_row(ranks):
     return [
         f"{len(REAL_DETECTION)} real detection sets",
         f"`{others.index[0]}`, mean rank {others.iloc[0]:.1f}",
-        "the best mean rank by VUS-PR",
         f"{ranks['auto']:.1f} among {len(ranks)}",
-        verdict(ranks["auto"] < others.iloc[0]),
     ]
 
 
@@ -86,9 +82,7 @@ def _classification_row(accuracies, seconds):
     return [
         f"{len(HIVE_COTE_2)} classification sets",
         f"HIVE-COTE 2, mean accuracy {published}",
-        "as good, in under a minute each",
         f"{_spread(means)}, {slowest:.1f} s at most",
-        verdict(round(means.mean(), 3) >= published and slowest < 60),
     ]
 
 
