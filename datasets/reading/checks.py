@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,22 +13,27 @@ from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.columns import is_text, matches
 from sensorbench.datasets.reading.inference import keys
-from sensorbench.datasets.reading.inference.clocks import FEWEST_ROWS, numbers_in
+from sensorbench.datasets.reading.inference.clocks import FEWEST_ROWS, gives_day_alone, numbers_in
 from sensorbench.datasets.reading.inference.machine_column import is_machine_column
-from sensorbench.datasets.reading.long import sensor_names
-from sensorbench.datasets.reading.names import find, is_unnamed, listed, plain
+from sensorbench.datasets.reading.long import by_sensor, sensor_names
+from sensorbench.datasets.reading.names import find, is_unnamed, listed, plain, tokens
 from sensorbench.datasets.reading.notes import Note, Topic
 from sensorbench.datasets.reading.numbers import STATUS
 from sensorbench.datasets.reading.schema import Reason, Schema
-from sensorbench.datasets.reading.stamps import STAMP
+from sensorbench.datasets.reading.stamps import DAY, STAMP
 from sensorbench.datasets.reading.times import first_offset, time_cells
-from sensorbench.datasets.reading.units import SECONDS_IN, in_base_unit
+from sensorbench.datasets.reading.units import SECONDS_IN, in_base_unit, is_unit
 
 NO_ZONE = "has no offset, unlike the other times", "set `timezone`, such as Europe/Rome or UTC"
+MOST_SKIPPED = 0.1
+"""The share of a file's rows that may be left out with no more than a note."""
 _RESHAPE = "reshape it, and pass a DataFrame or a query (docs/own-data.md, Other layouts)"
 _HEAD_ROWS = 5000
 _LIST = r"[\[({ ]*(\W?\w+\W?[=:] ?)?-?\d[\d.e-]*([,;| ]+(\W?\w+\W?[=:] ?)?-?\d[\d.e-]*)+[\])} ]*"
-_ADORNED = r"\W{0,2}\d+[.,]\d+\D*|\d+ \pL\D*|0x[0-9a-f]+"
+_PLAIN = "write one plain number in a cell, or list the column under `drop`"
+_MARKED = r"\W{0,2}\d+[.,]\d+([^\d.]\D*|d[+-]\d+)?"
+_ADORNED = rf"{_MARKED}|\d+ \pL\S*|0x[0-9a-f]+"
+_RUNS = {*keys.PLACES, "location", "subject", "person", "user", "run", "trial", "session", "batch"}
 _FINER = {*SECONDS_IN, "period", "interval", "slot", "fraction", "subsecond"}
 _FRAME = r"[0-9a-f]{3,8}#[0-9a-f]*|([0-9a-f]{2} ){3,}[0-9a-f]{2}"
 
@@ -36,7 +42,7 @@ def check_lines(cells: Cells) -> tuple[Note, ...]:
     """Stop at more than a tenth of skipped rows. Return the notes, with only the first of those."""
     skipped = [note for note in cells.notes if note.topic is Topic.SKIPPED_ROW]
     lost = sum(note.rows for note in skipped)
-    if lost > max(5, len(cells) / 10):
+    if lost > max(5, MOST_SKIPPED * len(cells)):
         raise DataError(
             f"{cells.source}: would lose {lost:,} rows and keep {len(cells):,}, as in "
             f'"{skipped[0]}"; give each table a file of its own, or {_RESHAPE}'
@@ -50,16 +56,27 @@ def check_lines(cells: Cells) -> tuple[Note, ...]:
 
 
 def check_order(
-    cells: Cells, rows: NDArray[np.intp], times: NDArray[np.float64], schema: Schema
+    cells: Cells, rows: NDArray[np.intp], groups: Any, times: NDArray[np.float64], schema: Schema
 ) -> None:
-    """Stop where sorting a recording's rows would mix two runs, or go by what is no clock."""
+    """Check each recording whose times go back; in a long table, each of its sensors."""
+    if schema.roles.sensor:
+        codes, names = sensor_names(cells, schema.roles.sensor)
+        groups = groups * len(names) + codes
+        rows = rows[by_sensor(groups[rows])]
+    goes_back = (np.diff(times[rows]) < 0) & (np.diff(groups[rows]) == 0)
+    for group in () if schema.layout.verbatim else np.unique(groups[rows[1:][goes_back]])[:50]:
+        _check_runs(cells, rows[groups[rows] == group], times, schema)
+
+
+def _check_runs(cells: Cells, rows: NDArray[np.intp], times: Any, schema: Schema) -> None:
+    """Stop where sorting these rows would mix two runs, or go by what is no clock."""
     time, is_count = str(schema.roles.time), schema.time and not schema.time.dated
     if len(np.unique(times[rows])) < len(rows):  # Exports that overlap are no two runs.
         own = [n for n in (schema.roles.date, time, *schema.roles.readings) if n in cells.names]
         rows = rows[~cells.table.select(own).take(rows).to_pandas().duplicated()]
     steps, order = np.diff(times[rows]), np.argsort(times[rows], kind="stable")
     backs, ordered = np.flatnonzero(steps < 0), np.diff(times[rows][order])
-    if not len(backs) or not (steps > 0).any() or schema.layout.verbatim:
+    if not len(backs) or not (steps > 0).any():
         return
     remedy = (
         "put each run in a file of its own, or name the column that tells them apart as `group`"
@@ -69,8 +86,15 @@ def check_order(
         seams, usual = ordered[np.abs(np.diff(order)) != 1], np.percentile(steps[steps > 0], 25)
         is_mixed = len(seams) > 4 * len(backs) and seams.clip(max=usual).mean() < 0.7 * usual
         is_reset = is_count and backs[0] > 2 and times[rows[backs[0] + 1]] <= times[rows[0]]
-        if is_mixed or (is_reset and np.ptp(ordered) > 0.5 * usual):
+        is_lost = -steps.min() > max(365 * DAY, 100 * usual * len(rows))  # A flat clock battery.
+        is_lost &= (times[rows] < times[rows[steps.argmin()]] - 365 * DAY).sum() > FEWEST_ROWS
+        if is_mixed or is_lost or (is_reset and np.ptp(ordered) > 0.5 * usual):
             raise cells.error(time, rows[backs[0] + 1], "starts the time anew", remedy)
+        months = np.flatnonzero(np.abs(steps / DAY - 29.5) < 2.5)
+        if schema.time and schema.time.order and usual <= DAY and (steps < -27 * DAY).any():
+            for row in rows[months[2:] + 1]:  # A spreadsheet swaps the two up to the 12th only.
+                problem = "lies a month after the row above, as where day and month are swapped"
+                raise cells.error(time, row, problem, "export the dates again, all in one order")
     elif is_count and len(backs) > max(FEWEST_ROWS, len(rows) / 3) and not schema.layout.time:
         low, high = np.percentile(ordered, [25, 75])
         if high > 2 * low or not high:
@@ -84,7 +108,9 @@ def check_reading(sources: Sequence[Cells], schemas: Sequence[Schema], training:
         return
     for cells, schema in zip(sources[: min(training, 3)], schemas, strict=False):
         head = cells.head(_HEAD_ROWS)
-        _check_clocks(head, schema)
+        if schema.roles.time and not schema.layout.time:
+            _check_clocks(head, schema, schema.roles.time)
+            _check_moves(cells, schema, schema.roles.time)
         _check_scales(cells, schema)
         if not schema.layout.use:
             for check in (_check_layout, _check_left_out, _check_quantities):
@@ -92,13 +118,28 @@ def check_reading(sources: Sequence[Cells], schemas: Sequence[Schema], training:
     _check_files_agree(sources, schemas, training)
 
 
-def _check_clocks(cells: Cells, schema: Schema) -> None:
+def _check_moves(cells: Cells, schema: Schema, time: str) -> None:
+    """The clock does not stand still for a quarter of the file, unless it is that coarse."""
+    roles = schema.roles
+    stamp = [name for name in (roles.date, time) if name]
+    rows = np.arange(0, len(cells), 1 + len(cells) // _HEAD_ROWS)
+    frame = cells.table.select([*{*stamp, *roles.group, *roles.sensor}]).take(rows).to_pandas()
+    repeats = frame.duplicated().groupby([frame[name] for name in stamp]).transform("sum")
+    usual = repeats[~frame.duplicated(stamp)].sort_values()[:-1]
+    stands = repeats.max() > max(FEWEST_ROWS, len(rows) / 4, *(20 * usual[-1:]))
+    if stands and not gives_day_alone(cells.head(_HEAD_ROWS), time):
+        remedy = "export the times in full, or list the column under `drop`, or name it as `time`"
+        raise cells.error(time, rows[repeats.argmax()], "comes again and again", remedy)
+
+
+def _check_clocks(cells: Cells, schema: Schema, time: str) -> None:
     """No other clock tells apart the rows of one time."""
     roles = schema.roles
     clocks = [n for n, why in roles.left_out.items() if why == Reason.CLOCK and n in cells.names]
     finer = (n for n in (*roles.readings, *roles.sensor, *roles.group) if plain(n) in _FINER)
     clocks += [name for name in finer if 4 * sum(np.diff(numbers_in(cells, name)) < 0) < len(cells)]
-    if not roles.time or not clocks or schema.layout.time:
+    clocks += [name for name in roles.group if matches(cells.text(name), "[ap]m").all()]
+    if not clocks:
         return
     fixed = [n for n in (roles.date, roles.time, *roles.group, *roles.sensor) if n in cells.names]
     fixed = [name for name in fixed if name not in clocks]
@@ -108,15 +149,15 @@ def _check_clocks(cells: Cells, schema: Schema) -> None:
         if (~frame.duplicated([*fixed, clock])).sum() > 1.5 * (~repeats).sum():
             problem = f"comes again, while {clock!r} goes on"
             remedy = "join the two in one column, or name the one to go by as `time`"
-            raise cells.error(roles.time, int(repeats.argmax()), problem, remedy)
+            raise cells.error(time, int(repeats.argmax()), problem, remedy)
 
 
 def _check_scales(cells: Cells, schema: Schema) -> None:
     """No channel is read as 996, 998 and then 1.002, or changes its unit beside it."""
     for name in schema.roles.readings if cells.header_line else ():
-        if is_text(cells.table[name]) and keys.describes(cells, name):
-            units = set(cells.words(name).unique().drop_null().to_pylist())
-            if len({in_base_unit(unit)[1] for unit in units}) < len(units):
+        if is_text(cells.table[name]) and keys.unit_column(cells, [name]):
+            units = set(filter(is_unit, cells.words(name).unique().drop_null().to_pylist()))
+            if len(units) > 1:
                 problem = f"changes among {listed(sorted(units))}"
                 raise cells.error(name, 0, problem, "write each unit in its reading's cell")
         values = np.abs(numbers_in(cells.head(_HEAD_ROWS), name))
@@ -148,7 +189,7 @@ def _check_layout(cells: Cells, schema: Schema) -> None:
         problem = f"has times or numbers as keys, {listed(names, 3)}, and so no rows"
     elif is_word[:2].all() and len(first[:2].unique()) > 1 and is_word.mean() < 0.2:
         problem = f"has properties such as {first[0].as_py()[:60]!r} above its readings"
-    elif find("dlc", cells.names) or any(
+    elif ((dlc := find("dlc", cells.names)) and matches(cells.text(dlc), r"\d+").all()) or any(
         matches(one, _FRAME if cells.header_line else f"{_FRAME}|rx|tx").mean() > 0.9
         for one in words
     ):
@@ -175,12 +216,16 @@ def _lies_sideways(cells: Cells, schema: Schema) -> bool:
 
 def _check_left_out(cells: Cells, schema: Schema) -> None:
     """Each column of numbers that is left out is so for a reason that holds."""
+    for name in (one.name for one in schema.channels if one.words and one.name in cells.names):
+        words = cells.words(name).drop_null().unique()
+        if len(words) > 10 and matches(words, _MARKED).all() and not schema.layout.words:
+            raise cells.error(name, 0, "is a number with marks", _PLAIN)
     for name, why in schema.roles.left_out.items():
-        if why == Reason.SERIAL and name in cells.names:
+        is_code = keys.names_id(name) or plain(name) in ("crc", "checksum", "hash")
+        if why == Reason.SERIAL and name in cells.names and not is_code:
             for pattern, kind in ((_LIST, "a list of numbers"), (_ADORNED, "a number with marks")):
                 if matches(cells.words(name).drop_null(), pattern).mean() > 0.5:
-                    remedy = "write one plain number in a cell, or list the column under `drop`"
-                    raise cells.error(name, 0, f"is {kind}", remedy)
+                    raise cells.error(name, 0, f"is {kind}", _PLAIN)
         elif why == Reason.NO_READING and name in cells.names and not schema.layout.value:
             values = pd.Series(numbers_in(cells, name))
             sensors = sensor_names(cells, (*schema.roles.group, *schema.roles.sensor))[0]
@@ -203,6 +248,7 @@ def _check_quantities(cells: Cells, schema: Schema) -> None:
     for name in () if roles.sensor or layout.group else roles.group[bool(roles.machine) :]:
         is_sensor = re.fullmatch("(tag|var|variable|signal|metric|parameter)(name)?", plain(name))
         may_be = schema.time and schema.time.dated and not is_machine_column(name)
+        may_be = may_be and _RUNS.isdisjoint(tokens(name))
         if is_sensor or (may_be and any(_sets_scale(cells, name, n) for n in roles.readings[:5])):
             raise cells.error(name, 0, "names a sensor, which has several values here", remedy)
     if roles.sensor or roles.group or len(cells) < 2 * FEWEST_ROWS:

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.names import find, require
+from sensorbench.datasets.reading.numbers import GAPS
 from sensorbench.datasets.reading.times import as_written
 
 MACHINE_KINDS = (
@@ -21,6 +22,8 @@ MACHINE_KINDS = (
     *("boiler", "truck", "drone", "station", "plant", "maschine", "anlage"),
 )
 """What columns, files and folders are called after, where they are those of a fleet's machines."""
+NO_NAMES = frozenset(GAPS) - {"na"}
+"""Cells that name no machine. `NA` may be North America."""
 
 
 def machine_key(name: str) -> str:
@@ -43,7 +46,7 @@ def with_column(cells: Cells, name: str, column: Any) -> Cells:
 
 def spelt_alike(sources: Sequence[Cells], column: str) -> list[Cells]:
     """Return the files with each machine's name as it is first written."""
-    first: dict[str, str] = {}
+    first = dict.fromkeys(NO_NAMES, "")
     alike = []
     for cells in sources:
         own = require(cells.source, column, cells.names)

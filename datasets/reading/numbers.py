@@ -27,6 +27,7 @@ NO_READING = (
 """What a logger or a historian writes when it has no value, in a channel of any kind."""
 STATUS = NO_READING + r"|none|err(or)?.*|bad|fail(ed)?|timeout|offline|invalid|shutdown|ovf|ovr"
 STATUS += r"|missing|undefined|nil|n/?[dv]|n\.[dv]\.|-?1[.,]#\w+|[qs]?nan\W.*|\.+"
+STATUS += r"|-+[.,]-+|#\pL+[!?]|#n/?a.*|\Wnull\W|n\. ?(a|def)\.?|k\.a\.|ol|over(load|flow|range)"
 """These say nothing of a column's kind: a sensor that was out all day is still one of numbers."""
 NUMBER = {
     mark: rf"[+-]?(([1-9]\d{{0,2}}([{group} ']\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?"
@@ -152,5 +153,5 @@ def _unit(ending: str) -> str:
 
 def _signed(text: Any) -> Any:
     """Put a plain minus in front of typographers' and accountants' negative numbers."""
-    text = pc.replace_substring(text, "\u2212", "-")
+    text = pc.replace_substring(pc.replace_substring(text, "\u2212", "-"), "\u2019", "'")
     return pc.replace_substring_regex(text, r"^(?:\((\d[\d.,]*)\)|(\d[\d.,]*)-)$", r"-\1\2")

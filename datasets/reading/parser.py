@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading.cells import Cells
-from sensorbench.datasets.reading.checks import check_order
+from sensorbench.datasets.reading.checks import MOST_SKIPPED, check_order
 from sensorbench.datasets.reading.clock import Clock
 from sensorbench.datasets.reading.columns import flags, matches, without
 from sensorbench.datasets.reading.gaps import Values
@@ -193,7 +193,12 @@ class Parser:
             what = "machine" if name == roles.machine else kind
             rows = np.flatnonzero(flags(cells.text(name).is_null()))
             errors = (cells.error(name, int(row), f"names no {what}", "fill it in") for row in rows)
-            cells = self._without(cells, rows, errors)
+            if self._mode == "file" and 0 < len(rows) <= MOST_SKIPPED * len(cells):
+                text = f"{counted(len(rows), 'row')} skipped, from row {cells.lines[rows[0]]} on"
+                self._notes.append(Note(f"{text} (no {what})", Topic.SKIPPED_ROW, what, len(rows)))
+                cells = self._without(cells, rows, ())
+            else:
+                cells = self._without(cells, rows, errors)
         stamps = time_cells(cells, roles.time, roles.date) if roles.time else None
         marks = Marks(cells.lines, stamps)
         if roles.time and schema.time and len(cells):
@@ -255,7 +260,7 @@ class Parser:
 
     def _order(self, cells: Cells, marks: Marks, logged: NDArray[np.intp]) -> NDArray[np.intp]:
         """Return the rows group by group, oldest first. Rows of one time stay as logged."""
-        roles, times, groups = self.schema.roles, marks.times, marks.group_codes()
+        times, groups = marks.times, marks.group_codes()
         if times is None:
             return np.argsort(groups, kind="stable")
         if marks.groups is not None:
@@ -263,10 +268,7 @@ class Parser:
         goes_back = (np.diff(times[logged]) < 0) & (np.diff(groups[logged]) == 0)
         if not goes_back.any():
             return logged
-        for rows in (
-            () if roles.sensor else np.split(logged, np.flatnonzero(np.diff(groups[logged])) + 1)
-        ):
-            check_order(cells, rows, times, self.schema)
+        check_order(cells, logged, groups, times, self.schema)
         return logged[np.lexsort((times[logged], groups[logged]))]
 
     def _readings(self, cells: Cells, values: Values) -> Readings:

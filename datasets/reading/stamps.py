@@ -22,7 +22,7 @@ _YEAR = r"(?:\d{4}|\d\d)"
 _CLEAR_DATE = (
     r"\d{4}[-/._年]\d\d?[-/._月]\d\d?日?|(?:19|20)\d\d(?:\. |[ :])\d\d?(?:\. |[ :])\d\d?\.?"
     rf"|\d\d?[-/]\d\d?[-/]{_YEAR}|\d\d?(?:\. ?|[ _])\d\d?(?:\. ?|[ _])\d{{4}}\.?"
-    rf"|\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?|\d\d?[-/ .]*{_MONTH}[-/ .,]*{_YEAR}"
+    rf"|\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?|\d\d?(?:st|nd|rd|th)?[-/ .]*{_MONTH}[-/ .,]*{_YEAR}"
     rf"|{_MONTH}[- .]+\d\d?(?:st|nd|rd|th)?[-, ]+\d{{4}}"
 )
 # These could as well be a version, a count or a duration.
@@ -38,10 +38,10 @@ STAMP = re.compile(
 _ISO = re.compile(r"20\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,6})?(Z|[+-]\d\d:\d\d)?")
 _TIME = (
     r"(?is)^(?:(?P<hour>\d{1,3}):(?P<minute>\d\d?)(?::(?P<second>\d\d?(?:[.,:]\d+)?))?)?"
-    r"\pZ*(?P<rest>[a-z+-].*)?$"
+    r"\pZ*(?P<rest>[a-z(+-].*)?$"
 )
 _WITH_COLONS = (
-    (r"^(\d\d?)[-._h /](\d\d)[-._m /](\d\d)s?", r"\1:\2:\3"),
+    (r"^(\d\d?)[-._h時时 /](\d\d)[-._m分 /](\d\d)[s秒]?", r"\1:\2:\3"),
     (r"^(\d\d)(\d\d)(\d\d)", r"\1:\2:\3"),
     (r"^(\d\d?)[-._h ]?(\d\d)($|[ Z+])", r"\1:\2\3"),
     (r"^(\d\d?)($|[ Z+apAP])", r"\1:00\2"),
@@ -118,7 +118,7 @@ def dates_and_times(text: Any) -> tuple[Any, Any]:
     time_first = rf"(?i)^(\d\d?:[\d:.]+(?: ?[ap]m)?),? ({_CLEAR_DATE})$"
     text = pc.replace_substring_regex(text, time_first, r"\2 \1")
     parts = pc.extract_regex(
-        text, rf"(?is)^(?:{_WEEKDAY}(?P<date>{_DATE})(?: at |[\pZT_,:/.@-]*))?(?P<time>.*)$"
+        text, rf"(?is)^(?:{_WEEKDAY}(?P<date>{_DATE})(?: at |[\pZT_,:/.@|-]*))?(?P<time>.*)$"
     )
     return parts.field("date").dictionary_encode(), parts.field("time")
 
@@ -189,7 +189,9 @@ def _endings(rests: Any) -> NDArray[np.float64]:
 
 def _ending(rest: str) -> tuple[float, float]:
     pattern = r"(?:([ap])\.?m\.?)? ?([a-z]*) ?(?:([+-])(\d\d?):?(\d\d)?(?: [a-z]+| ?[(\[].*)?)?"
-    match = re.fullmatch(pattern, rest.lower().removesuffix("uhr"))
+    match = re.fullmatch(
+        pattern, rest.lower().removesuffix("uhr").removeprefix("(").removesuffix(")")
+    )
     if not match or (match[2] and match[2] not in ABBREVIATIONS):
         return np.nan, np.nan
     half, zone, sign, hours, minutes = match.groups()

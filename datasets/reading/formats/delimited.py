@@ -1,6 +1,7 @@
 """CSV and its relatives, parsed by Arrow."""
 
 import io
+import re
 from array import array
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -82,7 +83,10 @@ def read_delimited(
         block = None
     else:
         numbers = np.arange(len(table)) + header.start + 1
-    decimal = decimal or comma_mark(table.columns, "," if dialect.separator == ";" else None)
+    # Among semicolons, only a program that thinks in commas puts quotes round `1,234` alone.
+    is_quoted = re.search(r'(?m)^[^"\n].*"\d+,\d{3}"', "".join(head[header.start :][:20]))
+    usual = "," if dialect.separator == ";" and not is_quoted else None
+    decimal = decimal or comma_mark(table.columns, usual)
     cells = Cells(
         str(path),
         table,

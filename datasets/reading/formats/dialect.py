@@ -25,7 +25,7 @@ _ALIGNED = {
     ),
     "two spaces": re.compile(r"\S+(?: \S+)*"),
 }
-_UNCUT = re.compile(r"[\t;|]|,.*,|[.:].*,.*\.")
+_UNCUT = re.compile(r"[\t;|]|,.*,|,$|[.:].*,.*\.")
 LONGEST_QUOTE = 100
 """In lines."""
 

@@ -23,7 +23,10 @@ BLOCK_BYTES = 2**20
 _GAPS = sorted({spell(gap) for gap in GAPS for spell in (str.lower, str.upper)} | {"NaN"})
 _USUAL_START = re.compile(r' *[-+]?\d|"\d[\w :./+-]*"(?=[,;\t|])')
 """A number or a time, perhaps in quotes. No header, comment or total begins like this."""
-_NUMBER, _CUT = re.compile(r"[-+]?[\d.,]*\d(?<!\.\d\d\.\d{4})\W?"), re.compile(r"[\d\WTZ]+")
+_NUMBER, _CUT = (
+    re.compile(r"[-+]?[\d.,]*\d(?<!\.\d\d\.\d{4})\W?"),
+    re.compile(r"\W{0,2}\d[\d\WTZ]*"),
+)
 """A line of another width is a remark unless it holds a reading, or ends within a time."""
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 

@@ -17,9 +17,9 @@ from sensorbench.datasets.reading.names import TIME_NAMES, is_unnamed, listed, t
 from sensorbench.datasets.reading.notes import Note, Topic, remark
 from sensorbench.datasets.reading.stamps import holds_times
 
-_TOTALS = r"\s*(grand )?(totals?|sum|average|mean):?\s*"
+_TOTALS = r"\s*(grand )?(totals?|sum|summe|gesamt|average|mean):?\s*"
 _STATISTICS = r"(min(imum)?|max(imum)?|avg|median|std ?(dev)?|count)\.?:?"
-_TIME_OR_NUMBER = r"\W*(\d|([a-z]{3}|[a-z]+day,?) ([a-z]+ +)?\d+\b.*\d\d:\d\d)(?s:.*)"
+_TIME_OR_NUMBER = r"\s*\W{0,2}(\d|([a-z]{3}|[a-z]+day,?) ([a-z]+ +)?\d+\b.*\d\d:\d\d)(?s:.*)"
 _FOOTER_ROWS = 8
 _STRAY = 0.05
 """A column without a name that has words in fewer of its rows than this holds remarks."""
@@ -38,18 +38,20 @@ def tidied(cells: Cells) -> Cells:
     cells = replace(cells, table=cells.table.drop_columns(unwanted), notes=(*cells.notes, *notes))
     if not cells.names or not len(cells):
         return cells.head(0)
-    # Under a column of words, `total` may be one of them.
-    first = trimmed(cells.table[0][:50]).drop_null().to_pylist() if is_text(cells.table[0]) else []
-    has_values = sum(map(is_value, first)) >= max(1, len(first) / 2)
     cells = data_rows(cells, cells.names[:1])
-    return _without_remarks(_without_footer(cells) if has_values else cells)
+    head = cells.head(1000)
+    clocks = [n for n in cells.names if TIME_NAMES & {*tokens(n)} or holds_times(head.table[n])]
+    # Under a column of words, `total` may be one of them.
+    for name in (*cells.names[:1], *clocks[:1]):
+        first = trimmed(head.table[name][:50]).drop_null().to_pylist()
+        if sum(map(is_value, first)) >= max(1, len(first) / 2):
+            cells = _without_footer(cells, cells.names.index(name))
+    return _without_remarks(cells) if clocks else cells
 
 
 def _without_remarks(cells: Cells) -> Cells:
     """Leave out the rows of a log that hold a few words, and neither a time nor a number."""
     head, rows = cells.head(1000), np.arange(len(cells))
-    if not any(TIME_NAMES & {*tokens(n)} or holds_times(head.table[n]) for n in cells.names):
-        return cells
     table = cells.table.select([n for n in cells.names if _is_blank(head, n).mean() < 0.9])
     for column in sorted(table.columns, key=is_text):
         own = column.take(rows) if len(rows) < len(column) else column
@@ -69,15 +71,15 @@ def _holds_no_value(column: Any) -> NDArray[np.bool_]:
     return ~matches(column, _TIME_OR_NUMBER) | matches(column, r".*[a-z]{3} [a-z]{3,}\W?")
 
 
-def _without_footer(cells: Cells) -> Cells:
-    """Leave out the last rows that hold statistics, or words alone and none in the first column."""
+def _without_footer(cells: Cells, key: int) -> Cells:
+    """Leave out the last rows that hold statistics, or words alone and none in the `key` column."""
     end = cells.table[-_FOOTER_ROWS:]
     rows = zip(*(trimmed(column).fill_null("").to_pylist() for column in end.columns), strict=True)
     skipped = {}
     for place, row in enumerate(rows, len(cells) - len(end)):
-        if re.fullmatch(f"{_TOTALS}|{_STATISTICS}", row[0], re.I):
+        if re.fullmatch(f"{_TOTALS}|{_STATISTICS}", row[key] or next(filter(None, row), ""), re.I):
             skipped[place] = "totals"
-        elif not row[0] and not any(map(is_value, row)):
+        elif not row[key] and not any(map(is_value, row)):
             skipped[place] = "captions"
     notes = [
         Note(f"row {cells.lines[place]} skipped ({kind})", Topic.SKIPPED_ROW)

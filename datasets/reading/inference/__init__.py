@@ -125,15 +125,13 @@ def _channels(
             (Reason.MARKER, markers),
         ):
             left_out |= {own: reason for name in names if name and (own := find(name, parts))}
-    may_leave_out = whole and not (is_long or layout.use or layout.verbatim)
+    is_free = not (layout.use or layout.verbatim)
     channels = []
     for name in (name for name in parts if name not in left_out):
-        channel = infer_channel(
-            name,
-            parts[name],
-            layout,
-            may_leave_out or (is_unnamed(name) and not layout.use and not layout.verbatim),
-        )
+        # A remark with its time stands in a long table as a sensor of one row.
+        is_remark = whole and is_long and sum(len(cells) for cells, _ in parts[name]) == 1
+        is_doubtful = (whole and not is_long) or is_remark or is_unnamed(name)
+        channel = infer_channel(name, parts[name], layout, is_doubtful and is_free)
         if isinstance(channel, Channel):
             channels.append(channel)
         else:

@@ -12,7 +12,7 @@ from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.columns import matches, spread_sample
 from sensorbench.datasets.reading.layout import Layout
 from sensorbench.datasets.reading.names import find, tokens
-from sensorbench.datasets.reading.numbers import STATUS, Spellings, plain_numbers
+from sensorbench.datasets.reading.numbers import STATUS, Spellings, parse_numbers, plain_numbers
 from sensorbench.datasets.reading.schema import SENTINELS, Channel, Reason
 
 _SAMPLE = 20_000
@@ -77,6 +77,12 @@ def _of_text(
     is_known = layout.verbatim and layout.use  # The model knows which of its channels hold words.
     if (has_words or has_states or _are_lists(name, spellings)) and not is_known:
         return Channel(name, words=True)
+    is_lost = is_word & matches(spellings.lower, r"\W{0,2}\d.*")
+    is_much = spellings.counts[is_lost].sum() > (numbers + plain_cells) / 10
+    if is_much and is_lost.sum() > 10 and not layout.verbatim:
+        row = int(parse_numbers(cells.table[column], decimal, unit)[1][:1].sum())
+        problem = f"and many more readings of {name!r} are no numbers{unit and ' in '}{unit}"
+        raise cells.error(column, row, problem, "write all alike, or list the channel under `drop`")
     if not decimal and not cells.decimal and matches(spellings.lower, ".*,.*")[is_number].any():
         row = int(matches(cells.text(column), r".*\d,\d.*").argmax())
         problem = "has a decimal or a thousands comma"

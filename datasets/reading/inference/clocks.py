@@ -100,12 +100,21 @@ def choose_time(cells: Cells, clocks: Sequence[str], verbatim: bool) -> str | No
 def choose_date(cells: Cells, time: str, clocks: Sequence[str]) -> str | None:
     """Return the column that gives the day, where the time column does not."""
     has_colons = re.match(r"\d\d?([:h]\d|[.-]\d\d[.-]\d\d(\D|$))", _first(cells, time))
-    if not has_colons and not (names_time(time) and _is_clock_in_digits(cells, time)):
+    is_digits = names_time(time) and (_is_clock_in_digits(cells, time) or counts_hours(cells, time))
+    if not has_colons and not is_digits:
         return None
     days = (name for name in clocks if name != time and gives_day_alone(cells, name))
     # A logger whose calendar has died writes the likes of 45/25/2165.
     never = r"(0+|3[2-9]|[4-9]\d)\D(0+|1[3-9]|[2-9]\d)\D\d+|0000.*"
     return next((name for name in days if not matches(cells.text(name), never).all()), None)
+
+
+def counts_hours(cells: Cells, name: str) -> bool:
+    """Tell the hour of the day. Under another name than `hour`, it must pass a midnight."""
+    if plain(name) not in {"hr", "hh", "stunde", *TIME_NAMES}:
+        return plain(name) == "hour"
+    hours = numbers_in(cells, name)
+    return bool(np.isin(hours, range(25)).all() and (np.abs(np.diff(hours)) == 23).any())
 
 
 def _is_clock_in_digits(cells: Cells, name: str) -> bool:

@@ -21,7 +21,7 @@ _SENSORS = (
 )
 _VALUES = ("value", "reading", "val", "state")
 _DEVICES = ("device", "deviceid", "devicename", "node", "source", "host", "location")
-_PLACES = ("zone", "room", "area", "floor", "site", "line", "axis", "phase")
+PLACES = ("zone", "room", "area", "floor", "site", "line", "axis", "phase")
 _BESIDE_VALUES = {*_SENSORS, *_DEVICES, "unit", "units", "quality", "status"}
 _MACHINE_WORDS = {"machine", "asset", "device", "equipment", "robot", "vehicle", "turbine", "host"}
 _JOINED_IDS = {
@@ -103,7 +103,7 @@ def taking_turns(cells: Cells, keys: Sequence[str], names: Sequence[str]) -> lis
     Sensors and machines do that, even where no two of them report at the same time.
     """
     order = np.lexsort([_codes(cells, key) for key in keys]) if keys else np.arange(len(cells))
-    is_key = {name: keys and (names_id(name) or plain(name) in _PLACES) for name in names}
+    is_key = {name: keys and (names_id(name) or plain(name) in PLACES) for name in names}
     return [
         name
         for name in names
@@ -207,7 +207,9 @@ def _may_be_key(cells: Cells, name: str, most_at_once: int) -> bool:
     """Names recur, and are no states. Whole numbers are names only if most times have them all."""
     values = cells.values(name)
     distinct = pc.unique(values)
-    if values.null_count > 0.01 * len(values) or not 1 < len(distinct) <= len(values) / 2:
+    is_named = names_id(name) or plain(name) in (*_SENSORS, *_DEVICES, *PLACES)
+    most_blanks = (0.2 if is_named else 0.01) * len(values)
+    if values.null_count > most_blanks or not 1 < len(distinct) <= len(values) / 2:
         return False
     if is_text(values):
         are_readings = np.isfinite(parse_numbers(values, cells.decimal)[0]).mean() > 0.5

@@ -13,7 +13,7 @@ from sensorbench.datasets.reading.inference import keys
 from sensorbench.datasets.reading.inference.roles import assign_roles
 from sensorbench.datasets.reading.layout import Layout
 from sensorbench.datasets.reading.long import sensor_names
-from sensorbench.datasets.reading.machines import MACHINE_KINDS, names_in
+from sensorbench.datasets.reading.machines import MACHINE_KINDS, NO_NAMES, names_in
 from sensorbench.datasets.reading.names import find, plain, tokens
 
 _ID_WORDS = {"id", "name", "no", "nr", "number", "serial"}
@@ -29,8 +29,9 @@ def machine_column(training: Sequence[Cells], layout: Layout) -> str | None:
             name
             for cells in training
             for name in names_in(cells, find(column, cells.names) or column).dictionary.to_pylist()
-        } - {""}
-        is_named = flags(first.text(column).is_valid())
+            if name.lower() not in NO_NAMES
+        }
+        is_named = flags(first.words(column).is_valid())
         named = first if is_named.all() else first.take(np.flatnonzero(is_named))
         if len(names) > 1 and len(named) and _names_machines(named, layout, column, names):
             return column

@@ -136,7 +136,7 @@ class _Columns:
         found = [name for name in self._open() if clocks.is_clock(head, name)]
         time = time or self._take(clocks.choose_time(head, found, verbatim))
         date = None
-        hour = _first(name for name in self._open() if plain(name) == "hour")
+        hour = _first(name for name in self._open() if clocks.counts_hours(head, name))
         if time and hour and not verbatim and clocks.gives_day_alone(head, time):
             time, date = self._take(hour), time
         elif time and self.known.date and find(self.known.time or "", [time]):

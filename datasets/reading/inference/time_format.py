@@ -253,11 +253,13 @@ def _other_epoch(
 
 
 def _may_be_milliseconds(counts: NDArray[np.float64]) -> bool:
-    """Tell steady, whole steps that are as usual in milliseconds as they are in seconds."""
+    """Tell steady steps that are as usual in milliseconds as they are in seconds."""
     steps = np.diff(np.unique(counts))
-    if len(steps) < 10 or (counts % 1).any() or _are_dates(counts, "s"):
+    if len(steps) < 10 or _are_dates(counts, "s"):
         return False
     low, step, high = np.percentile(steps, [25, 50, 75])
+    if (counts % 1).any() and round(step) not in (10, 20, 100):
+        return False
     is_slow_logging = step in (6, 12, 15, 30, 90) or (step >= 59 and _is_logging_step(step))
     return not (step <= 5 or is_slow_logging or high - low > max(2, 0.2 * step))
 
