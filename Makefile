@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
 export MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT := true
 
-.PHONY: benchmark test pytest lint types imports speed quality install install-dev
+.PHONY: benchmark test quick pytest lint types imports speed quality install install-networks install-dev
 
 # Options go to MLflow: make benchmark ARGS="-P datasets=skab -P trials=5"
 benchmark: export MLFLOW_EXPERIMENT_NAME ?= sensorbench
@@ -14,11 +14,17 @@ benchmark: install
 test: install-dev build/typing
 	$(MAKE) --jobs 2 pytest lint imports types
 
+# Lint, and the tests that need no server, browser, network or real data.
+QUICK := tests/adapters/alarms tests/adapters/pipeline tests/adapters/test_golden.py \
+  tests/datasets/own tests/harness/metrics tests/harness/evaluation tests/harness/test_train.py
+quick: lint
+	$(BIN)/pytest -q -n auto --dist loadfile $(QUICK) $(ARGS)
+
 # The files run in the order of `testpaths`, so that the slow ones do not come last.
 pytest: install-dev
 	$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder $(ARGS)
 
-speed: install .venv-peers/installed
+speed: install-networks .venv-peers/installed
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 quality: install
@@ -36,6 +42,9 @@ imports: install-dev build/typing
 
 install:
 	$(PYTHON) launch.py --install
+
+install-networks:
+	$(PYTHON) launch.py --install networks
 
 install-dev:
 	$(PYTHON) launch.py --install dev

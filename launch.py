@@ -25,6 +25,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PACKAGES = ("adapters", "datasets", "harness")
+WITH_TORCH = ("networks", "chronos", "dev")
 TORCH_INDEX = "https://download.pytorch.org/whl/cpu"
 """PyTorch's own index of CPU builds. `SENSORBENCH_TORCH_INDEX` names a mirror of it."""
 SUPPORTED = (
@@ -62,10 +63,11 @@ def install(extra: str | None = None) -> Path:
         if is_new:
             require_supported()
             venv.create(VENV, with_pip=True, symlinks=True)
-        say(f"Installing sensorbench into {VENV}, once: about 0.5 GB to download, 2 GB on disk.")
+        download = "0.5 GB" if extra in WITH_TORCH else "0.3 GB"
+        say(f"Installing sensorbench into {VENV}, once: about {download} to download.")
         has_idle_core = is_new and (os.cpu_count() or 1) > 1
         with compiling_kernels(python) if has_idle_core else nullcontext():
-            if sys.platform == "linux":
+            if sys.platform == "linux" and extra in WITH_TORCH:
                 choose_torch(python)
             install_pinned(python, "-e", f".[{extra}]" if extra else ".")
         # pip compiles no bytecode for an editable install, and Python may be set to keep none.

@@ -3,9 +3,10 @@
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
-from sensorbench.adapters.entries import CHRONOS, Entry
+from sensorbench.adapters.entries import CHRONOS, ON_TORCH, Entry
 from sensorbench.adapters.entries import ENTRIES as ENTRIES
 from sensorbench.adapters.errors import ModelError, suggest
+from sensorbench.adapters.importing import require_torch
 
 if TYPE_CHECKING:
     from sensorbench.adapters.model import Model
@@ -32,6 +33,8 @@ def tasks_of(name: str) -> tuple[str, ...]:
         tasks = {task_of(name)}
     else:
         tasks = {task for task in ENTRIES if _find(task, name)}
+    if name.lower() in ON_TORCH:
+        require_torch(name)
     if not tasks:
         known = (entry.name for entries in ENTRIES.values() for entry in (*entries, CHRONOS))
         raise ModelError(f"Unknown model {name!r}. {suggest(name, known)}")

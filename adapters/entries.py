@@ -144,6 +144,8 @@ LABELLERS = (
     ),
     Entry("lrcn", "networks.labellers:Lrcn", "Convolutions, then LSTMs across windows"),
 )
+ON_TORCH = ("ieblock", "lr-convlstm", "deepconvlstm", "lrcn")
+"""These need the extra `networks`."""
 CHRONOS = Entry("chronos", "bridges.chronos:Chronos", "Error of a pretrained model's forecast")
 """It needs an extra and a download, so it is in no list that is run as a whole."""
 

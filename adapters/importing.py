@@ -2,8 +2,11 @@
 
 import importlib
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+
+from sensorbench.adapters.errors import ModelError
 
 
 def make_folder_importable() -> None:
@@ -11,6 +14,14 @@ def make_folder_importable() -> None:
     if (folder := str(Path.cwd())) not in sys.path:
         sys.path.append(folder)
     importlib.invalidate_caches()
+
+
+def require_torch(model: str) -> None:
+    """Refuse, in one line, a network that runs on torch where that is not installed."""
+    if not find_spec("torch"):
+        raise ModelError(
+            f'{model} needs torch: run `make install-networks`, or pip install ".[networks]".'
+        )
 
 
 def is_pure_python(kind: Any) -> bool:

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from sensorbench.adapters.arrays import Floats
+from sensorbench.adapters.importing import require_torch
 from sensorbench.adapters.model import Model
 from sensorbench.adapters.networks.training import Learner, train
 from sensorbench.adapters.networks.weights import Batch, Weights
@@ -80,12 +81,14 @@ class TorchNetwork(Network):
         raise NotImplementedError
 
     def learner(self) -> Learner:
+        require_torch(type(self).__name__)
         from sensorbench.adapters.networks.torch_learner import TorchLearner
 
         return TorchLearner(self.build)
 
     def run(self, inputs: Floats, part: str = "forward") -> Floats:
         """Return what one of the trained net's methods makes of the inputs."""
+        require_torch(type(self).__name__)
         from sensorbench.adapters.networks.torch_learner import restore, run
 
         if self.weights_ not in _nets:

@@ -26,7 +26,6 @@ from sensorbench.harness.cli import (
     ui,
     watch,
 )
-from sensorbench.harness.deferring import defer_scipy_stats
 from sensorbench.harness.errors import ClusterError, StoreError, UsageError
 from sensorbench.harness.text import one_line
 
@@ -63,7 +62,6 @@ def main() -> None:
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     # MLflow's own setting would wait four minutes for a server that is gone.
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
-    defer_scipy_stats()
     gc.set_threshold(50_000)  # at the usual 700, sweeps take a sixth of the time of the imports
     atexit.register(gc.freeze)  # a last sweep through the libraries would add most of a second
     signal.signal(signal.SIGTERM, signal.default_int_handler)

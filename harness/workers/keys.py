@@ -5,6 +5,7 @@ import platform
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 from sensorbench import adapters
@@ -18,7 +19,6 @@ LIBRARIES = (
     "scikit-learn",
     "numba",
     "optuna",
-    "torch",
     "sktime",
     "pyod",
 )
@@ -58,7 +58,7 @@ def setup_key(job: Job, user_sources: dict[str, bytes]) -> str:
 @cache
 def versions() -> dict[str, str]:
     """Return the versions of Python, sensorbench and the libraries that do the arithmetic."""
-    names = ("sensorbench", *LIBRARIES)
+    names = ("sensorbench", *LIBRARIES, *(["torch"] if find_spec("torch") else []))
     return {"python": platform.python_version()} | {name: version(name) for name in names}
 
 

@@ -34,11 +34,7 @@ _ONE_THREAD = (
 # glibc would give each freed array back to the system, and fault its pages in again for the next.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
 # Importing makes many objects and no garbage, so the collector waits until `serve` turns it on.
-_START = (
-    "import gc; gc.disable(); "
-    "from sensorbench.harness.deferring import defer_scipy_stats; defer_scipy_stats(); "
-    f"from {__package__}.worker import serve; serve()"
-)
+_START = f"import gc; gc.disable(); from {__package__}.worker import serve; serve()"
 
 
 @dataclass(frozen=True)

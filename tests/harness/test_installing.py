@@ -42,10 +42,14 @@ def clone(tmp_path):
 
 
 def borrowing_environment(folder):
-    """Return the Python of a new environment that sees our libraries, but not sensorbench."""
+    """Return the Python of a new environment that sees our libraries, but not ours or torch."""
     venv.create(folder, symlinks=True)
+    (libraries := folder / "libraries").mkdir()
+    for library in Path(sysconfig.get_path("purelib")).iterdir():
+        if not library.name.startswith(("torch", "sensorbench")):
+            (libraries / library.name).symlink_to(library)
     (site,) = folder.glob("lib/*/site-packages")
-    (site / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    (site / "libraries.pth").write_text(str(libraries))
     return folder / "bin/python"
 
 
@@ -195,7 +199,7 @@ def test_a_machine_without_wheels_is_refused_in_one_line(
 
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
-def test_it_runs_when_installed_outside_the_checkout(clone, workspace, way):
+def test_it_runs_without_torch_when_installed_outside_the_checkout(clone, workspace, way):
     python = borrowing_environment(workspace / "env")
     if way == "wheel":
         run(sys.executable, "-m", "build", "--wheel", "--no-isolation", clone)
@@ -221,6 +225,11 @@ def test_it_runs_when_installed_outside_the_checkout(clone, workspace, way):
     write_folder(workspace / "plant")
     run(workspace / "env/bin/sensorbench", "benchmark", *QUICK)
     assert "z-score" in Path("results/leaderboard.html").read_text()
+
+    command = [workspace / "env/bin/sensorbench", "benchmark", *QUICK[:2], "--models", "lrcn"]
+    refused = subprocess.run(command, capture_output=True, text=True)
+    (line,) = refused.stderr.splitlines()
+    assert "lrcn needs torch" in line
 
 
 def test_parameters_become_options():
