@@ -79,6 +79,42 @@ class Tally:
 
 
 @dataclass(frozen=True)
+class Turn:
+    """Where a replay retrained, kept its model, or had the operator accept an incident."""
+
+    row: int
+    kind: Literal["retrained", "kept", "accepted"]
+    remark: str = ""
+    """Why the model was kept, or the accepted channels."""
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """One machine in a replay. Rows count through its test recordings, and spans are half-open."""
+
+    unit: str
+    rows: int
+    times: tuple[float, ...]
+    """Of its first and last row, if it has times."""
+    faults: tuple[tuple[int, int], ...]
+    alarms: tuple[tuple[int, int], ...]
+    unretrained_alarms: tuple[tuple[int, int], ...]
+    calls: tuple[int, ...]
+    turns: tuple[Turn, ...]
+
+
+@dataclass(frozen=True)
+class BudgetPoint:
+    """What the model as first trained does with one budget of false calls."""
+
+    budget: str
+    faults_caught: float
+    false_incidents: float
+    false_alarm_rate: float
+    false_per_week: float | None
+
+
+@dataclass(frozen=True)
 class Confusion:
     """Counts by (true class, predicted class)."""
 
@@ -112,3 +148,6 @@ class Evidence:
     untuned_resamples: Resamples | None = None
     """Those of the default configuration, where tuning made the model worse."""
     tally: Tally | None = None
+    timelines: tuple[Timeline, ...] = ()
+    budgets: tuple[BudgetPoint, ...] = ()
+    """From the strictest to the loosest."""

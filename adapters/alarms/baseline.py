@@ -46,6 +46,8 @@ class Baseline:
     """The limits of an alarm: for a departure that lasts, and for a single row."""
     farthest: float = np.inf
     """The squared Mahalanobis distance beyond which columns no longer explain each other."""
+    wander: Floats | None = None
+    """The largest mean departure of an eighth of training. Formats 1 and 2 did not keep it."""
 
     @classmethod
     def fit(cls, stretches: Sequence[Floats], lasting_rows: int) -> "Baseline":
@@ -96,6 +98,7 @@ class Baseline:
             lasting,
             gross,
             farthest,
+            np.abs(eighths).max(axis=0),
         )
 
     def departures(self, rows: Floats) -> Floats:

@@ -7,6 +7,7 @@ OWN = "sensorbench.adapters."
 
 _PLACES = {
     "baseline": "alarms.baseline.Baseline",
+    "healthy": "detectors.healthy.Healthy",
     "delays": "alarms.latch.Delays",
     "peaks": "alarms.peaks.Peaks",
     "chronos": "bridges.chronos.Chronos",

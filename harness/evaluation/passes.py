@@ -6,6 +6,7 @@ answers. Naming a cause costs far more than scoring, so a fixed model's pass nam
 
 import copy
 import time
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
@@ -22,42 +23,51 @@ longer ones the way back to a row."""
 
 
 class Pass:
-    """Scores a recording piece by piece, and keeps a copy of the stream at the start of each piece.
+    """A recording's answers, with copies of the stream along the way."""
 
-    `all_rows` is the number of test rows in the whole dataset.
-    """
+    scored: Scored
 
-    def __init__(self, model: Detector, recording: Recording, all_rows: int) -> None:
+    def __init__(self, model: Detector, recording: Recording) -> None:
         self.model, self._rows = model, recording.timed_rows
-        self._piece_rows = max(all_rows // PIECES, FEWEST_ROWS)
-        self._streams: list[Stream] = []
+        self._starts: list[int] = []
+        self._streams: list[tuple[Stream, Detector]] = []
         self.seconds = 0.0
         """The time spent scoring."""
-        stream, answers = model.replay(self._rows), []
-        for start in range(0, len(recording) or 1, self._piece_rows):
-            self._streams.append(self._copy(stream))
+
+    @classmethod
+    def through(cls, model: Detector, recording: Recording, all_rows: int) -> "Pass":
+        """Score a recording piece by piece. `all_rows` counts the whole dataset's test rows."""
+        done, size = cls(model, recording), max(all_rows // PIECES, FEWEST_ROWS)
+        stream, answers = model.replay(done._rows), []
+        for start in range(0, len(recording) or 1, size):
+            done.keep(start, stream, model)
             began = time.perf_counter()
-            rows = self._rows.iloc[start : start + self._piece_rows]
-            answers.append(stream.answers(rows, names_causes=False))
-            self.seconds += time.perf_counter() - began
-        self.scored = Scored.of(recording, Answers.joined(answers))
+            answers.append(stream.answers(done._rows.iloc[start : start + size], False))
+            done.seconds += time.perf_counter() - began
+        done.scored = Scored.of(recording, Answers.joined(answers))
+        return done
+
+    def keep(self, row: int, stream: Stream, model: Detector) -> None:
+        """Keep a copy of the model's stream as it stands before this row."""
+        self._starts.append(row)
+        self._streams.append((_copy(stream, model), model))
 
     def revisit(self, spans: Sequence[tuple[int, int]]) -> Iterator[tuple[Stream, pd.DataFrame]]:
         """Yield, for each (start, stop), the stream as it stood at `start`, and those rows.
 
         The caller gives the stream these rows. Spans in rising order share the way there.
         """
-        stream, at = None, 0
+        stream, at, last = None, 0, 0
         for start, stop in spans:
-            piece = start // self._piece_rows
-            if stream is None or not piece * self._piece_rows <= at <= start:
-                stream, at = self._copy(self._streams[piece]), piece * self._piece_rows
+            piece = bisect_right(self._starts, start) - 1
+            if stream is None or piece != last or at > start:
+                stream, at = _copy(*self._streams[piece]), self._starts[piece]
             if at < start:
                 stream.update(self._rows.iloc[at:start])
             yield stream, self._rows.iloc[start:stop]
-            at = stop
+            at, last = stop, piece
 
-    def _copy(self, stream: Stream) -> Stream:
-        """Copy what the stream remembers, and share the fitted model. Saving it is far slower."""
-        shared = {id(part): part for part in (self.model, *vars(self.model).values())}
-        return copy.deepcopy(stream, shared)
+
+def _copy(stream: Stream, model: Detector) -> Stream:
+    """Copy what the stream remembers, and share the fitted model. Saving it is far slower."""
+    return copy.deepcopy(stream, {id(part): part for part in (model, *vars(model).values())})

@@ -151,7 +151,7 @@ def _class_metrics(pairs: list[tuple[NDArray[Any], NDArray[Any]]]) -> dict[str, 
 
 def _watch(units: Units) -> list[list[Pass]]:
     all_rows = sum(len(each) for _, test in units for each in test)
-    return [[Pass(model, each, all_rows) for each in test] for model, test in units if test]
+    return [[Pass.through(model, each, all_rows) for each in test] for model, test in units if test]
 
 
 def _as_normal(recording: Recording) -> Recording:
