@@ -39,6 +39,8 @@ def benchmark(
     false_alarm_rate: float | None = None,
     false_alarms: str | None = None,
     adapt: bool | None = None,
+    retrain: str | int | None = None,
+    unattended: bool | None = None,
     time_limit: float | None = None,
     memory_limit: int | str | None = None,
     jobs: int | None = None,
@@ -87,6 +89,11 @@ def benchmark(
         A budget of false calls in place of the rate, such as "1/week" or "1/2000 rows".
     adapt : bool, default=True
         Whether detectors follow the machine after a lasting change. If false, they are fixed.
+    retrain : str or int, optional
+        Replay the test rows as a watch would that retrains this often: "30d", or a number of rows.
+        Past labels stand for an operator, who marks faults and accepts false incidents that last.
+    unattended : bool, default=False
+        Replay with no operator.
     time_limit : float, default=14400
         Seconds for each job.
     memory_limit : int or str, default=three quarters of the machine's
@@ -142,6 +149,8 @@ def benchmark(
         "false_alarm_rate": false_alarm_rate,
         "false_alarms": false_alarms,
         "adapt": adapt,
+        "retrain": retrain,
+        "unattended": unattended or None,
         "time_limit": time_limit,
         "memory_limit": memory_limit,
     }

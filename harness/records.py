@@ -90,6 +90,10 @@ class Job:
     protocol: Protocol | None = None
     one_of_seeds: bool = False
     """Whether other jobs differ from this one in their seed alone."""
+    retrain: str | None = None
+    """How often a replay of the test rows retrains, as `Schedule.parse` reads it."""
+    unattended: bool = False
+    """Whether nobody marks or accepts incidents in that replay."""
 
     @property
     def asked(self) -> Asked | None:
@@ -161,6 +165,9 @@ class Result:
     """A hash of all that decides the result but the seed. Results that share it may be averaged."""
     default_budget: str | None = None
     """What a detector kept to of which nothing was asked. Of a fleet's, the loosest."""
+    retrain: str | None = None
+    unattended: bool = False
+    """The job's. With `retrain`, the metrics are those of the replay."""
 
     @classmethod
     def of(cls, job: Job, status: Status, **outcome: Any) -> "Result":
@@ -182,6 +189,8 @@ class Result:
             training_only=job.training_only,
             false_alarms=job.false_alarms,
             protocol=job.protocol,
+            retrain=job.retrain,
+            unattended=job.unattended,
             **outcome,
         )
 

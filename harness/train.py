@@ -12,6 +12,7 @@ from sensorbench.datasets.own.settings import Settings
 from sensorbench.datasets.reading import Schema
 from sensorbench.datasets.reading.names import listed
 from sensorbench.harness.errors import KEPT, UsageError
+from sensorbench.harness.metrics.machines import named
 from sensorbench.harness.packaging.bundle import StoredUnit
 from sensorbench.harness.packaging.layout import layout_for
 from sensorbench.harness.progress import Progress
@@ -23,6 +24,7 @@ from sensorbench.harness.workers.pool import local_supervisors
 if TYPE_CHECKING:
     from sensorbench.harness.registry.keeping import Fleet
     from sensorbench.harness.registry.registering import Registered
+    from sensorbench.harness.tracking.results import Stored
 
 MOST_NOTES = 12
 """Each machine of a fleet may have a few notes on its training rows."""
@@ -64,7 +66,8 @@ def train(
         Add or retrain only this machine. The name's other machines keep their models.
     last : str, optional
         A length of time, such as `60d`: train on the rows of that time up to the newest one.
-        A machine without such rows keeps the champion's model.
+        Where there is a champion, the rule of retraining holds: no fault or wear is learned that
+        nobody has accepted, and a machine with too few other rows keeps the champion's model.
     false_alarm_rate, false_alarms, adapt
         As for `benchmark`.
     trials, seed, time_limit, memory_limit, fresh, experiment, progress
@@ -101,10 +104,11 @@ def train(
         # Imported while the worker starts, which takes as long.
         from sensorbench.harness.registry import keeping, registering
         from sensorbench.harness.registry.access import require_may_register
-        from sensorbench.harness.report.formats import expectation
         from sensorbench.harness.runner import JobRunner, Workers
+        from sensorbench.harness.succession import Succession
         from sensorbench.harness.tracking.parent import parent_run
         from sensorbench.harness.tracking.store import open_store, store_errors
+        from sensorbench.harness.watch.agreements import agreements_in
 
         name, fleet, store = registering.usable_name(name), None, None
         if unit or last:
@@ -116,36 +120,75 @@ def train(
             dataset, suite = _joining(fleet, files, settings, excerpt, suite, is_asked)
         else:
             dataset = read_training_files(files, name, settings, excerpt)
-            fleet = (
-                fleet if fleet and fleet.manifest.is_fleet and "unit" in dataset.reading else None
-            )
-        kept = fleet.others([each.name for each in dataset.units]) if fleet else []
+        keeps = bool(fleet and (unit or (fleet.manifest.is_fleet and "unit" in dataset.reading)))
         for note in dataset.notes:
             progress.note(note)
-        plan, store = training_plan(suite, model, dataset, files), store or open_store()
+        store, succession = store or open_store(), None
         with store_errors(store.uri, KEPT):
             require_may_register(store, [name])
+            kept = fleet.others([each.name for each in dataset.units]) if fleet and keeps else []
             if fleet and kept:
                 keeping.require_fitting(fleet, dataset)
             registering.require_same_inputs(store, name, "detection", _channels(dataset, kept), 0)
+            if fleet and last and fleet.champion:
+                succession = Succession(fleet.bundle, dataset, agreements_in(files))
+                dataset = succession.dataset
+                if not dataset.units or (succession.kept and not keeps):
+                    return _staying(fleet, succession.kept)
             with parent_run(store, experiment, "train") as parent:
+                plan = training_plan(suite, model, dataset, files)
                 runner = JobRunner(plan, store, parent, progress)
                 (entry,) = runner.run(Workers(supervisors, None), fresh)
-                if entry.result.status != "ok":
-                    raise UsageError(f"{model} could not be trained. {entry.result.reason}")
-                progress.note(expectation(entry.result))
-                notes = entry.result.training_notes
-                for note in notes[:MOST_NOTES]:
-                    progress.note(note)
-                if more := len(notes[MOST_NOTES:]):
-                    progress.note(f"Run {entry.run_id} has {more:,} more notes, in result.json.")
-                if fleet and kept:
-                    names, version = listed(each.name for each in kept), fleet.version.version
-                    progress.note(f"Kept as in version {version}: {names}")
-                    entry = keeping.with_kept_units(store, entry, fleet, goes_on=bool(unit))
-                registered = registering.register(store, entry, name, None)
+                _report(entry, progress)
+                joined: Stored | None = entry
+                if fleet and (kept or succession):
+                    hand_on = succession.hand_on if succession else None
+                    joined = keeping.with_kept_units(
+                        store, entry, fleet, keeps, bool(unit), hand_on
+                    )
+                refused = succession.kept if succession else {}
+                if fleet and (joined is None or (refused and not keeps)):
+                    registered = _staying(fleet, refused)
+                else:
+                    if fleet and (names := [*(each.name for each in kept), *refused]):
+                        progress.note(
+                            f"Kept as in version {fleet.version.version}: {listed(names)}"
+                        )
+                    if refused:
+                        progress.note(f"Not retrained: {named(refused)}.")
+                    registered = registering.register(store, joined or entry, name, None)
                 store.client.set_terminated(parent.info.run_id)
     return registered
+
+
+def _report(entry: "Stored", progress: Progress) -> None:
+    from sensorbench.harness.report.formats import expectation
+
+    result, notes = entry.result, entry.result.training_notes
+    if result.status != "ok":
+        raise UsageError(f"{result.model} could not be trained. {result.reason}")
+    for note in (expectation(result), *notes[:MOST_NOTES]):
+        progress.note(note)
+    if more := len(notes[MOST_NOTES:]):
+        progress.note(f"Run {entry.run_id} has {more:,} more notes, in result.json.")
+
+
+def _staying(fleet: "Fleet", reasons: dict[str, str]) -> "Registered":
+    """Return the version that stays as it is, as none of its machines may be retrained."""
+    from sensorbench.harness.metrics.fitness import Fitness
+    from sensorbench.harness.registry.registering import Registered
+
+    version = fleet.version
+    why = named(reasons) if fleet.manifest.is_fleet else next(iter(reasons.values()))
+    notes = (
+        f"Not retrained: {why}.",
+        "If these rows are normal, accept the change in the watch, or train without --last.",
+    )
+    alias = "champion" if fleet.champion == int(version.version) else "challenger"
+    model = version.tags.get("model", "")
+    return Registered(
+        version.name, int(version.version), alias, model, False, Fitness("unknown"), notes
+    )
 
 
 def _joining(
@@ -157,6 +200,8 @@ def _joining(
     is_asked: bool,
 ) -> tuple[Dataset, Suite]:
     """Return one machine's rows and options. What is not said is as for the fleet's others."""
+    from sensorbench.harness.succession import with_roles_of
+
     manifest, name = fleet.manifest, fleet.version.name
     known = manifest.machines().find(str(excerpt.unit))
     if manifest.task != "detection" or not (manifest.unit_column or known):
@@ -175,14 +220,7 @@ def _joining(
         files, name, settings, replace(excerpt, unit=known or excerpt.unit), schema
     )
     like: Any = fleet.bundle.load(manifest.unit(known) if known else manifest.units[0])
-    ways = {key: way for key, way in (like.direction or {}).items() if key in dataset.channels}
-    dataset = replace(
-        dataset,
-        running=dataset.running or like.running,
-        direction=dataset.direction or ways,
-        inputs=dataset.inputs or tuple(n for n in like.input_channels() if n in dataset.channels),
-    )
-    return dataset, suite.overridden(
+    return with_roles_of(like, dataset), suite.overridden(
         false_alarm_rate=None if is_asked else manifest.false_alarm_rate,
         false_alarms=manifest.false_alarms,
         adapt=None if like.adapt or suite.adapt is not None else False,

@@ -80,8 +80,11 @@ class Signals:
                 np.maximum(sizes[:, :-1], surprises, out=sizes[:, :-1])
         if self._inputs and stretch.explained is not None:
             sizes[:, self._inputs.channels] = FAR_INPUT * self._inputs.are_far(stretch.explained)
-        sizes[:, -1] = np.maximum(scores - self._typical, 0) / self._span
+        sizes[:, -1] = self.of_scores(scores)
         return sizes
+
+    def of_scores(self, scores: Floats) -> Floats:
+        return np.maximum(scores - self._typical, 0) / self._span
 
 
 def _joiner(owners: Ints, channels: int) -> Callable[[Floats], Floats]:

@@ -185,7 +185,14 @@ class Detector(Alarming):
         inputs = [self.inputs] if isinstance(self.inputs, str) else self.inputs
         training = prepare(recordings, *settings, inputs or ())
         # An earlier fit must not seem to hold if this one fails, or sets no threshold.
-        for name in ("encoder_", "calibration_", "repair_", "kept_threshold_", "reach_", "healthy_"):
+        for name in (
+            "encoder_",
+            "calibration_",
+            "repair_",
+            "kept_threshold_",
+            "reach_",
+            "healthy_",
+        ):
             self.__dict__.pop(name, None)
         self.conditioning_, self.scaler_ = training.conditioning, training.scaler
         if self.false_alarms:  # A budget per time without times is refused before the work.

@@ -89,12 +89,22 @@ def label_by_periods(
         labelled[file] = replace(table, labels=labels, notes=tuple(notes))
     if used.all():
         return labelled
-    if not is_excerpt:
+    # A log may be older than the data, or newer. One that misses it altogether is likely misread.
+    if not is_excerpt and (slips := ~used & ~(_outside(periods, tables) & used.any())).any():
         problem = "starts a period that holds no row of the data"
         remedy = "check its spelling and time zone, or label it `ignore`"
-        raise cells.error(str(start), int(used.argmin()), problem, remedy)
+        raise cells.error(str(start), int(slips.argmax()), problem, remedy)
     note = Note(f"no rows for {counted(int((~used).sum()), 'period')} of {path.name}", Topic.TIME)
     return {file: replace(one, notes=(*one.notes, note)) for file, one in labelled.items()}
+
+
+def _outside(periods: _Periods, tables: dict[File, Table]) -> NDArray[np.bool_]:
+    """Flag the periods that lie wholly before or after all the dated rows."""
+    dated = (one for one in tables.values() if one.schema.time and one.schema.time.dated)
+    times = np.concatenate([[], *(one.times for one in dated if one.times is not None)])
+    if not len(times):
+        return np.zeros(len(periods.starts), np.bool_)
+    return np.asarray((periods.ends < np.nanmin(times)) | (periods.starts > np.nanmax(times)))
 
 
 def _column(cells: Cells, usual: tuple[str, ...]) -> str | None:

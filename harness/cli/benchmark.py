@@ -70,6 +70,13 @@ def command(
     false_alarm_rate: FalseAlarmRate = None,
     false_alarms: FalseAlarms = None,
     adapt: Adapt = None,
+    retrain: Annotated[
+        str | None,
+        Option(metavar="TIME|ROWS", help="Replay the test rows, retraining this often: 30d."),
+    ] = None,
+    unattended: Annotated[
+        bool, Option("--unattended", help="Replay with nobody to mark or accept incidents.")
+    ] = False,
     data_dir: Annotated[
         Path | None,
         Option(metavar="DIR", help="Known datasets' files: SENSORBENCH_DATA, else ./data."),
@@ -91,7 +98,7 @@ def command(
         str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask cluster.")
     ] = None,
     check: Annotated[
-        bool, Option("--check", help="Fail if a dataset has no fit model, or has clearly fallen.")
+        bool, Option("--check", help="Fail if a dataset has no fit model, or it or a machine fell.")
     ] = False,
     as_json: Json = False,
 ) -> None:
@@ -114,6 +121,8 @@ def command(
             false_alarm_rate=false_alarm_rate,
             false_alarms=false_alarms,
             adapt=adapt,
+            retrain=retrain,
+            unattended=unattended,
             time_limit=time_limit,
             memory_limit=memory_limit,
             jobs=jobs,

@@ -53,6 +53,8 @@ def promote(
         print(f"Nothing to do: {promotion.name} has no @challenger.")
     elif not objections:
         print(f"Nothing to do: {subject} is @champion already.")
+    if promotion.move and promotion.comparison and (warning := promotion.comparison.warning):
+        typer.echo(f"The new version is unfit, so {printable(warning)}.", err=True)
     if objections and not promotion.move:
         typer.echo(f"Refused {subject}: {objections}. --force overrides.", err=True)
         raise typer.Exit(1)

@@ -10,13 +10,16 @@ from typing import Any
 
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.model import Model
+from sensorbench.harness.evaluation.budgets import budget_curve
 from sensorbench.harness.evaluation.diagnostics import bare_evidence, gather
 from sensorbench.harness.evaluation.raw_scores import SCORES_FILE, scores_file
+from sensorbench.harness.evaluation.replays import Replays
 from sensorbench.harness.evaluation.resamples import area_resamples
 from sensorbench.harness.evaluation.scoring import Evaluation, evaluate
 from sensorbench.harness.evaluation.storing import store_units
 from sensorbench.harness.evidence import Evidence
 from sensorbench.harness.records import RANKING_METRIC, Job, Outcome, Result
+from sensorbench.harness.schedule import Schedule
 from sensorbench.harness.text import without_readings
 from sensorbench.harness.tuning import models
 from sensorbench.harness.tuning.study import choose
@@ -36,10 +39,8 @@ def finish(job: Job) -> Outcome:
         metrics["objective"] = chosen.value
     evaluation, evidence = Evaluation({}), None
     if not job.training_only:
-        evaluation = evaluate(fitted, job.dataset, protocol=job.protocol)
-        evidence, further = gather(job.dataset, evaluation)
-        evidence, untuned = _with_untuned(job, tuned, evaluation, evidence)
-        metrics |= evaluation.metrics | further | untuned
+        evaluation, evidence, further = _measure(job, tuned, fitted)
+        metrics |= evaluation.metrics | further
 
     stored = store_units(job, fitted)
     if stored.units:
@@ -68,6 +69,22 @@ def finish(job: Job) -> Outcome:
             default = None if job.false_alarms else budget
             result = replace(result, false_alarm_rate=rate, default_budget=default)
     return Outcome(result, files, evidence)
+
+
+def _measure(
+    job: Job, tuned: dict[str, Any], fitted: list[Model]
+) -> tuple[Evaluation, Evidence, dict[str, float]]:
+    """Return what the test rows show, in a replay if one is asked for, and further metrics."""
+    plain = evaluate(fitted, job.dataset, protocol=job.protocol)
+    budgets = () if job.protocol or not plain.passes else budget_curve(plain)
+    if not job.retrain or any(model.offline for model in fitted):
+        evidence, further = gather(job.dataset, plain)
+        evidence, untuned = _with_untuned(job, tuned, plain, evidence)
+        return plain, replace(evidence, budgets=budgets), further | untuned
+    replays = Replays(Schedule.parse(job.retrain), not (job.unattended or plain.injected))
+    replayed = replays.beside(evaluate(fitted, job.dataset, watch=replays), plain)
+    evidence, further = gather(job.dataset, replayed)
+    return replayed, replace(evidence, budgets=budgets, timelines=replays.timelines(plain)), further
 
 
 def loosest_budget(detectors: Iterable[Detector]) -> str | None:

@@ -15,7 +15,7 @@ from sensorbench.adapters.detectors.stream import Stream
 from sensorbench.datasets.records import Recording
 from sensorbench.harness.evaluation.passes import FEWEST_ROWS, PIECES, Pass
 from sensorbench.harness.evaluation.renewal import remembered_rows, renew
-from sensorbench.harness.evaluation.retraining import Agreement, History
+from sensorbench.harness.evaluation.retraining import Agreement, History, logged_repairs
 from sensorbench.harness.evidence import Turn
 from sensorbench.harness.metrics.detection import Scored
 from sensorbench.harness.schedule import Schedule
@@ -55,7 +55,7 @@ class Replay:
         self._faulty = self._past.faulty
         self._due = set(self._due_rows() if heirs is None else heirs)
         self._given, self._log = heirs, IncidentLog()
-        self._agreements: list[Agreement] = []
+        self._agreements = logged_repairs(recordings, self._past.clock) if is_attended else []
         self._accepted: list[_Accepted] = []
         self._stream = model.stream()
         self.heirs: dict[int, Detector] = {}

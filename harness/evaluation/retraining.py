@@ -124,6 +124,8 @@ class Lesson:
     def hand_on(self, heir: Detector) -> str | None:
         """Give a model that has learned the lesson what it must keep. Say if it must not serve."""
         clock, reference = self.history.clock, self._reference
+        if set(heir.input_channels()) != set(reference.model.input_channels()):
+            return "a new model has other inputs, so it could not measure wear as this one does"
         starts = {*reference.agreed, *(each.start for each in self._spans)}
         agreed = tuple(sorted(starts))[-1000:]
         sample = np.flatnonzero(self.is_learned)[-CHECKED_ROWS:]
@@ -204,6 +206,17 @@ class Lesson:
             if stop - start >= LASTING_ROWS:
                 flags[max(start - LEAD_ROWS, 0) : stop] = True
         return flags
+
+
+def logged_repairs(recordings: Sequence[Recording], clock: Floats) -> list[Agreement]:
+    """Return a repair for the end of each period whose kind says so, as in a maintenance log."""
+    firsts = np.cumsum([0, *map(len, recordings)])
+    return [
+        Agreement(float(clock[first + fault.stop]))
+        for first, recording in zip(firsts, recordings, strict=False)
+        for fault in recording.faults
+        if "repair" in fault.kind.lower() and first + fault.stop < len(clock)
+    ]
 
 
 def needed_rows(champion: Detector) -> int:

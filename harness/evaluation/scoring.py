@@ -1,7 +1,7 @@
 """Measuring fitted models on a dataset's test recordings: the one place that reads their labels."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -54,29 +54,35 @@ def evaluate(
     dataset: Dataset,
     calibrated: bool = True,
     protocol: Protocol | None = None,
+    watch: Callable[[Units], list[list[Pass]]] | None = None,
 ) -> Evaluation:
-    """Measure one fitted model per unit. Detectors that are not calibrated raise no alarms."""
+    """Measure one fitted model per unit. Detectors that are not calibrated raise no alarms.
+
+    `watch` takes detectors through their recordings in a way of its own, as a replay does.
+    """
     tests, injected = judged_recordings(dataset)
     units = [(model, test) for model, test in zip(fitted, tests, strict=True) if test]
     names = [unit.name for unit, test in zip(dataset.units, tests, strict=True) if test]
     if dataset.task != "detection":
         return _label(units, names, dataset)
 
-    passes = _watch(units) if calibrated else []
+    watch, untouched = watch or _watch, None
+    if calibrated and injected:  # The rows just after a made-up fault would count as false alarms.
+        normal = [list(map(_as_normal, unit.test)) for unit in dataset.units if unit.name in names]
+        untouched = watch([(model, test) for (model, _), test in zip(units, normal, strict=True)])
+    passes = watch(units) if calibrated else []
     ranked = scored_in(passes) if calibrated else _rank(units)
     max_buffer = None if protocol else _max_buffer(dataset, tests)
     own = [_tsb_ad(*unit) if max_buffer is None else areas(unit, max_buffer) for unit in ranked]
     metrics, by_unit = unit_means(own), dict(zip(names, own, strict=True))
     metrics.pop("buffer", None)
-    untouched = passes
     if calibrated:
         metrics["score_seconds"] = sum(each.seconds for unit in passes for each in unit)
         metrics |= expected_rates([model for model, _ in units])
         _add_alarms(passes, metrics, by_unit)
-    if calibrated and injected:  # The rows just after a made-up fault would count as false alarms.
-        normal = [list(map(_as_normal, unit.test)) for unit in dataset.units if unit.name in names]
-        untouched = _watch([(model, test) for (model, _), test in zip(units, normal, strict=True)])
+    if untouched:
         _add_alarms(untouched, metrics, by_unit)
+    untouched = untouched or passes
     return Evaluation(metrics, passes, [], max_buffer, injected, untouched, by_unit, ranked)
 
 

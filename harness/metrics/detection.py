@@ -61,7 +61,7 @@ def alarm_metrics(recordings: Sequence[Scored]) -> dict[str, float]:
         | _coverage(recordings)
         | _timeliness(recordings)
         | incident_metrics(scored.incidents for scored in recordings)
-        | _false_incidents_per_hour(recordings)
+        | _calls_in_time(recordings)
     )
 
 
@@ -93,6 +93,8 @@ def _counts(recordings: Sequence[Scored]) -> dict[str, float]:
     cells = sum(np.bincount(2 * s.anomalous + s.alarms, minlength=4) for s in recordings)
     quiet, false, missed, caught = np.asarray(cells).tolist()
     metrics = {"advisories": float(sum(s.advisories for s in recordings))}
+    if rows := quiet + false + missed + caught:
+        metrics["alarm_share"] = (false + caught) / rows
     if quiet + false:
         metrics["false_alarm_rate"] = false / (quiet + false)
         changed = sum(np.count_nonzero(s.changed & ~s.anomalous) for s in recordings)
@@ -153,11 +155,14 @@ def _timeliness(recordings: Sequence[Scored]) -> dict[str, float]:
     return metrics
 
 
-def _false_incidents_per_hour(recordings: Sequence[Scored]) -> dict[str, float]:
-    false, hours = 0, 0.0
+def _calls_in_time(recordings: Sequence[Scored]) -> dict[str, float]:
+    false, hours, weeks = 0, 0.0, 0.0
     for scored in recordings:
         if scored.recording.times is None:
             return {}
         false += len(scored.incidents.false_starts)
         hours += spans_of(scored.recording.times)[~scored.anomalous[:-1]].sum() / 3600
-    return {"false_alarms_per_hour": float(false / hours)} if hours > 0 else {}
+        weeks += spans_of(scored.recording.times).sum() / (168 * 3600)
+    calls = sum(len(scored.calls) for scored in recordings)
+    metrics = {"calls_per_week": float(calls / weeks)} if weeks > 0 else {}
+    return metrics | ({"false_alarms_per_hour": float(false / hours)} if hours > 0 else {})

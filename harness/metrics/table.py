@@ -74,6 +74,11 @@ _ROWS = (
     _alarms("advisories", "Advisories", "count", "lower", ("page", "card")),
     _alarms("bridged_share", "In alarm between recurring faults", "share", "lower"),
     _alarms("calls", "Calls", "count", "lower"),
+    _alarms("calls_per_week", "Calls a week", "count", "lower"),
+    _alarms("alarm_share", "Time in alarm", "share", "lower"),
+    _alarms("retrainings", "Retrained", "count", "higher"),
+    _alarms("refusals", "Kept", "count", "lower"),
+    _alarms("acceptances", "Accepted", "count", "lower"),
     _alarms("caught_by_chance", "Caught by chance", "share", "lower"),
     _alarms("f1", "Row F1", "score", "higher", ("ui", "page", "card")),
     Metric("accuracy", "Accuracy", CLASSES, "score", "higher", EVERYWHERE, at_threshold=True),
@@ -110,6 +115,25 @@ _ROWS = (
     _cost("model_bytes", "Size", "bytes", ("page",)),
 )
 METRICS = {metric.name: metric for metric in _ROWS}
+UNRETRAINED = "unretrained_"
+COMPARED = (
+    "calls",
+    "calls_per_week",
+    "faults_caught",
+    "fault_coverage",
+    "false_incidents",
+    "warning_time",
+    "warning_rows",
+    "alarm_share",
+    "false_alarm_rate",
+)
+"""A replay also has these without retraining and without an operator, under that prefix."""
+METRICS |= {
+    UNRETRAINED + each.name: _alarms(
+        UNRETRAINED + each.name, f"{each.title}, without retraining", each.unit, each.better
+    )
+    for each in map(METRICS.__getitem__, COMPARED)
+}
 PROTOCOL_METRICS = tuple(
     metric for metric in _ROWS if metric.name.startswith(("vus_", "auc_", "oracle_"))
 )

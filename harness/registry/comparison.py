@@ -1,11 +1,12 @@
 """The gate's rules, given how the candidate, the champion and the baseline did on the same data."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
 from sensorbench.datasets.reading.names import listed
-from sensorbench.harness.metrics.fitness import Fitness, Measured, judge
+from sensorbench.harness.metrics.fitness import FEWEST_NOTICED, Fitness, Measured, judge
 from sensorbench.harness.metrics.leads import LARGE_LEAD
+from sensorbench.harness.metrics.machines import named
 from sensorbench.harness.records import RANKING_METRIC
 
 ALARM_SLACK = 1.5
@@ -20,6 +21,8 @@ class Score:
 
     name: str
     measured: Measured
+    units: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """Each machine's own metrics."""
 
     @property
     def quality(self) -> float:
@@ -42,6 +45,10 @@ class Comparison:
     """The champion's quality when it was benchmarked, if that can be set beside today's."""
     dropped: tuple[str, ...] = ()
     """The machines of the champion's fleet that the candidate has no model for."""
+    worse: Mapping[str, str] = field(default_factory=dict)
+    """The machines whose new model does clearly worse than their old one, and how."""
+    unjudged: tuple[str, ...] = ()
+    """The machines that have a new model, and no rows in the data."""
 
     @property
     def metric(self) -> str:
@@ -59,7 +66,7 @@ class Comparison:
 
         Where the candidate does as well as the champion once did, the machine has changed.
         """
-        if self.champion is None or self.recorded is None:
+        if self.champion is None or self.recorded is None or self._is_lesser_evil:
             return None
         lead = self.recorded - self.baseline.quality
         best = max(self.champion.quality, self.candidate.quality)
@@ -76,7 +83,8 @@ class Comparison:
         """Yield the reasons not to promote."""
         own, fitness = self.candidate.measured, self.fitness(self.candidate)
         if fitness.verdict == "unfit":
-            yield f"it is {fitness}"
+            if not self._is_lesser_evil:
+                yield f"it is {fitness}" + (f"; {self.warning}" if self.warning else "")
         elif (spent := own.spending) and spent.times > ALARM_SLACK:
             before = self.champion.measured.spending if self.champion else None
             usual = max(spent.asked, before.pace if before and before.noun == spent.noun else 0)
@@ -84,8 +92,35 @@ class Comparison:
                 yield f"it has too many false alarms ({spent})"
         if self.dropped:
             yield f"it has no model for {listed(self.dropped)}, which the champion serves"
+        if self.unjudged:
+            names = listed(self.unjudged)
+            yield f"it has a new model for {names}, and the data has no rows to judge that on"
         if self.champion:
             yield from self._behind(self.champion)
+        if self.worse:
+            yield f"it is clearly worse on {named(self.worse)}"
+
+    @property
+    def warning(self) -> str | None:
+        """What a person must hear however the promotion ends."""
+        if not self.champion or self.fitness(self.candidate).verdict != "unfit":
+            return None
+        held = self.fitness(self.champion)
+        return f"nothing is fit: the champion too is {held}" if held.verdict == "unfit" else None
+
+    @property
+    def _is_lesser_evil(self) -> bool:
+        """Whether the champion is unfit, and the candidate clearly better and far from blind."""
+        if not self.champion or self.fitness(self.champion).verdict != "unfit":
+            return False
+        own, held = self.candidate.measured, self.champion.measured
+        if own.lead_over(self.baseline.measured).size <= LARGE_LEAD:
+            return False
+        if own.faults_caught is None:
+            return own.lead_over(held).decisive
+        return (
+            own.faults_caught >= FEWEST_NOTICED and own.alarm_merit > held.alarm_merit + LARGE_LEAD
+        )
 
     def summary(self) -> str:
         rival = self.champion or self.baseline

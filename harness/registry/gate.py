@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from pathlib import Path
 from statistics import fmean
 from typing import cast
@@ -20,9 +21,11 @@ from sensorbench.datasets.reading.formats import is_table
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.evaluation.diagnostics import bare_evidence
 from sensorbench.harness.evaluation.final_fit import loosest_budget
+from sensorbench.harness.evaluation.renewal import objection
 from sensorbench.harness.evaluation.scoring import evaluate
 from sensorbench.harness.metrics.fitness import Measured
-from sensorbench.harness.packaging.bundle import Manifest
+from sensorbench.harness.metrics.machines import setback
+from sensorbench.harness.packaging.bundle import Bundle, Manifest
 from sensorbench.harness.records import RANKING_METRIC
 from sensorbench.harness.registry.comparison import Comparison, Score
 from sensorbench.harness.registry.gate_data import (
@@ -46,6 +49,14 @@ class Loaded:
     version: ModelVersion
     manifest: Manifest
     fitted: Mapping[str, Model]
+    digests: Mapping[str, bytes]
+    """Of each unit's file. Two versions share one where a machine has kept its model."""
+
+    @classmethod
+    def of(cls, version: ModelVersion, bundle: Bundle) -> "Loaded":
+        files = {unit.name: bundle.folder / unit.file for unit in bundle.manifest.units}
+        digests = {name: sha256(path.read_bytes()).digest() for name, path in files.items()}
+        return cls(version, bundle.manifest, bundle.load_all(), digests)
 
     @property
     def name(self) -> str:
@@ -67,8 +78,14 @@ def compare(
         raise UsageError(f"{dataset.name} is data for {dataset.task}, and the model is for {task}")
     held = champion.manifest if champion else None
     dataset, is_shared = common_machines(dataset, candidate.manifest, held)
+    changed = _changed(candidate, champion) if champion else []
     champion = champion if is_shared else None
     tests = [recording for unit in dataset.units for recording in unit.test]
+    if not any(map(len, tests)):
+        raise UsageError(
+            f"{dataset.name} has no test rows but those that it ignores, as a watch does those of "
+            "an incident. Accept the change if it is harmless, or name other rows with --data"
+        )
     for version in versions if data is None else ():
         if BENCHMARK in version.tags:
             continue
@@ -94,14 +111,42 @@ def compare(
         with blaming(f"{each.name} cannot be scored on {dataset.name}"):
             return _score(each.name, _per_unit(each, dataset), dataset, each)
 
+    own, before = score(candidate), score(champion) if champion else None
+    judged = dict(zip(unit_names(candidate.manifest, dataset), dataset.units, strict=True))
+    worse = {}
+    if champion and before:
+        elders = dict(zip(judged, _per_unit(champion, dataset), strict=True))
+        for name in (name for name in changed if name in judged):
+            unit, heir, elder = judged[name], candidate.fitted[name], elders[name]
+            reason = None
+            if len(candidate.fitted) > 1:
+                reason = setback(own.units.get(unit.name, {}), before.units.get(unit.name, {}))
+            if not reason and isinstance(heir, Detector) and isinstance(elder, Detector):
+                reason = objection(heir, elder, unit.test)
+            worse |= {name: reason} if reason else {}
     return Comparison(
         f"{dataset.name} with injected faults" if injected else dataset.name,
-        score(candidate),
-        score(champion) if champion else None,
+        own,
+        before,
         _score(blind, chance, dataset),
         _recorded(store, champion, injected) if champion else None,
         dropped_machines(candidate.manifest, held),
+        worse,
+        tuple(name for name in changed if name not in judged or not judged[name].test),
     )
+
+
+def _changed(candidate: Loaded, champion: Loaded) -> list[str]:
+    """Return the candidate's units for which the champion has another model."""
+    machines = champion.manifest.machines()
+    is_single = len(candidate.digests) == len(champion.digests) == 1
+    only = next(iter(champion.digests)) if is_single and not champion.manifest.is_fleet else None
+    elders = {name: only or machines.find(name) for name in candidate.digests}
+    return [
+        name
+        for name, elder in elders.items()
+        if elder and champion.digests[elder] != candidate.digests[name]
+    ]
 
 
 def _recorded(store: Store, champion: Loaded, injected: bool) -> float | None:
@@ -127,7 +172,7 @@ def _score(name: str, fitted: list[Model], dataset: Dataset, loaded: Loaded | No
             budget=loosest_budget(detectors),
             adapts=detectors[0].adapt,
         )
-    return Score(name, measured)
+    return Score(name, measured, evaluation.unit_metrics)
 
 
 def _for_injection(dataset: Dataset, detector: Detector) -> Dataset:

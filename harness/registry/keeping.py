@@ -2,21 +2,26 @@
 
 import hashlib
 import json
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from mlflow.entities.model_registry import ModelVersion
 
+from sensorbench.adapters import saving
+from sensorbench.adapters.detectors.base import Detector
 from sensorbench.datasets import Dataset
 from sensorbench.datasets.reading import Schema
 from sensorbench.datasets.reading.names import counted, listed
 from sensorbench.harness.errors import UsageError
-from sensorbench.harness.packaging.bundle import USER_CODE, Bundle, Manifest, StoredUnit
-from sensorbench.harness.records import FittedUnit, Outcome
+from sensorbench.harness.evaluation.final_fit import all_params, training_notes
+from sensorbench.harness.packaging.bundle import USER_CODE, Bundle, Manifest, StoredUnit, load_unit
+from sensorbench.harness.records import FittedUnit, Outcome, Result
 from sensorbench.harness.registry.card import IDENTITY, KEEPS
 from sensorbench.harness.registry.history import CHALLENGER, CHAMPION, aliased
 from sensorbench.harness.registry.lookup import find_model, find_run, open_version, versions_of
+from sensorbench.harness.registry.recalibrating import Origin
 from sensorbench.harness.registry.registering import identity_of
 from sensorbench.harness.registry.training_overlap import KEPT_HASHES, SKETCH_FILE, has_sketch
 from sensorbench.harness.text import markdown_safe
@@ -81,13 +86,72 @@ def require_fitting(fleet: Fleet, dataset: Dataset) -> None:
         )
 
 
-def with_kept_units(store: Store, entry: Stored, fleet: Fleet, goes_on: bool) -> Stored:
-    """Return a run that has the entry's units, and those of the fleet that it lacks."""
-    new = entry.result
-    kept = fleet.others([unit.name for unit in new.units])
+def with_kept_units(
+    store: Store,
+    entry: Stored,
+    fleet: Fleet,
+    keeps: bool,
+    goes_on: bool,
+    hand_on: Callable[[str, Detector], bool] | None = None,
+) -> Stored | None:
+    """Return a run that has the entry's units and, if it `keeps` them, the fleet's others.
+
+    `hand_on` may change each new model, or turn it down. Without any, there is no run.
+    """
+    new, contents = entry.result, {}
     with store.fetched(entry.run.info.artifact_uri) as folder:
-        files = _user_code(folder, fleet)
-        models = {unit.name: (unit, (folder / unit.file).read_bytes()) for unit in new.units}
+        code = _user_code([fleet.bundle.folder, folder], fleet)
+        for unit in new.units:
+            if hand_on is None:
+                contents[unit.name] = unit, (folder / unit.file).read_bytes()
+                continue
+            heir = cast(Detector, load_unit(folder, unit.file, new.trusted_types, None))
+            if hand_on(unit.name, heir):
+                contents[unit.name] = unit, saving.dumps(heir)
+    if not contents:
+        return None
+    new = replace(new, reading=fleet.manifest.reading if goes_on else new.reading)
+    kept = fleet.others(list(contents)) if keeps else []
+    tags = {CHANGES: str(fleet.champion)} if goes_on else {}
+    experiment = entry.run.info.experiment_id
+    return _joined(store, entry.run_id, new, experiment, fleet, contents, kept, code, tags)
+
+
+def with_renewed_units(store: Store, fleet: Fleet, heirs: Mapping[str, Detector]) -> Stored:
+    """Return a run with these models for some of the fleet's units, as a watch retrains them."""
+    origin = Origin.of(store, fleet.version, fleet.bundle)
+    contents = {
+        name: (FittedUnit(name, "", heir.threshold_), saving.dumps(heir))
+        for name, heir in heirs.items()
+    }
+    first = next(iter(heirs.values()))
+    result = replace(
+        origin.result,
+        false_alarms=fleet.manifest.false_alarms,
+        default_budget=None if fleet.manifest.asked else first.budget(),
+        training_only=True,
+        training_notes=training_notes(heirs),
+        all_params=all_params(first),
+        trials=(),
+        retrain=None,
+    )
+    kept, code = fleet.others(list(heirs)), _user_code([fleet.bundle.folder], fleet)
+    return _joined(store, None, result, origin.experiment(store), fleet, contents, kept, code, {})
+
+
+def _joined(
+    store: Store,
+    source: str | None,
+    new: Result,
+    experiment: str,
+    fleet: Fleet,
+    models: dict[str, tuple[FittedUnit, bytes]],
+    kept: list[StoredUnit],
+    files: dict[str, bytes],
+    tags: dict[str, str],
+) -> Stored:
+    """Store new `models` beside the `kept` ones. `source` is the run that trained them, if any."""
+    names = list(models)
     for unit in kept:
         fitted = FittedUnit(unit.name, unit.file, unit.threshold)
         models[unit.name] = fitted, (fleet.bundle.folder / unit.file).read_bytes()
@@ -97,15 +161,15 @@ def with_kept_units(store: Store, entry: Stored, fleet: Fleet, goes_on: bool) ->
         units.append(replace(models[name][0], file=f"fitted/{place}.zip"))
         files[units[-1].file] = models[name][1]
 
-    labels = dict.fromkeys([*fleet.version.tags.get("model", new.model).split(" + "), new.model])
-    whose = f"{new.units[0].name}: " if len(new.units) == 1 else ""
+    labels = fleet.version.tags.get("model", new.model).split(" + ") if kept else []
+    whose = f"{names[0]}: " if kept and len(names) == 1 else ""
     result = replace(
         new,
-        model=" + ".join(labels),
+        model=" + ".join(dict.fromkeys([*labels, *new.model.split(" + ")])),
         units=tuple(units),
         trusted_types=tuple(dict.fromkeys([*fleet.manifest.trusted_types, *new.trusted_types])),
-        reading=fleet.manifest.reading if goes_on else new.reading,
         metrics={},
+        unit_metrics={},
         training_notes=tuple(whose + note for note in new.training_notes),
     )
     hashes = sorted((name, hashlib.sha256(data).hexdigest()) for name, (_, data) in models.items())
@@ -114,17 +178,14 @@ def with_kept_units(store: Store, entry: Stored, fleet: Fleet, goes_on: bool) ->
         is_same = version.tags.get(IDENTITY) == identity_of(study, result)
         if is_same and (run := find_run(store, version.run_id or "")):
             return Stored(run, result)
-    files[SKETCH_FILE] = _sketch(store, [entry.run_id, fleet.version.run_id or ""])
-    about = (
-        f"{listed(unit.name for unit in new.units)} from run {entry.run_id}, and "
-        f"{counted(len(kept), 'machine')} as in version {fleet.version.version}."
-    )
-    tags = {KIND: FLEET, STUDY_KEY: study, "mlflow.runName": f"{result.model} / {result.dataset}"}
-    tags[KEEPS] = str(fleet.version.version)
-    if goes_on:
-        tags[CHANGES] = str(fleet.champion)
+    files[SKETCH_FILE] = _sketch(store, [source or "", fleet.version.run_id or ""])
+    about = f"{listed(names)} " + (f"from run {source}" if source else "retrained by a watch")
+    about += f", and {counted(len(kept), 'machine')} as in version {fleet.version.version}."
+    tags |= {KIND: FLEET, STUDY_KEY: study, "mlflow.runName": f"{result.model} / {result.dataset}"}
+    if kept:
+        tags[KEEPS] = str(fleet.version.version)
     provenance = Provenance(None, markdown_safe(about))
-    return write_run(store, entry.run.info.experiment_id, tags, Outcome(result, files), provenance)
+    return write_run(store, experiment, tags, Outcome(result, files), provenance)
 
 
 def _kinds(reading: dict[str, Any]) -> dict[str, tuple[bool, str]]:
@@ -132,10 +193,10 @@ def _kinds(reading: dict[str, Any]) -> dict[str, tuple[bool, str]]:
     return {channel.name: (channel.words, channel.unit) for channel in channels}
 
 
-def _user_code(run: Path, fleet: Fleet) -> dict[str, bytes]:
-    """Return the user's modules behind both. One version cannot hold two editions of one."""
+def _user_code(folders: list[Path], fleet: Fleet) -> dict[str, bytes]:
+    """Return the user's modules in them all. One version cannot hold two editions of one."""
     files: dict[str, bytes] = {}
-    for folder in (fleet.bundle.folder, run):
+    for folder in folders:
         for path in folder.glob(f"{USER_CODE}/**/*.py"):
             name, code = path.relative_to(folder).as_posix(), path.read_bytes()
             if files.setdefault(name, code) != code:
@@ -147,7 +208,7 @@ def _user_code(run: Path, fleet: Fleet) -> dict[str, bytes]:
 
 
 def _sketch(store: Store, run_ids: list[str]) -> bytes:
-    runs = (run for run_id in run_ids if (run := find_run(store, run_id)))
+    runs = (run for run_id in run_ids if run_id and (run := find_run(store, run_id)))
     sketches = (store.read_file(run, SKETCH_FILE) for run in runs if has_sketch(store, run))
     hashes = {each for sketch in sketches for each in json.loads(sketch)}
     return json.dumps(sorted(hashes)[:KEPT_HASHES]).encode()

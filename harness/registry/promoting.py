@@ -127,8 +127,7 @@ def _judge(
         for role, version in (("it", candidate), ("the champion", champion)):
             if version is not None:
                 try:
-                    bundle = open_version(store, version, Path(scratch))
-                    loaded.append(Loaded(version, bundle.manifest, bundle.load_all()))
+                    loaded.append(Loaded.of(version, open_version(store, version, Path(scratch))))
                 except ModelError as error:
                     return None, (f"{role} does not load ({one_line(error)})",)
         comparison = compare(store, loaded[0], loaded[1] if champion else None, data, data_dir)

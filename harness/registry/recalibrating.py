@@ -58,13 +58,22 @@ from sensorbench.harness.tracking.store import Store, store_errors
 
 
 @dataclass(frozen=True)
-class _Origin:
-    """The version that is recalibrated."""
+class Origin:
+    """The version from which another is made."""
 
     version: ModelVersion
     bundle: Bundle
     entry: Stored | None
     """Its run, unless that is lost."""
+
+    @classmethod
+    def of(cls, store: Store, version: ModelVersion, bundle: Bundle) -> "Origin":
+        return cls(version, bundle, _run_of(store, version))
+
+    def experiment(self, store: Store) -> str:
+        """Return the experiment of its run, or the default one if that is deleted."""
+        own = self.entry and self.entry.run.info.experiment_id
+        return str(own) if own in store.experiment_ids() else store.experiment_id(None)
 
     @property
     def study(self) -> str:
@@ -107,7 +116,7 @@ def recalibrate(store: Store, name: str, asked: Asked, version: int | None = Non
     chosen = require_version(store, model, usual if version is None else version)
     notes = _mended(store, chosen)
     with tempfile.TemporaryDirectory() as scratch:
-        origin = _Origin(chosen, open_version(store, chosen, Path(scratch)), _run_of(store, chosen))
+        origin = Origin.of(store, chosen, open_version(store, chosen, Path(scratch)))
         if (task := origin.bundle.manifest.task) != "detection":
             raise UsageError(f"{name} is for {task}. Only detectors raise alarms.")
         if problem := misfit(store, model.name, task, chosen.tags.get(INPUTS, "")):
@@ -151,7 +160,7 @@ def _asking(result: Result, asked: Asked) -> Result:
     return replace(result, false_alarms=None, false_alarm_rate=asked, default_budget=None)
 
 
-def _write_run(store: Store, origin: _Origin, result: Result) -> tuple[Stored, list[str]]:
+def _write_run(store: Store, origin: Origin, result: Result) -> tuple[Stored, list[str]]:
     """Store the recalibrated model as a run. Return it, and what the user has to be told."""
     version, bundle = origin.version, origin.bundle
     fitted = {
@@ -187,7 +196,7 @@ def _write_run(store: Store, origin: _Origin, result: Result) -> tuple[Stored, l
         "mlflow.runName": f"{result.model} / {result.dataset}, at {result.asked}",
     }
     provenance = Provenance(data, description)
-    return write_run(store, _experiment(store, origin), tags, outcome, provenance), notes
+    return write_run(store, origin.experiment(store), tags, outcome, provenance), notes
 
 
 def _unmeasured(bundle: Bundle, fitted: dict[str, Detector], result: Result) -> Outcome:
@@ -217,6 +226,7 @@ def _unmeasured(bundle: Bundle, fitted: dict[str, Detector], result: Result) -> 
         metrics=kept | expected_rates(models),
         units=units,
         unit_metrics={},
+        retrain=None,
         training_notes=training_notes(fitted),
         all_params=all_params(models[0]),
     )
@@ -245,9 +255,3 @@ def _measured(outcome: Outcome, fitted: dict[str, Detector], dataset: Dataset) -
         injected=evaluation.injected,
     )
     return Outcome(result, outcome.files | plot_files(evidence, result), evidence)
-
-
-def _experiment(store: Store, origin: _Origin) -> str:
-    """Return the experiment of the origin's run, or the default one if that is deleted."""
-    own = origin.entry and origin.entry.run.info.experiment_id
-    return str(own) if own in store.experiment_ids() else store.experiment_id(None)

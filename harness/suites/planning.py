@@ -12,6 +12,7 @@ from sensorbench.datasets.errors import AbsentDataset
 from sensorbench.datasets.known.sources import resolve_data_dir
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.records import Job, Limits, ModelSpec
+from sensorbench.harness.schedule import Schedule
 from sensorbench.harness.suites.protocols import in_tsb_ad_layout, whole_series
 from sensorbench.harness.suites.published import PublishedFigures, read_published
 from sensorbench.harness.suites.schema import ModelEntry, Suite, anchored, read_suite
@@ -94,6 +95,7 @@ def make_plan(suite: Suite, data_dir: str | Path | None, loaded: Sequence[Datase
                 "the datasets is. See `sensorbench models list`."
             )
 
+    _require_replayable(suite, datasets)
     if suite.protocol:
         datasets = list(map(whole_series, datasets))
     off_protocol = tuple(each.name for each in datasets if in_tsb_ad_layout(each))
@@ -112,6 +114,8 @@ def make_plan(suite: Suite, data_dir: str | Path | None, loaded: Sequence[Datase
         serving += [spec for spec in baselines if spec.label not in tasks]
         for spec in serving:
             job = replace(_job(dataset, spec, suite), protocol=suite.protocol)
+            if dataset.task == "detection":
+                job = replace(job, retrain=suite.retrain, unattended=bool(suite.unattended))
             jobs += [replace(job, seed=seed, one_of_seeds=len(seeds) > 1) for seed in seeds]
     folder = resolve_data_dir(data_dir).absolute()
     return Plan(
@@ -140,6 +144,23 @@ def _job(dataset: Dataset, spec: ModelSpec, suite: Suite) -> Job:
     memory = suite.memory_limit or MEMORY_SHARE * total_memory()
     limits = Limits(suite.time_limit, int(memory))
     return Job(dataset, replace(spec, params=params), suite.seed, rate, limits, false_alarms=budget)
+
+
+def _require_replayable(suite: Suite, datasets: list[Dataset]) -> None:
+    if not suite.retrain:
+        if suite.unattended:
+            raise UsageError("--unattended is a way to replay. Add --retrain, such as 30d.")
+        return
+    if suite.protocol:
+        raise UsageError("A published protocol has no retraining. Drop --retrain or --protocol.")
+    if not (watched := [each for each in datasets if each.task == "detection"]):
+        raise UsageError("--retrain is for detection, and none of the datasets is.")
+    for dataset in watched if Schedule.parse(suite.retrain).is_time else ():
+        if any(each.times is None for unit in dataset.units for each in (*unit.train, *unit.test)):
+            raise UsageError(
+                f"--retrain {suite.retrain} needs the times of the rows, and {dataset.name} has "
+                "none. Add a time column, or give a number of rows: --retrain 5000."
+            )
 
 
 def _require_times(dataset: Dataset, budget: str) -> None:

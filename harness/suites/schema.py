@@ -22,6 +22,7 @@ from sensorbench.datasets.reading.settings import ANY_CASE, Section, read_settin
 from sensorbench.harness.asked import rate_or_budget
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.records import Protocol
+from sensorbench.harness.schedule import Schedule
 
 MAX_TRIALS, MAX_SEEDS = 10_000, 100
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
@@ -74,6 +75,11 @@ Seeds = Annotated[
 def _as_budget(text: str) -> str:
     Budget.parse(text)
     return text
+
+
+def _as_schedule(text: object) -> str:
+    Schedule.parse(str(text))
+    return str(text).strip()
 
 
 def _require_one_request(names: Collection[str]) -> None:
@@ -160,7 +166,7 @@ class Suite(Section):
         Names, or entries as in a suite file.
     trials, seed, seeds, protocol, published
         As for `benchmark`.
-    false_alarm_rate, false_alarms, adapt, time_limit, memory_limit
+    false_alarm_rate, false_alarms, adapt, retrain, unattended, time_limit, memory_limit
         As for `benchmark`.
 
     Examples
@@ -186,6 +192,8 @@ class Suite(Section):
     false_alarm_rate: Annotated[float, Field(gt=0, lt=1)] | None = None
     false_alarms: Annotated[str, AfterValidator(_as_budget)] | None = None
     adapt: bool | None = None
+    retrain: Annotated[str, BeforeValidator(_as_schedule)] | None = None
+    unattended: bool | None = None
     time_limit: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 4 * 3600.0
     memory_limit: Annotated[ByteSize, Field(ge=2**20)] | None = None
 

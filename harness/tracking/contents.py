@@ -50,6 +50,8 @@ def params(result: Result) -> list[Param]:
         values["max_buffer"] = result.max_buffer
     if result.protocol:
         values["protocol"] = result.protocol
+    if result.retrain:
+        values |= {"retrain": result.retrain, "unattended": result.unattended or result.injected}
     return [Param(name, str(value)[:6000]) for name, value in values.items()]
 
 

@@ -47,7 +47,7 @@ def job_keys(job: Job, user_sources: dict[str, bytes]) -> JobKeys:
         weights_digest(model),
     )
     rest = dataset.name, dataset.reading, model.label, model.trials, job.asked, job.protocol
-    return JobKeys(study, fingerprint(study, *rest, job.training_only))
+    return JobKeys(study, fingerprint(study, *rest, job.training_only, job.retrain, job.unattended))
 
 
 def setup_key(job: Job, user_sources: dict[str, bytes]) -> str:
@@ -71,9 +71,8 @@ def code_digest() -> str:
         *(harness / n for n in ("metrics", "tuning", "evaluation", "workers")),
     ]
     paths = [path for folder in folders for path in sorted(folder.rglob("*.py"))]
-    sources = [
-        path.read_bytes() for path in (harness / "records.py", harness / "evidence.py", *paths)
-    ]
+    paths += [harness / name for name in ("records.py", "evidence.py", "schedule.py")]
+    sources = [path.read_bytes() for path in paths]
     return fingerprint(versions(), hashlib.sha256(b"".join(sources)).digest())
 
 

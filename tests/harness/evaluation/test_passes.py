@@ -27,7 +27,7 @@ def worn():
 @pytest.mark.parametrize("name", ["z-score", "auto"])
 def test_a_pass_is_taken_up_again_with_all_that_the_model_remembers(name):
     model, recording = detector(name).fit(TRAIN), worn()
-    whole, made = model.report(recording.rows), Pass(model, recording, len(recording))
+    whole, made = model.report(recording.rows), Pass.through(model, recording, len(recording))
     assert np.array_equal(made.scored.alarms, whole.alarm)
     assert np.array_equal(made.scored.changed, whole.changed != "")
 

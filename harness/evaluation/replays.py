@@ -1,0 +1,94 @@
+"""A job's replays, machine by machine, beside what its models do when they are left as they are."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sensorbench.adapters.arrays import Flags, runs_of
+from sensorbench.adapters.detectors.base import Detector
+from sensorbench.datasets.records import Recording
+from sensorbench.harness.evaluation.passes import Pass
+from sensorbench.harness.evaluation.replay import Replay
+from sensorbench.harness.evaluation.scoring import Evaluation, Units
+from sensorbench.harness.evidence import Timeline
+from sensorbench.harness.metrics.table import COMPARED, UNRETRAINED
+from sensorbench.harness.schedule import Schedule
+from sensorbench.harness.text import printable_line, without_readings
+
+DRAWN_STEPS, MOST_MARKS = 600, 200
+"""A timeline joins what is closer than one of so many steps, and has so many calls and turns."""
+
+
+class Replays:
+    """Takes the place of `evaluate`'s plain passes."""
+
+    def __init__(self, schedule: Schedule, is_attended: bool) -> None:
+        self._schedule, self._is_attended = schedule, is_attended
+        self._done: list[Replay] = []
+
+    def __call__(self, units: Units) -> list[list[Pass]]:
+        """Replay the test rows. A second call is for their copies with injected faults."""
+        if not self._done:
+            self._done = [Replay(*unit, self._schedule, self._is_attended) for unit in units]
+            return [replay.passes for replay in self._done]
+        return [self._copies(*unit, done) for unit, done in zip(units, self._done, strict=True)]
+
+    def _copies(self, model: Detector, copies: Sequence[Recording], done: Replay) -> list[Pass]:
+        """Pass them through the models that served the rows, which learned no made-up fault."""
+        count = len(done.passes)
+        rounds = (copies[first : first + count] for first in range(0, len(copies), count))
+        replays = (Replay(model, own, self._schedule, False, done.heirs) for own in rounds)
+        return [each for replay in replays for each in replay.passes]
+
+    def beside(self, replayed: Evaluation, plain: Evaluation) -> Evaluation:
+        """Return the replay's evaluation with its counts, and the figures without retraining."""
+        units = {
+            name: own | _counts([done]) | _unretrained(plain.unit_metrics[name])
+            for (name, own), done in zip(replayed.unit_metrics.items(), self._done, strict=True)
+        }
+        metrics = replayed.metrics | _counts(self._done) | _unretrained(plain.metrics)
+        return replace(replayed, metrics=metrics, unit_metrics=units)
+
+    def timelines(self, plain: Evaluation) -> tuple[Timeline, ...]:
+        return tuple(map(_timeline, plain.unit_metrics, self._done, plain.untouched))
+
+
+def _counts(replays: Sequence[Replay]) -> dict[str, float]:
+    kinds = Counter(turn.kind for replay in replays for turn in replay.turns)
+    counts = kinds["retrained"], kinds["kept"], kinds["accepted"]
+    return dict(zip(("retrainings", "refusals", "acceptances"), map(float, counts), strict=True))
+
+
+def _unretrained(metrics: dict[str, float]) -> dict[str, float]:
+    return {UNRETRAINED + name: metrics[name] for name in COMPARED if name in metrics}
+
+
+def _timeline(unit: str, replay: Replay, plain: Sequence[Pass]) -> Timeline:
+    scored = [each.scored for each in replay.passes]
+    firsts = np.cumsum([0, *(len(each.scores) for each in scored)]).tolist()
+    calls = np.concatenate(
+        [first + each.calls for first, each in zip(firsts, scored, strict=False)]
+    )
+    times = [each.recording.times for each in scored if each.recording.times is not None]
+    joined = np.concatenate([[], *times])
+    is_timed = len(joined) == firsts[-1] > 0 and (np.diff(joined) >= 0).all()
+
+    def spans(flags: list[Flags]) -> tuple[tuple[int, int], ...]:
+        runs = runs_of(np.concatenate(flags), firsts[-1] // DRAWN_STEPS)
+        return tuple(map(tuple, runs.tolist()))
+
+    return Timeline(
+        printable_line(unit),
+        firsts[-1],
+        tuple(joined[[0, -1]].tolist()) if is_timed else (),
+        spans([each.anomalous for each in scored]),
+        spans([each.alarms for each in scored]),
+        spans([each.scored.alarms for each in plain]),
+        tuple(calls[:: len(calls) // MOST_MARKS + 1].tolist()),
+        tuple(
+            replace(turn, remark=without_readings(turn.remark))
+            for turn in replay.turns[:: len(replay.turns) // MOST_MARKS + 1]
+        ),
+    )
