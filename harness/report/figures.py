@@ -9,6 +9,7 @@ from sensorbench.harness.evidence import Trace
 from sensorbench.harness.report import formats
 from sensorbench.harness.report.charts import comparisons, single, svg
 from sensorbench.harness.report.charts.difference import difference_chart
+from sensorbench.harness.report.charts.replays import budget_chart, stacked_timelines
 from sensorbench.harness.report.comparison import Comparison
 from sensorbench.harness.report.contests import Contest, Placed
 from sensorbench.harness.report.file_names import file_stems
@@ -88,6 +89,13 @@ def _dataset_charts(contest: Contest) -> dict[str, Figure]:
     if contest.winner:
         caption = "Bold: the winner. Bars are 95% intervals."
         charts["quality"] = Figure("Quality", comparisons.quality_chart(contest), caption)
+    if (best := contest.featured) and (evidence := best.evidence):
+        if evidence.budgets:
+            caption = ", ".join(f"{n}: {each.budget}" for n, each in enumerate(evidence.budgets, 1))
+            title = f"Budgets for {formats.model(best.result)}"
+            charts["budgets"] = Figure(title, budget_chart(evidence.budgets), caption)
+        if evidence.timelines:
+            charts["replay"] = Figure("Replay", stacked_timelines(evidence.timelines))
     for role, (name, trace) in traces(contest).items():
         charts[f"scores-{role}"] = Figure(f"Score of {name}", single.score_chart(trace))
     titled = {key: replace(f, title=f"{f.title} on {contest.title}") for key, f in charts.items()}

@@ -271,6 +271,7 @@ class Leaderboard:
             **{f"{name}_std": entry.deviations.get(name, float("nan")) for name in varying},
             "seeds": len(entry.seeds),
             "protocol": result.protocol or "",
+            "retrain": result.retrain or "",
             "offline": result.offline,
             "cut_short": result.cut_short,
             "injected": result.injected,

@@ -1,7 +1,6 @@
 """The leaderboard as plain tables, for the terminal and for Markdown."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from sensorbench.harness.metrics.table import (
     KIND_PREFIX,
@@ -16,6 +15,8 @@ from sensorbench.harness.report.comparison import Comparison
 from sensorbench.harness.report.contests import ORIGINS, Contest, contests
 from sensorbench.harness.report.decisions import decide
 from sensorbench.harness.report.leaderboard import Leaderboard
+from sensorbench.harness.report.replays import budget_table, replay_table, worst_machines
+from sensorbench.harness.report.text_table import TextTable
 from sensorbench.harness.text import markdown_code, markdown_safe
 
 MOST_NOTES = 6
@@ -28,21 +29,11 @@ OFFLINE_NOTE = (
 )
 
 
-@dataclass(frozen=True)
-class TextTable:
-    """A table as unescaped text."""
-
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-    notes: list[str]
-    text_columns: int = 2
-    """So many columns come first and hold words. The others hold numbers."""
-
-
 def text_tables(contest: Contest) -> Iterator[TextTable]:
-    """Yield a dataset's results, and then its comparison with published figures if it has one."""
+    """Yield a dataset's results, and then any replay's, or its comparison with published ones."""
     yield _results(contest)
+    if replayed := replay_table(contest):
+        yield replayed
     if contest.comparison and any(row.published for row in contest.comparison.rows):
         yield _published(contest.title, contest.comparison)
 
@@ -60,6 +51,8 @@ def to_markdown(board: Leaderboard, judged: Sequence[Contest] = ()) -> str:
         results, *others = text_tables(contest)
         if len((kinds := _kinds([row.result for row in contest.rows])).header) > 2:
             others.append(kinds)
+        if budgets := budget_table(contest):
+            others.append(budgets)
         blocks += _markdown(results, level=2)
         blocks += [block for table in others for block in _markdown(table, level=3)]
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -121,6 +114,7 @@ def _winner_notes(contest: Contest) -> Iterator[str]:
     """Name the winner, and say why the top model was passed over if it was."""
     if best := contest.winner:
         yield f"Winner: {best.result.model} ({best.fitness}). {decide(contest).measured}"
+        yield worst_machines(best.result)
         if contest.passed_over and best.fitness.verdict != "unfit":
             top, why = contest.passed_over
             yield f"{top.result.model} ranks first, but {why}."

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from sensorbench.harness.evidence import Confusion, Evidence, KindRecall, Trace
 from sensorbench.harness.records import Result
 from sensorbench.harness.report.charts import svg
+from sensorbench.harness.report.charts.replays import budget_chart, stacked_timelines
 from sensorbench.harness.report.charts.timeline import Section, sections
 from sensorbench.harness.report.formats import moment
 
@@ -25,6 +26,10 @@ def plot_files(evidence: Evidence, result: Result) -> dict[str, bytes]:
         "kinds": ("Faulty rows in alarm", kind_chart(evidence.kinds)),
         "confusion": ("Confusion matrix", confusion_chart(evidence.confusion)),
     }
+    if evidence.budgets:
+        plots["budgets"] = "Faults caught against false calls", budget_chart(evidence.budgets)
+    if evidence.timelines:
+        plots["replay"] = "Replay", stacked_timelines(evidence.timelines)
     return {
         f"plots/{name}.svg": svg.standalone(plot, f"{title}: {result.model} on {result.dataset}")
         for name, (title, plot) in plots.items()

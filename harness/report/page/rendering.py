@@ -6,9 +6,10 @@ from importlib.resources import files
 from sensorbench.harness.metrics.incidents import NEAR_ROWS
 from sensorbench.harness.metrics.ranks import LEVEL, MIN_DATASETS, MIN_MODELS
 from sensorbench.harness.metrics.table import BUDGETS, METRICS, PROTOCOL_METRICS, shown
-from sensorbench.harness.report import decisions, figures, formats, incidents, tables
+from sensorbench.harness.report import decisions, figures, formats, incidents, replays, tables
 from sensorbench.harness.report.charts import comparisons, svg
 from sensorbench.harness.report.charts.difference import difference_chart
+from sensorbench.harness.report.charts.replays import budget_chart, timeline_chart
 from sensorbench.harness.report.charts.timeline import timeline
 from sensorbench.harness.report.contests import ORIGINS, Contest
 from sensorbench.harness.report.leaderboard import Leaderboard
@@ -35,6 +36,9 @@ def to_html(board: Leaderboard, contests: Sequence[Contest]) -> str:
         formats=formats,
         incidents=incidents,
         tables=tables,
+        replays=replays,
+        budget_chart=budget_chart,
+        timeline_chart=timeline_chart,
         difference_chart=difference_chart,
         field_chart=comparisons.field_chart,
         published=published,
