@@ -6,11 +6,14 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from sensorbench.harness.errors import UsageError
+
+if TYPE_CHECKING:
+    from sensorbench.harness.schedule import Schedule
 
 
 def command(
@@ -71,6 +74,10 @@ def command(
     unit: Annotated[
         str | None, Option(metavar="NAME", help="In a fleet: the machine of rows that name none.")
     ] = None,
+    retrain: Annotated[
+        str | None,
+        Option(metavar="TIME|ROWS", help="Retrain this often, such as 30d, through the gate."),
+    ] = None,
     keep: Annotated[str, Option(metavar="SIZE", help="The room for the state folder.")] = "1GB",
     silence: Annotated[
         str | None,
@@ -122,6 +129,7 @@ def command(
         if wait == "0"
         else _parsed(Seconds | None, wait, "--wait", "a time such as 2min"),
         expect=tuple(expect or ()),
+        retrain=None if retrain is None else _schedule(retrain),
         kept_bytes=int(_parsed(size, keep, "--keep", "a size such as 5GB, of at least 100kB")),
     )
     from sensorbench.harness.watch.service import watching
@@ -152,6 +160,15 @@ def _parsed(kind: Any, text: str | None, option: str, wanted: str) -> Any:
         return TypeAdapter(kind).validate_python(text)
     except ValidationError:
         raise UsageError(f"{option} needs {wanted}, not {text!r}.") from None
+
+
+def _schedule(text: str) -> "Schedule":
+    from sensorbench.harness.schedule import Schedule
+
+    try:
+        return Schedule.parse(text)
+    except ValueError as error:
+        raise UsageError(f"--retrain {text}: {error}.") from None
 
 
 def _file(path: Path, option: str) -> Path:

@@ -22,7 +22,7 @@ from sensorbench.harness.schedule import Schedule
 
 ROUND_SECONDS, ROUND_ROWS, FEWEST_ROUND_ROWS = 4 * 3600.0, 100, 16
 """The operator looks so often, and accepts an incident that has been false for a whole round."""
-SEEN_ROWS = 200
+SEEN_ROWS = 500
 """An acceptance covers its incident's last rows, as the watch's does."""
 
 

@@ -85,6 +85,16 @@ def promote(
     return Promotion(model.name, number)
 
 
+def succeed(store: Store, name: str, holder: int, version: int, why: str) -> bool:
+    """Promote a version that has passed the gate against `holder`, if that is still champion."""
+    with registry_lock(store, name):
+        model = require_model(store, name)
+        if aliased(model, CHAMPION) != holder or _was_rolled_back(moves_of(model), version):
+            return False
+        move_champion(store, model, version, "promoted", why)
+    return True
+
+
 def rollback(store: Store, name: str) -> Move:
     """Restore the champion before this one. Versions that were deleted are passed over."""
     while True:

@@ -120,7 +120,7 @@ def _command(words: list[str], job: Job, result: Result) -> str:
     options = [
         word
         for name, value in _settings(job, result).items()
-        for word in (f"--{name.replace('_', '-')}", str(value))
+        for word in (f"--{name.replace('_', '-')}", str(value))[: 1 if value is True else 2]
     ]
     if "adapt" in job.model.params:
         options.append("--adapt" if job.model.params["adapt"] else "--no-adapt")

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sensorbench.harness.errors import UsageError
+from sensorbench.harness.schedule import Schedule
 from sensorbench.harness.watch.guard import is_loopback
 from sensorbench.harness.watch.topics import Topics
 
@@ -41,6 +42,7 @@ class Options:
     silence_seconds: float | None = None
     wait_seconds: float | None = None
     expect: tuple[str, ...] = ()
+    retrain: Schedule | None = None
     kept_bytes: int = 10**9
     registry_seconds: float = 3.0
     """Between two looks at the registry."""

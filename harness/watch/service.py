@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 from sensorbench.adapters.errors import ModelError
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.watch.blindness import check_patterns
+from sensorbench.harness.schedule import Schedule
 from sensorbench.harness.watch.dispatch import ADDRESS
 from sensorbench.harness.watch.engine import Engine
 from sensorbench.harness.watch.following import Follower
@@ -35,6 +36,7 @@ from sensorbench.harness.watch.web import Api
 
 if TYPE_CHECKING:
     from sensorbench.harness.watch.polling import Poller
+    from sensorbench.harness.watch.retrainer import Retrainer
 
 OWN_FOLDER = ".watch"
 """Hidden, so that the rest of the state folder reads as a dataset."""
@@ -56,6 +58,10 @@ class Watch:
 def watching(options: Options) -> Iterator[Watch]:
     """Run a watch in threads of its own, until the block ends."""
     champion, troubles = Champion(options.model), Troubles()
+    if options.retrain and not champion.is_registered_champion:
+        raise UsageError(
+            "--retrain promotes new versions, so watch a registered model by its name."
+        )
     subscriptions = [Subscription.parse(url) for url in dict.fromkeys(options.mqtt)]
     tls = tls_context(options, subscriptions)
     recipients = [Recipient.of_log()]
@@ -75,6 +81,7 @@ def watching(options: Options) -> Iterator[Watch]:
         if options.topics:
             engine.intake.check_topics()
         poller = options.sql and _poller(options.sql, version, inbox)
+        retrainer = options.retrain and _retrainer(engine, options.retrain, troubles)
         views = Views(engine, inbox, reader, troubles, recipients)
         ledger.set_fact(ADDRESS, _public_address(options, listener))
         log.info("Watching with %s. The state is in %s", engine.context.model, folder)
@@ -92,6 +99,8 @@ def watching(options: Options) -> Iterator[Watch]:
         start("engine", partial(_score, engine, has_looked), patience=3 * STOPPING_SECONDS)
         follow = partial(_follow_registry, champion, engine, troubles, options, has_looked)
         start(REGISTRY, follow, patience=1)
+        if retrainer:
+            start("--retrain", partial(retrainer.run, options.registry_seconds), patience=1)
         for each in subscriptions:
             start(
                 f"the thread of {each}", Subscriber(each, tls, options.topics, inbox, troubles).run
@@ -107,6 +116,12 @@ def watching(options: Options) -> Iterator[Watch]:
             stack.enter_context(_serving(Api(engine, inbox, views), options.token, listener))
             log.info("The page is at %s/ and rows go to POST %s/rows", address, address)
         yield Watch(engine, views, address)
+
+
+def _retrainer(engine: Engine, schedule: Schedule, troubles: Troubles) -> "Retrainer":
+    from sensorbench.harness.watch.retrainer import Retrainer
+
+    return Retrainer(engine, schedule, troubles)
 
 
 def _poller(settings: Path, version: Version, inbox: Inbox) -> "Poller":

@@ -60,10 +60,14 @@ class Version:
     def detector(self, unit: str) -> Detector:
         """Return a unit's model. It stays in memory only as long as a machine uses it."""
         if (detector := self._detectors.get(unit)) is None:
-            detector = cast(Detector, self._bundle.load(self.units[unit]))
+            detector = self.whole_detector(unit)
             detector.drop_held_out_scores()
             self._detectors[unit] = detector
         return detector
+
+    def whole_detector(self, unit: str) -> Detector:
+        """Load a unit's model anew, with all that it was stored with."""
+        return cast(Detector, self._bundle.load(self.units[unit]))
 
     def digest(self, unit: str) -> str:
         """Return what two versions share if one has the other's model for this unit."""
@@ -100,6 +104,10 @@ class Champion:
             raise UsageError(
                 f"{address!r} is no model. Write NAME, NAME@challenger, NAME/3 or a model's folder."
             )
+
+    @property
+    def is_registered_champion(self) -> bool:
+        return self._which == "champion"
 
     def fetch(self, copies: Path, known: str | None) -> Version | None:
         """Copy the present version among the `copies`, unless its folder is named `known`."""
