@@ -80,10 +80,10 @@ class Tally:
 
 @dataclass(frozen=True)
 class Turn:
-    """Where a replay retrained, kept its model, or had the operator accept an incident."""
+    """Where a replay retrained, or kept its model, or its operator accepted or logged a repair."""
 
     row: int
-    kind: Literal["retrained", "kept", "accepted"]
+    kind: Literal["retrained", "kept", "accepted", "repaired"]
     remark: str = ""
     """Why the model was kept, or the accepted channels."""
 

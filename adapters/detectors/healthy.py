@@ -20,6 +20,9 @@ from sensorbench.adapters.detectors.base import Detector
 WANDERS, LEAST_LEEWAY = 1.5, 0.5
 """A level may move by so many times what it did in training, or by this share of its scatter,
 before that counts as a shift. Wear within this leeway is learned, so it must stay small."""
+PEAK_SHARE, LEAST_MARGIN = 0.01, 1.25
+"""Two models are compared at the score that this share of rows exceeds. A threshold stays so many
+times as high, or it would call all the time."""
 _WIDTHS = ("deviation", "scatter", "largest", "drift", "lasting", "gross", "wander")
 
 
@@ -94,18 +97,25 @@ class Reference:
                 moved[name] = pd.to_numeric(rows[name], errors="coerce") + added
         return moved
 
-    def hand_on(
-        self,
-        heir: Detector,
-        learned: Sequence[pd.DataFrame],
-        baseline: Baseline,
-        agreed: tuple[float, ...],
-    ) -> None:
-        """Give a detector that was fitted on the `learned` rows this baseline, on its own scale.
+    def keep_sensitivity(self, heir: Detector, scores: Floats) -> None:
+        """Lower the heir's threshold until its rows are as near to it as to the healthy model's.
+
+        `scores` are that model's for those rows. Else noise that grows would be learned.
+        """
+        elder = self.model
+        near = float(np.quantile(scores, 1 - PEAK_SHARE)) - elder.typical_score_
+        own = heir.row_threshold(PEAK_SHARE) - heir.typical_score_
+        if near > 0 and own > 0:
+            margin = max((elder.threshold_ - elder.typical_score_) / near, LEAST_MARGIN)
+            threshold = min(heir.threshold_, heir.typical_score_ + margin * own)
+            heir.kept_threshold_ = heir.kept_threshold_[0], threshold
+
+    def hand_on(self, heir: Detector, baseline: Baseline, agreed: tuple[float, ...]) -> None:
+        """Give a detector that has learned the levelled rows this baseline, on its own scale.
 
         It becomes the healthy model itself only if a person has `agreed` to something new.
         """
-        heir.baseline_ = _on_scale_of(heir, self.model, baseline, learned)
+        heir.baseline_ = _on_scale_of(heir, self.model, baseline)
         elder = None
         if set(agreed) <= set(self.agreed):
             elder = copy.copy(self.model)
@@ -150,9 +160,7 @@ def _columns(model: Detector) -> list[tuple[str, int]]:
     return keys
 
 
-def _on_scale_of(
-    heir: Detector, elder: Detector, baseline: Baseline, learned: Sequence[pd.DataFrame]
-) -> Baseline:
+def _on_scale_of(heir: Detector, elder: Detector, baseline: Baseline) -> Baseline:
     """Return the elder's baseline for the heir. Columns that only the heir has keep their own."""
     keys, elders = _columns(heir), {key: at for at, key in enumerate(_columns(elder))}
     words = heir.encoder_.channels.words, elder.encoder_.channels.words
@@ -166,16 +174,19 @@ def _on_scale_of(
     ]
     old, own = [elders[keys[at]] for at in new], heir.baseline_
     ratio = elder.scaler_.spread[old] / heir.scaler_.spread[new]
-    # The two may take different amounts out for the inputs, so the offset is measured.
-    offsets = _scaled(heir, learned)[:, new] - ratio * _scaled(elder, learned)[:, old]
     fields = {name: np.array(getattr(own, name)) for name in ("mean", *_WIDTHS)}
-    fields["mean"][new] = ratio * baseline.mean[old] + np.nan_to_num(np.nanmedian(offsets, axis=0))
+    precision = None if baseline.precision is None else own.precision
+    if heir.conditioning_.inputs:
+        # It leaves other residuals, so only the limits carry over. Its rows were levelled.
+        ratio = np.maximum(ratio, own.scatter[new] / baseline.scatter[old])
+    else:
+        offsets = (elder.scaler_.centre[old] - heir.scaler_.centre[new]) / heir.scaler_.spread[new]
+        fields["mean"][new] = ratio * baseline.mean[old] + offsets
+        if baseline.precision is not None and len(new) == len(keys) == len(elders):
+            precision = baseline.precision[np.ix_(old, old)] / np.outer(ratio, ratio)
     for name in _WIDTHS:
         widths = getattr(baseline, name)
         fields[name][new] = ratio * (baseline.scatter / WANDERS if widths is None else widths)[old]
-    precision = None if baseline.precision is None else own.precision
-    if baseline.precision is not None and len(new) == len(keys) == len(elders):
-        precision = baseline.precision[np.ix_(old, old)] / np.outer(ratio, ratio)
     return replace(own, precision=precision, **fields)
 
 

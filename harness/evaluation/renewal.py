@@ -12,7 +12,7 @@ from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.errors import ModelError
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.records import Recording
-from sensorbench.harness.evaluation.retraining import CHECKED_ROWS, History, Lesson, needed_rows
+from sensorbench.harness.evaluation.retraining import History, Lesson, needed_rows
 from sensorbench.harness.metrics.detection import Scored, alarm_metrics
 from sensorbench.harness.metrics.machines import setback
 from sensorbench.harness.tuning import models
@@ -20,8 +20,8 @@ from sensorbench.harness.tuning.faults import Mix, with_faults
 
 PLAIN = Mix(("shift",), 6.0, 0.0, 0, slot=400, shortest=30, longest=60)
 """Faults that any model in service must see. Labels need not hold one for each machine."""
-HELD_OUT = 8
-"""One in so many of the rows to learn, up to `CHECKED_ROWS`, is kept back for the gate."""
+HELD_OUT, CHECKED_ROWS = 8, 2_000
+"""One in so many of the rows to learn, up to the second number, is kept back for the gate."""
 
 
 class Renewal(NamedTuple):

@@ -20,8 +20,10 @@ from sensorbench.harness.evidence import Turn
 from sensorbench.harness.metrics.detection import Scored
 from sensorbench.harness.schedule import Schedule
 
-ROUND_SECONDS, ROUND_ROWS, FEWEST_ROUND_ROWS = 4 * 3600.0, 100, 16
-"""The operator looks so often, and accepts an incident that has been false for a whole round."""
+ROUND_SECONDS, ROUND_ROWS, FEWEST_ROUND_ROWS = 4 * 3600.0, 50, 16
+"""The operator looks so often."""
+PATIENCE = 6
+"""An incident is accepted once it has been false for so many rounds: a day."""
 SEEN_ROWS = 500
 """An acceptance covers its incident's last rows, as the watch's does."""
 
@@ -57,7 +59,8 @@ class Replay:
         self._given, self._log = heirs, IncidentLog()
         self._agreements = logged_repairs(recordings, self._past.clock) if is_attended else []
         self._accepted: list[_Accepted] = []
-        self._stream = model.stream()
+        self._stream: Stream = model.stream()
+        self._repaired = 0
         self.heirs: dict[int, Detector] = {}
         self.turns: list[Turn] = []
         """Each retraining and acceptance, at its row among all the recordings'."""
@@ -109,16 +112,27 @@ class Replay:
         return max(round(ROUND_SECONDS / self._step), FEWEST_ROUND_ROWS)
 
     def _look(self, rows: pd.DataFrame, now: int, round_rows: int) -> None:
-        """Accept the incidents that have been open and false since the last round."""
-        if not self._model.adapt or self._faulty[max(now - round_rows, 0) : now].any():
+        """Do the operator's round, after these rows of the present recording.
+
+        An incident that outlasts its fault by a round gets a repair. One that lasts with no fault,
+        or since that repair, is accepted.
+        """
+        if not (self._log.open and len(rows) and self._model.adapt):
+            return
+        oldest = min(each.first_row for each in self._log.open.values())
+        if self._faulty[max(oldest, self._repaired) : now].any():
+            if not self._faulty[max(now - round_rows, 0) : now].any():
+                self._repaired, self._accepted = now, []
+                self._agreements.append(Agreement(float(self._past.clock[now])))
+                self._take_over(rows.iloc[:0])
+                self.turns.append(Turn(now, "repaired"))
             return
         for name, incident in list(self._log.open.items()):
-            if incident.first_row <= now - round_rows and len(rows):
+            if (lasted := now - max(incident.first_row, self._repaired)) >= PATIENCE * round_rows:
                 channels = tuple(self._stream.members(name))
                 self._stream.accept(name)
                 del self._log.open[name]
-                seen = min(now - incident.first_row, SEEN_ROWS)
-                self._accepted.append(_Accepted(rows.iloc[-seen:], channels))
+                self._accepted.append(_Accepted(rows.iloc[-min(lasted, SEEN_ROWS) :], channels))
                 start, stop = self._past.clock[[incident.first_row, now - 1]].tolist()
                 self._agreements.append(Agreement(start, stop, channels))
                 self.turns.append(Turn(now, "accepted", ", ".join(channels)))
@@ -132,7 +146,7 @@ class Replay:
                 self._past.between(first, now),
                 self._past.clock[first:now],
                 self._agreements,
-                bool(self._log.open),
+                any(each.first_row >= self._repaired for each in self._log.open.values()),
             )
             heir, reason = renew(self._model, history)
         self.turns.append(Turn(now, "retrained" if heir else "kept", reason))
@@ -143,8 +157,7 @@ class Replay:
     def _take_over(self, earlier: pd.DataFrame) -> None:
         """Start a stream that goes on with the open incidents and the standing acceptances."""
         old = self._stream
-        self._stream: Stream = self._model.stream()
-        stream = self._stream
+        self._stream = stream = self._model.stream()
         stream.update(earlier)
         levels = {name: each.level for name, each in self._log.open.items() if name}
         stream.restart_alarms(levels, old.called_departures())

@@ -29,7 +29,12 @@ LEAD_ROWS = 30
 LASTING_ROWS = 3
 """Briefer alarms are a plain threshold's share of normal rows. Without those rows, each
 retraining would lower the threshold."""
-CHECKED_ROWS = 2_000
+GROSS = 5.0
+"""A shift beyond so many times the largest departure in training is never taken for drift."""
+MORE_ALARMS = 0.1
+"""A new model may be in alarm by this share longer, and for a tenth of it of the time more."""
+KEPT_SHARE = 0.75
+"""A new model must show so much of the alarms that nobody has accepted."""
 
 
 @dataclass(frozen=True)
@@ -86,13 +91,19 @@ class Lesson:
         shifts = self._shifts()
         target, self._baseline = self._healthy_level(shifts[-1])
         # A gross departure is no wear or season, but a failure or another unit. It stays.
-        is_gross = np.abs(shifts - shifts.clip(np.fmin(target, 0), np.fmax(target, 0)))
-        shifts[is_gross > reference.baseline.gross] = 0
-        self.is_learned = ~(self._alarms(self._shifted(-shifts)) | history.faulty)
+        beyond = np.abs(shifts - shifts.clip(np.fmin(target, 0), np.fmax(target, 0)))
+        base = reference.baseline
+        shifts[beyond > np.minimum(base.gross, GROSS * base.largest)] = 0
+        self._scores, self._alarms = self._judged(self._shifted(-shifts))
         amounts = target - shifts
+        self.is_learned = np.ones(len(shifts), np.bool_)
+        for start, stop in runs_of(self._alarms).tolist():
+            self.is_learned[max(start - LEAD_ROWS, 0) : stop] = False
         for agreement, rows in self._spans.items():
-            amounts[rows, self._columns(agreement)] = 0
-            self.is_learned[rows] = ~history.faulty[rows]
+            if agreement.stop is not None:
+                amounts[rows, self._columns(agreement)] = 0
+                self.is_learned[rows], self._alarms[rows] = True, False
+        self.is_learned &= ~history.faulty
         self._levelled = self._shifted(amounts)
 
     @property
@@ -123,21 +134,45 @@ class Lesson:
 
     def hand_on(self, heir: Detector) -> str | None:
         """Give a model that has learned the lesson what it must keep. Say if it must not serve."""
-        clock, reference = self.history.clock, self._reference
+        reference = self._reference
         if set(heir.input_channels()) != set(reference.model.input_channels()):
             return "a new model has other inputs, so it could not measure wear as this one does"
         starts = {*reference.agreed, *(each.start for each in self._spans)}
         agreed = tuple(sorted(starts))[-1000:]
-        sample = np.flatnonzero(self.is_learned)[-CHECKED_ROWS:]
-        learned = [each.timed_rows for each in self.levelled(slice(sample[0], len(clock)))]
-        reference.hand_on(heir, learned, self._baseline, agreed)
+        if not self._spans:
+            reference.keep_sensitivity(heir, self._scores[self.is_learned])
+        reference.hand_on(heir, self._baseline, agreed)
+        return self._changed_alarms(heir) or self._forgotten_alarms(heir)
 
-        newest = self.history.between(len(clock) - CHECKED_ROWS, len(clock))[-1].timed_rows
-        is_alarmed = self.history.is_alarmed
+    def _forgotten_alarms(self, heir: Detector) -> str | None:
+        """Say if it misses the healthy model's alarms: the marked ones, where a person marks."""
+        faulty, alarms = self.history.faulty, self._alarms
+        if not len(runs := runs_of(alarms & faulty if faulty.any() or self._spans else alarms)):
+            return None
+        own = _alarms(heir, self._levelled)
+        kept = sum(own[start : stop + LASTING_ROWS].any() for start, stop in runs.tolist())
+        if kept >= KEPT_SHARE * len(runs):
+            return None
+        return f"a new model would miss {len(runs) - kept} of the {len(runs)} alarms in its rows"
+
+    def _changed_alarms(self, heir: Detector) -> str | None:
+        """Say if it would end an open alarm or raise more, on the rows as they really came."""
+        history = self.history
+        first = max((rows.start for rows in self._spans.values()), default=0)
+        rows = history.between(first, len(history.clock))
+        before, now = (_alarms(model, rows) for model in (self.champion, heir))
+        standing = len(before) - int(np.append(before[::-1], False).argmin())
+        is_alarmed = history.is_alarmed
         if is_alarmed is None:
-            is_alarmed = not self._spans and _ends_in_alarm(self.champion.predict(newest))
-        if is_alarmed and not _ends_in_alarm(heir.predict(newest)):
+            is_alarmed = not self._spans and len(before) - standing >= LASTING_ROWS
+        if is_alarmed and not (now[-1] and (self._spans or _mostly(now[standing:]))):
             return "a new model would end an alarm that nobody has accepted"
+        is_normal = ~history.faulty[first:]
+        shares = [each[is_normal].sum() / max(is_normal.sum(), 1) for each in (now, before)]
+        if shares[0] > (1 + MORE_ALARMS) * shares[1] + MORE_ALARMS / 10:
+            return "a new model would be in alarm {:.1%} of the time, up from {:.1%}".format(
+                *shares
+            )
         return None
 
     def _new_agreements(self) -> Iterator[tuple[Agreement, slice]]:
@@ -190,22 +225,21 @@ class Lesson:
             for each, (first, stop) in zip(self.history.recordings, edges, strict=True)
         ]
 
-    def _alarms(self, recordings: list[Recording]) -> Flags:
-        """Flag the healthy model's lasting alarms, which end where a person accepted them."""
+    def _judged(self, recordings: list[Recording]) -> tuple[Floats, Flags]:
+        """Return the healthy model's scores, and its lasting alarms up to any acceptance."""
         parts = []
         accepted = {rows.stop: each.channels for each, rows in self._spans.items()}
         for recording, (first, stop) in zip(recordings, pairwise(self.history.firsts), strict=True):
             rows, stream = recording.timed_rows, self._reference.model.stream()
             cuts = sorted({first, stop, *(at for at in accepted if first < at < stop)})
             for start, end in pairwise(cuts):
-                parts.append(stream.answers(rows.iloc[start - first : end - first], False).alarms)
+                parts.append(stream.answers(rows.iloc[start - first : end - first], False))
                 for incident in set(stream.open_incidents()) & set(accepted.get(end, ())):
                     stream.accept(incident)
-        flags = np.zeros(len(self.history.clock), np.bool_)
-        for start, stop in runs_of(np.concatenate(parts)).tolist():
-            if stop - start >= LASTING_ROWS:
-                flags[max(start - LEAD_ROWS, 0) : stop] = True
-        return flags
+        alarms = np.concatenate([each.alarms for each in parts])
+        for start, stop in runs_of(alarms).tolist():
+            alarms[start:stop] = stop - start >= LASTING_ROWS
+        return np.concatenate([each.scores for each in parts]), alarms
 
 
 def logged_repairs(recordings: Sequence[Recording], clock: Floats) -> list[Agreement]:
@@ -225,5 +259,9 @@ def needed_rows(champion: Detector) -> int:
     return min(first, round(ENOUGH_SECONDS / sampling.step)) if sampling else first
 
 
-def _ends_in_alarm(alarms: Sequence[int] | np.ndarray) -> bool:
-    return bool(np.all(alarms[-LASTING_ROWS:]))
+def _alarms(model: Detector, recordings: Sequence[Recording]) -> Flags:
+    return model.predict([each.timed_rows for each in recordings]).astype(np.bool_)
+
+
+def _mostly(flags: Flags) -> bool:
+    return bool(flags.sum() >= KEPT_SHARE * len(flags))

@@ -162,7 +162,8 @@ class Machine:
         stream, ledger = self._ready_stream(context), context.ledger
         name = self._incidents.name_of(incident["first_row"])
         is_followed = name in self._incidents.log.open and name in stream.open_incidents()
-        seen = self.kept(context, max(incident["first_row"], self.rows - SEEN_ROWS))
+        repaired = max((each["row"] for each in ledger.repairs(self.name)), default=0)
+        seen = self.kept(context, max(incident["first_row"], repaired, self.rows - SEEN_ROWS))
         text, numbers = seen.encode() if seen else (None, None)
         ledger.add(
             "acceptances",

@@ -9,7 +9,12 @@ from sensorbench.harness.report import formats
 from sensorbench.harness.report.charts import svg
 
 _LEFT, _LANE, _HEIGHT = 104, 17, 125
-_TURNS = {"retrained": ("▲", "good"), "kept": ("△", "other"), "accepted": ("✓", "ink")}
+_TURNS = {
+    "retrained": ("▲", "good"),
+    "kept": ("△", "other"),
+    "accepted": ("✓", "ink"),
+    "repaired": ("+", "ink"),
+}
 
 
 def timeline_chart(timeline: Timeline, width: float = svg.WIDE) -> Markup:
