@@ -20,9 +20,10 @@ from sensorbench.adapters.detectors.base import Detector
 WANDERS, LEAST_LEEWAY = 1.5, 0.5
 """A level may move by so many times what it did in training, or by this share of its scatter,
 before that counts as a shift. Wear within this leeway is learned, so it must stay small."""
-PEAK_SHARE, LEAST_MARGIN = 0.01, 1.25
-"""Two models are compared at the score that this share of rows exceeds. A threshold stays so many
-times as high, or it would call all the time."""
+SEASONAL = 3.0
+"""A channel that is all wander, as one that follows the season, may move so many times more."""
+PEAK_SHARE = 0.01
+"""Two models are compared at the score that this share of the rows exceeds."""
 _WIDTHS = ("deviation", "scatter", "largest", "drift", "lasting", "gross", "wander")
 
 
@@ -46,9 +47,9 @@ class Reference:
         self.rows, self.agreed = healthy.rows, healthy.agreed
         self.model = model = healthy.model or champion
         self.baseline = base = _baseline_of(model)
-        self.leeway = base.scatter
-        if base.wander is not None:
-            self.leeway = np.maximum(WANDERS * base.wander, LEAST_LEEWAY * base.scatter)
+        wander = np.asarray(base.wander)
+        reach = (WANDERS + SEASONAL * np.minimum(wander / base.scatter, 1) ** 2) * wander
+        self.leeway = np.maximum(reach, LEAST_LEEWAY * base.scatter)
         conditioning, channels = model.conditioning_, model.encoder_.channels
         owners = conditioning.owners(model.encoder_)
         self.names = [channels.names[owner] for owner in owners]
@@ -97,18 +98,19 @@ class Reference:
                 moved[name] = pd.to_numeric(rows[name], errors="coerce") + added
         return moved
 
-    def keep_sensitivity(self, heir: Detector, scores: Floats) -> None:
-        """Lower the heir's threshold until its rows are as near to it as to the healthy model's.
+    def keen_threshold(self, heir: Detector, scores: Floats) -> float:
+        """Return the heir's threshold at which its rows are as near to an alarm as they were.
 
-        `scores` are that model's for those rows. Else noise that grows would be learned.
+        `scores` are the healthy model's for those rows. The heir's own threshold would rise with
+        noise that grows.
         """
         elder = self.model
         near = float(np.quantile(scores, 1 - PEAK_SHARE)) - elder.typical_score_
         own = heir.row_threshold(PEAK_SHARE) - heir.typical_score_
-        if near > 0 and own > 0:
-            margin = max((elder.threshold_ - elder.typical_score_) / near, LEAST_MARGIN)
-            threshold = min(heir.threshold_, heir.typical_score_ + margin * own)
-            heir.kept_threshold_ = heir.kept_threshold_[0], threshold
+        if near <= 0 or own <= 0:
+            return heir.threshold_
+        margin = max((elder.threshold_ - elder.typical_score_) / near, 1)
+        return min(heir.threshold_, heir.typical_score_ + margin * own)
 
     def hand_on(self, heir: Detector, baseline: Baseline, agreed: tuple[float, ...]) -> None:
         """Give a detector that has learned the levelled rows this baseline, on its own scale.
@@ -119,9 +121,9 @@ class Reference:
         elder = None
         if set(agreed) <= set(self.agreed):
             elder = copy.copy(self.model)
-            vars(elder).pop("healthy_", None)
+            elder.__dict__.pop("healthy_", None)
             elder.drop_held_out_scores()
-        vars(heir)["healthy_"] = Healthy(elder, self.rows, agreed)
+        heir.__dict__["healthy_"] = Healthy(elder, self.rows, agreed)
 
 
 def _baseline_of(model: Detector) -> Baseline:
@@ -136,7 +138,7 @@ def _baseline_of(model: Detector) -> Baseline:
     scatter = np.where(is_plain, encoder.spread[owners] / model.scaler_.spread, 1).clip(1e-9)
     limit = np.maximum(LEAST_SCATTERS * scatter, base.lasting * hasattr(model, "peaks_"))
     mean /= model.scaler_.spread
-    return Baseline(mean, scatter, None, scatter, limit, limit, limit, MARGIN * limit)
+    return Baseline(mean, scatter, None, scatter, limit, limit, limit, MARGIN * limit, scatter / 3)
 
 
 def _scaled(model: Detector, recordings: Sequence[pd.DataFrame]) -> Floats:
@@ -185,8 +187,7 @@ def _on_scale_of(heir: Detector, elder: Detector, baseline: Baseline) -> Baselin
         if baseline.precision is not None and len(new) == len(keys) == len(elders):
             precision = baseline.precision[np.ix_(old, old)] / np.outer(ratio, ratio)
     for name in _WIDTHS:
-        widths = getattr(baseline, name)
-        fields[name][new] = ratio * (baseline.scatter / WANDERS if widths is None else widths)[old]
+        fields[name][new] = ratio * getattr(baseline, name)[old]
     return replace(own, precision=precision, **fields)
 
 

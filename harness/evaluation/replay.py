@@ -171,7 +171,9 @@ class Replay:
         if own is first:
             return scores
         spans = [max(each.threshold_ - each.typical_score_, 1e-9) for each in (first, own)]
-        return first.typical_score_ + (scores - own.typical_score_) * (spans[0] / spans[1])
+        return np.asarray(
+            first.typical_score_ + (scores - own.typical_score_) * spans[0] / spans[1]
+        )
 
 
 def _follows(first: Recording, second: Recording) -> bool:

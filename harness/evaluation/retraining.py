@@ -31,9 +31,10 @@ LASTING_ROWS = 3
 retraining would lower the threshold."""
 GROSS = 5.0
 """A shift beyond so many times the largest departure in training is never taken for drift."""
-MORE_ALARMS = 0.1
-"""A new model may be in alarm by this share longer, and for a tenth of it of the time more."""
-KEPT_SHARE = 0.75
+HALVINGS = 4
+MORE_ALARMS, MORE_IN_ALARM = 1.1, 0.01
+"""A new model may be in alarm so many times as much, and for this share of the time more."""
+KEPT_SHARE = 0.7
 """A new model must show so much of the alarms that nobody has accepted."""
 
 
@@ -139,10 +140,27 @@ class Lesson:
             return "a new model has other inputs, so it could not measure wear as this one does"
         starts = {*reference.agreed, *(each.start for each in self._spans)}
         agreed = tuple(sorted(starts))[-1000:]
-        if not self._spans:
-            reference.keep_sensitivity(heir, self._scores[self.is_learned])
         reference.hand_on(heir, self._baseline, agreed)
-        return self._changed_alarms(heir) or self._forgotten_alarms(heir)
+        # The two are compared on the rows as they really came, since the last agreement.
+        first = max((rows.start for rows in self._spans.values()), default=0)
+        rows = self.history.between(first, len(self.history.clock))
+        before, is_normal = _alarms(self.champion, rows), ~self.history.faulty[first:]
+
+        def tried(threshold: float) -> tuple[Flags, str | None]:
+            heir.kept_threshold_ = heir.kept_threshold_[0], threshold
+            now = _alarms(heir, rows)
+            return now, _noisier(now & is_normal, before & is_normal)
+
+        low = high = heir.threshold_
+        if not self._spans:
+            low = reference.keen_threshold(heir, self._scores[self.is_learned])
+        now, noisier = tried(low)
+        if noisier and low < high:  # Find the lowest threshold at which it is no noisier.
+            for _ in range(HALVINGS):
+                middle = (low + high) / 2
+                low, high = (middle, high) if tried(middle)[1] else (low, middle)
+            now, noisier = tried(high)
+        return noisier or self._ended_alarm(now, before) or self._forgotten_alarms(heir)
 
     def _forgotten_alarms(self, heir: Detector) -> str | None:
         """Say if it misses the healthy model's alarms: the marked ones, where a person marks."""
@@ -155,24 +173,15 @@ class Lesson:
             return None
         return f"a new model would miss {len(runs) - kept} of the {len(runs)} alarms in its rows"
 
-    def _changed_alarms(self, heir: Detector) -> str | None:
-        """Say if it would end an open alarm or raise more, on the rows as they really came."""
-        history = self.history
-        first = max((rows.start for rows in self._spans.values()), default=0)
-        rows = history.between(first, len(history.clock))
-        before, now = (_alarms(model, rows) for model in (self.champion, heir))
+    def _ended_alarm(self, now: Flags, before: Flags) -> str | None:
+        """Say if a new model's alarms would end the one that is open among the champion's."""
         standing = len(before) - int(np.append(before[::-1], False).argmin())
-        is_alarmed = history.is_alarmed
+        is_alarmed = self.history.is_alarmed
         if is_alarmed is None:
             is_alarmed = not self._spans and len(before) - standing >= LASTING_ROWS
-        if is_alarmed and not (now[-1] and (self._spans or _mostly(now[standing:]))):
+        is_kept = self._spans or now[standing:].sum() >= KEPT_SHARE * (len(now) - standing)
+        if is_alarmed and not (now[-1] and is_kept):
             return "a new model would end an alarm that nobody has accepted"
-        is_normal = ~history.faulty[first:]
-        shares = [each[is_normal].sum() / max(is_normal.sum(), 1) for each in (now, before)]
-        if shares[0] > (1 + MORE_ALARMS) * shares[1] + MORE_ALARMS / 10:
-            return "a new model would be in alarm {:.1%} of the time, up from {:.1%}".format(
-                *shares
-            )
         return None
 
     def _new_agreements(self) -> Iterator[tuple[Agreement, slice]]:
@@ -263,5 +272,13 @@ def _alarms(model: Detector, recordings: Sequence[Recording]) -> Flags:
     return model.predict([each.timed_rows for each in recordings]).astype(np.bool_)
 
 
-def _mostly(flags: Flags) -> bool:
-    return bool(flags.sum() >= KEPT_SHARE * len(flags))
+def _noisier(now: Flags, before: Flags) -> str | None:
+    """Say if a new model is in alarm for clearly longer than the champion, or more often."""
+    if now.mean() > MORE_ALARMS * before.mean() + MORE_IN_ALARM:
+        return (
+            f"a new model would be in alarm {now.mean():.1%} of the time, not {before.mean():.1%}"
+        )
+    counts = len(runs_of(now)), len(runs_of(before))
+    if counts[0] > MORE_ALARMS * counts[1] + 2 * np.sqrt(counts[1] + 1):
+        return "a new model would raise {} alarms, not {}".format(*counts)
+    return None

@@ -113,7 +113,7 @@ def compare(
 
     own, before = score(candidate), score(champion) if champion else None
     judged = dict(zip(unit_names(candidate.manifest, dataset), dataset.units, strict=True))
-    worse = {}
+    worse: dict[str, str] = {}
     if champion and before:
         elders = dict(zip(judged, _per_unit(champion, dataset), strict=True))
         for name in (name for name in changed if name in judged):

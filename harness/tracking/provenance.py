@@ -142,7 +142,7 @@ def _wrapped(words: list[str]) -> str:
 def _settings(job: Job, result: Result) -> dict[str, Any]:
     """Return what a suite and the command line both set. A limit may have cut the trials short."""
     trials = len(result.trials) if result.cut_short else job.model.trials
-    settings = {"trials": trials, "seed": job.seed, "protocol": job.protocol}
+    settings: dict[str, Any] = {"trials": trials, "seed": job.seed, "protocol": job.protocol}
     settings |= {"retrain": job.retrain, "unattended": job.unattended or None}
     asked: dict[str, Any] = {"false_alarms" if job.false_alarms else "false_alarm_rate": job.asked}
     given = settings | (asked if job.dataset.task == "detection" else {})

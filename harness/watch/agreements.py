@@ -33,7 +33,7 @@ def agreements(ledger: Ledger, machine: str, in_time: bool) -> list[Agreement]:
 
 def agreements_in(paths: Sequence[Path]) -> dict[str, list[Agreement]]:
     """Return each unit's, from those of the paths that are a watch's folder."""
-    found = defaultdict(list)
+    found: dict[str, list[Agreement]] = defaultdict(list)
     for file in (path / ".watch" / "ledger.db" for path in paths):
         if file.is_file():
             with closing(Ledger(file)) as ledger:

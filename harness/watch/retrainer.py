@@ -58,7 +58,8 @@ class Retrainer:
         context = self._engine.context
         if context.version.number == self._made or not (due := self._due()):
             return
-        renewals, marks = {}, {}
+        renewals: dict[str, Renewal] = {}
+        marks: dict[str, float] = {}
         for unit, machines in due.items():
             marks |= {self._key(machine.name): self._position(machine) for machine in machines}
             renewals[unit] = Renewal(None, "several machines share its model")
@@ -138,7 +139,7 @@ class Retrainer:
         is_alarmed = any(each["open"] and each["first_row"] >= repaired for each in incidents)
         rows = block.frame().reset_index(drop=True)
         whole = Recording(name, rows, block.seconds if in_time else None, labels)
-        clock, cuts = np.arange(block.first, block.stop, dtype=float), []
+        clock, cuts = np.arange(block.first, block.stop, dtype=float), np.empty(0, np.intp)
         if in_time:
             clock, steps = np.maximum.accumulate(block.seconds), np.diff(block.seconds)
             longest = context.version.layout.max_gap
