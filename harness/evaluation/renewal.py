@@ -22,6 +22,8 @@ PLAIN = Mix(("shift",), 6.0, 0.0, 0, slot=400, shortest=30, longest=60)
 """Faults that any model in service must see. Labels need not hold one for each machine."""
 HELD_OUT, CHECKED_ROWS = 8, 2_000
 """One in so many of the rows to learn, up to the second number, is kept back for the gate."""
+ASKED_SLACK = 2
+"""False calls count against a model only beyond so many times the alarms asked of it."""
 
 
 class Renewal(NamedTuple):
@@ -66,6 +68,8 @@ def objection(candidate: Detector, champion: Detector, tests: Sequence[Recording
     if not normal:
         return None
     own, before = (_metrics(model, normal) for model in (candidate, champion))
+    if own["calls"] <= ASKED_SLACK * candidate.asked_rate * sum(map(len, normal)):
+        del own["calls"]
     if reason := setback(own, before):
         return reason
     with suppress(DataError):  # No channel moves, so there is nothing to spoil.

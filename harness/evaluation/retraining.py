@@ -15,6 +15,7 @@ from itertools import pairwise
 import numpy as np
 
 from sensorbench.adapters.alarms.baseline import Baseline
+from sensorbench.adapters.alarms.events import Answers
 from sensorbench.adapters.arrays import Flags, Floats, runs_of
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.detectors.healthy import Reference
@@ -26,9 +27,10 @@ BLOCKS, FEWEST_BLOCK_ROWS = 8, 30
 """A level is a mean over an eighth of the first training, as the baseline's `wander` is."""
 LEAD_ROWS = 30
 """Rows before an alarm are left out too, as the fault may have built up in them."""
+SLIGHT_ROWS, SLIGHT_SEVERITY = 30, 1.5
+"""A briefer alarm that stays below so many times the threshold may be the tail of normal running.
+A plain threshold has many, and without their rows each retraining would lower it."""
 LASTING_ROWS = 3
-"""Briefer alarms are a plain threshold's share of normal rows. Without those rows, each
-retraining would lower the threshold."""
 GROSS = 5.0
 """A shift beyond so many times the largest departure in training is never taken for drift."""
 HALVINGS = 4
@@ -96,6 +98,8 @@ class Lesson:
         base = reference.baseline
         shifts[beyond > np.minimum(base.gross, GROSS * base.largest)] = 0
         self._scores, self._alarms = self._judged(self._shifted(-shifts))
+        if not reference.model.adapt:
+            self._alarms = self._serious_alarms()
         amounts = target - shifts
         self.is_learned = np.ones(len(shifts), np.bool_)
         for start, stop in runs_of(self._alarms).tolist():
@@ -149,10 +153,12 @@ class Lesson:
         def tried(threshold: float) -> tuple[Flags, str | None]:
             heir.kept_threshold_ = heir.kept_threshold_[0], threshold
             now = _alarms(heir, rows)
-            return now, _noisier(now & is_normal, before & is_normal)
+            return now, _noisier(now & is_normal, before & is_normal) if is_alike else None
 
+        # Whoever asks for another rate of false alarms wants the threshold that goes with it.
+        is_alike = _asked(heir) == _asked(self.champion)
         low = high = heir.threshold_
-        if not self._spans:
+        if is_alike and _asked(heir) == _asked(reference.model) and not self._spans:
             low = reference.keen_threshold(heir, self._scores[self.is_learned])
         now, noisier = tried(low)
         if noisier and low < high:  # Find the lowest threshold at which it is no noisier.
@@ -164,8 +170,9 @@ class Lesson:
 
     def _forgotten_alarms(self, heir: Detector) -> str | None:
         """Say if it misses the healthy model's alarms: the marked ones, where a person marks."""
-        faulty, alarms = self.history.faulty, self._alarms
-        if not len(runs := runs_of(alarms & faulty if faulty.any() or self._spans else alarms)):
+        faulty = self.history.faulty
+        is_marked = faulty.any() or self._spans
+        if not len(runs := runs_of(self._alarms & faulty if is_marked else self._serious_alarms())):
             return None
         own = _alarms(heir, self._levelled)
         kept = sum(own[start : stop + LASTING_ROWS].any() for start, stop in runs.tolist())
@@ -235,7 +242,7 @@ class Lesson:
         ]
 
     def _judged(self, recordings: list[Recording]) -> tuple[Floats, Flags]:
-        """Return the healthy model's scores, and its lasting alarms up to any acceptance."""
+        """Return the healthy model's scores, and its alarms up to any acceptance."""
         parts = []
         accepted = {rows.stop: each.channels for each, rows in self._spans.items()}
         for recording, (first, stop) in zip(recordings, pairwise(self.history.firsts), strict=True):
@@ -245,10 +252,16 @@ class Lesson:
                 parts.append(stream.answers(rows.iloc[start - first : end - first], False))
                 for incident in set(stream.open_incidents()) & set(accepted.get(end, ())):
                     stream.accept(incident)
-        alarms = np.concatenate([each.alarms for each in parts])
-        for start, stop in runs_of(alarms).tolist():
-            alarms[start:stop] = stop - start >= LASTING_ROWS
-        return np.concatenate([each.scores for each in parts]), alarms
+        whole = Answers.joined(parts)
+        return whole.scores, whole.alarms
+
+    def _serious_alarms(self) -> Flags:
+        model, alarms = self._reference.model, self._alarms.copy()
+        limit = model.typical_score_ + SLIGHT_SEVERITY * (model.threshold_ - model.typical_score_)
+        for start, stop in runs_of(alarms, 0 if model.adapt else LASTING_ROWS).tolist():
+            is_high = stop - start >= LASTING_ROWS and self._scores[start:stop].max() > limit
+            alarms[start:stop] = is_high or stop - start >= SLIGHT_ROWS
+        return alarms
 
 
 def logged_repairs(recordings: Sequence[Recording], clock: Floats) -> list[Agreement]:
@@ -270,6 +283,10 @@ def needed_rows(champion: Detector) -> int:
 
 def _alarms(model: Detector, recordings: Sequence[Recording]) -> Flags:
     return model.predict([each.timed_rows for each in recordings]).astype(np.bool_)
+
+
+def _asked(model: Detector) -> tuple[object, ...]:
+    return model.adapt, model.false_alarms or model.false_alarm_rate
 
 
 def _noisier(now: Flags, before: Flags) -> str | None:

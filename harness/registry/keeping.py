@@ -107,7 +107,7 @@ def with_kept_units(
                 continue
             heir = cast(Detector, load_unit(folder, unit.file, new.trusted_types, None))
             if hand_on(unit.name, heir):
-                contents[unit.name] = unit, saving.dumps(heir)
+                contents[unit.name] = replace(unit, threshold=heir.threshold_), saving.dumps(heir)
     if not contents:
         return None
     new = replace(new, reading=fleet.manifest.reading if goes_on else new.reading)

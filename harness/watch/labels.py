@@ -2,7 +2,8 @@
 
 "False" on an incident says that nothing needed mending. It does not say that such readings should
 pass unnoticed from now on, and a model that learns them is blind to the real fault that looks the
-same. So only accepting a standing change makes unusual rows normal.
+same. So only accepting a change makes an incident's rows normal. Drift that has raised no incident
+is left to the rule of retraining.
 """
 
 import sqlite3
@@ -12,11 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sensorbench.harness.watch.blocks import CHANGED, SEVERITY, Block
+from sensorbench.harness.watch.blocks import SEVERITY, Block
 
 NORMAL, FAULT, IGNORE = "normal", "fault", "ignore"
 LEAD_ROWS = 30
-"""Rows before an incident or a change are left out too, as it may have built up in them."""
+"""Rows before an incident are left out too, as it may have built up in them."""
 SLIGHT_SEVERITY, SLIGHT_ROWS = 1.5, 30
 """A brief incident that barely passed the threshold is the tail of normal running, unless it is
 marked true. Without those, each retraining would lower the threshold further."""
@@ -33,7 +34,6 @@ def row_labels(
         first, stop = period["first_row"] - lead, period["last_row"] + 1
         return slice(max(first - block.first, 0), max(stop - block.first, 0))
 
-    labels[block.answers[:, CHANGED] > 0] = IGNORE
     for each in acceptances:
         numbers = np.arange(block.first, block.stop)
         is_own = (numbers >= each["first_row"]) & (numbers < (each["stop_row"] or block.stop))

@@ -3,11 +3,17 @@
 import io
 import json
 
+import numpy as np
 import pandas as pd
 
-from sensorbench.datasets import load
-from sensorbench.harness.watch import recent
-from tests.harness.stores import run
+from sensorbench.datasets import Recording, load
+from sensorbench.harness.evaluation.replay import Replay
+from sensorbench.harness.packaging.bundle import Bundle
+from sensorbench.harness.schedule import Schedule
+from sensorbench.harness.watch import operating, recent
+from tests.harness.helpers import wait_for
+from tests.harness.machines import DAY, days, timed, worn
+from tests.harness.stores import folder_of, run
 from tests.harness.watch.conftest import LONG, day_first
 from tests.harness.watch.plant import as_long, pump_rows, watched
 
@@ -114,3 +120,37 @@ def test_the_oldest_rows_go_when_the_room_is_full(site, tmp_path, monkeypatch):
     numbers = sorted(kept.query("pump == 'P1'")["watch row"])
     assert len(numbers) > 500
     assert numbers == list(range(4000 - len(numbers), 4000))
+
+
+def test_a_replay_has_the_events_of_a_watch_that_retrains(site, tmp_path):
+    """With a change that the operator accepts, a fault on top of it, and then wear."""
+    days(-14, 14).to_csv("first.csv", index=False)
+    assert run("train", "auto", "first.csv", "--name", "lived", "--trials", 0).status == 0
+    rows = pd.concat([days(0, 34), worn(days(34, 26), 12)], ignore_index=True)
+    rows.loc[5 * DAY :, "heat"] += 5
+    rows.loc[20 * DAY : 20 * DAY + 20, "heat"] += 20
+    labels = (np.arange(len(rows)) >= 34 * DAY).astype(np.int8)
+    seconds = timed(rows).index.as_unit("s").astype("int64").to_numpy(float)
+    test, every = Recording("", rows.drop(columns="time"), seconds, labels), Schedule.parse("16d")
+    bundle = Bundle(folder_of(site.store, "lived") / "data")
+    replay = Replay(bundle.load(bundle.manifest.units[0]), [test], every, is_attended=True)
+    assert [turn.kind for turn in replay.turns] == ["accepted", *["retrained"] * 3]
+
+    with watched("lived", tmp_path, retrain=every, registry_seconds=0.05) as watch:
+        engine, sent = watch.engine, 0
+        for turn in replay.turns:
+            version = engine.context.version.number
+            if turn.kind == "retrained" and turn.row > 34 * DAY:
+                watch.send(rows[sent : (sent := turn.row - 1)])
+                operating.mark(engine, watch.get("/incidents")[-1]["id"], "true")
+            watch.send(rows[sent : (sent := turn.row)])
+            if turn.kind == "accepted":
+                operating.accept(engine, watch.get("/incidents")[0]["id"], True)
+            else:
+                wait_for(lambda old=version: engine.context.version.number != old, 60)
+        watch.send(rows[sent:])
+        query = "SELECT label, kind, channel FROM events WHERE kind != 'accepted' ORDER BY id"
+        lived = list(map(tuple, engine.context.ledger.run(query)))
+    assert lived == [(rows.time[e.row], e.kind, e.channel) for e in replay.answers[0].events]
+    assert {"opened", "worse", "cleared"} <= {kind for _, kind, _ in lived}
+    assert "a watch retrained 1 machine" in run("history", "lived").out
