@@ -36,8 +36,9 @@ GROSS = 5.0
 HALVINGS = 4
 MORE_ALARMS, MORE_IN_ALARM = 1.1, 0.01
 """A new model may be in alarm so many times as much, and for this share of the time more."""
-KEPT_SHARE = 0.7
-"""A new model must show so much of the alarms that nobody has accepted."""
+KEPT_SHARE, CHANCE_MISSES = 0.7, 2
+"""A new model must show so much of the alarms that nobody has accepted. It may miss so many
+slight ones by chance."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class Lesson:
         self._spans = dict(self._new_agreements())
 
         shifts = self._shifts()
-        target, self._baseline = self._healthy_level(shifts[-1])
+        target, self._baseline = self._healthy_level()
         # A gross departure is no wear or season, but a failure or another unit. It stays.
         beyond = np.abs(shifts - shifts.clip(np.fmin(target, 0), np.fmax(target, 0)))
         base = reference.baseline
@@ -106,7 +107,7 @@ class Lesson:
             self.is_learned[max(start - LEAD_ROWS, 0) : stop] = False
         for agreement, rows in self._spans.items():
             if agreement.stop is not None:
-                amounts[rows, self._columns(agreement)] = 0
+                amounts[rows, self._columns(agreement) | (target != 0)] = 0
                 self.is_learned[rows], self._alarms[rows] = True, False
         self.is_learned &= ~history.faulty
         self._levelled = self._shifted(amounts)
@@ -170,15 +171,17 @@ class Lesson:
 
     def _forgotten_alarms(self, heir: Detector) -> str | None:
         """Say if it misses the healthy model's alarms: the marked ones, where a person marks."""
-        faulty = self.history.faulty
-        is_marked = faulty.any() or self._spans
-        if not len(runs := runs_of(self._alarms & faulty if is_marked else self._serious_alarms())):
+        faulty, serious = self.history.faulty, self._serious_alarms()
+        # Levelling blurs the step of an agreed change, which leaves an alarm that never was.
+        for row in self.history.clock.searchsorted(self._reference.agreed).tolist():
+            serious[max(row - self._block, 0) : row + self._block if row else 0] = False
+        runs = runs_of(self._alarms & faulty if faulty.any() or self._spans else serious).tolist()
+        own = _alarms(heir, self._levelled) if runs else faulty
+        missed = [run for run in runs if not own[run[0] : run[1] + LASTING_ROWS].any()]
+        is_chance = len(missed) <= CHANCE_MISSES and not any(serious[run[0]] for run in missed)
+        if is_chance or len(missed) <= (1 - KEPT_SHARE) * len(runs):
             return None
-        own = _alarms(heir, self._levelled)
-        kept = sum(own[start : stop + LASTING_ROWS].any() for start, stop in runs.tolist())
-        if kept >= KEPT_SHARE * len(runs):
-            return None
-        return f"a new model would miss {len(runs) - kept} of the {len(runs)} alarms in its rows"
+        return f"a new model would miss {len(missed)} of the {len(runs)} alarms in its rows"
 
     def _ended_alarm(self, now: Flags, before: Flags) -> str | None:
         """Say if a new model's alarms would end the one that is open among the champion's."""
@@ -216,15 +219,21 @@ class Lesson:
             shifts[:, column] = np.interp(np.arange(count), middles, levels[:, column])
         return shifts
 
-    def _healthy_level(self, present: Floats) -> tuple[Floats, Baseline]:
+    def _healthy_level(self) -> tuple[Floats, Baseline]:
         """Return the shift that people have agreed to, and the baseline at that level."""
         reference, base = self._reference, self._reference.baseline
-        target, growth = np.zeros(len(present)), np.ones(len(present))
+        target, growth = np.zeros(len(base.mean)), np.ones(len(base.mean))
         for agreement, rows in self._spans.items():
             own = self._columns(agreement)
             latest = self._departures[(rows.start + rows.stop) // 2 : rows.stop]
             seen = reference.shift(latest)
-            if agreement.stop is not None:  # A change that has gone since needs no new level.
+            if agreement.stop is not None:
+                # Of related channels, an incident may name another than the one that has moved.
+                earlier = self._departures[max(rows.start - self._block, 0) : rows.start]
+                step = seen - reference.shift(earlier)
+                is_stepped = ~own & (np.abs(step) > reference.leeway) & bool(len(earlier))
+                seen, own = np.where(is_stepped, target + step, seen), own | is_stepped
+                # A change that has gone since needs no new level.
                 now = reference.shift(self._departures[-max(len(latest), FEWEST_BLOCK_ROWS) :])
                 seen = now.clip(np.fmin(seen, 0), np.fmax(seen, 0))
             target[own] = seen[own]

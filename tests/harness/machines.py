@@ -11,7 +11,7 @@ def days(first, count, seed=0):
     """Return rows with a time column. `NOISE` is that of the vibration."""
     generator, rows = np.random.default_rng([seed, first + 1000]), count * DAY
     times = MONDAY + pd.to_timedelta(20 * (first * DAY + np.arange(rows)), "min")
-    load = np.where(times.dayofweek < 5, 70, 30) + 5 * generator.normal(size=rows)
+    load = np.where(times.day_of_week < 5, 70, 30) + 5 * generator.normal(size=rows)
     table = {
         "load": load,
         "heat": 40 + 0.3 * load + 0.5 * generator.normal(size=rows),

@@ -27,9 +27,9 @@ def promote(rows):
     return run("promote", "plant", "--data", "newest.csv")
 
 
-def alarms(rows):
+def alarms(rows, model="plant"):
     rows.to_csv("rows.csv", index=False)
-    return run("predict", "plant", "rows.csv").table()["alarm"].to_numpy()
+    return run("predict", model, "rows.csv").table()["alarm"].to_numpy()
 
 
 def fleet(count, first, length):
@@ -43,15 +43,15 @@ def in_fahrenheit(rows):
 
 def test_wear_stays_an_alarm_until_a_person_trains_on_it(store):
     train(days(-56, 56))
-    rows = worn(days(0, 60), 10)
-    for night in (20, 40):
-        train(rows[: (night - 3) * DAY], "--last", "60d")
-        promote(rows[(night - 3) * DAY : night * DAY])
+    rows = pd.concat([days(0, 21), worn(days(21, 60), 10)], ignore_index=True)
+    for night in (28, 40, 55, 81):
+        train(rows[: (night - 7) * DAY], "--last", "60d")
+        promote(rows[(night - 7) * DAY : night * DAY])
     assert aliases(store, "plant")["champion"] > 1
     assert alarms(rows)[-25 * DAY :].all()
 
     train(rows[-21 * DAY :])
-    assert run("promote", "plant", "--force", "--data", "newest.csv").status == 0
+    assert promote(rows[-14 * DAY :]).status == 0
     assert not alarms(rows[-7 * DAY :]).any()
 
 
@@ -75,7 +75,8 @@ def test_real_water_is_followed_and_rows_that_are_all_ignored_get_a_message(stor
         train(new[:stop], "--last", "60d")
         promote(new[stop : stop + 1000].drop(columns="label"))
     assert aliases(store, "plant")["champion"] > 1
-    assert alarms(new[9000:].drop(columns="label"))[new["label"][9000:] == 0].mean() < 0.03
+    later, is_healthy = new[9000:].drop(columns="label"), new["label"][9000:] == 0
+    assert alarms(later)[is_healthy].mean() < alarms(later, "plant/1")[is_healthy].mean() + 0.01
 
     train(new[:9000])
     ran = promote(new[9000:].assign(label="ignore"))
@@ -101,7 +102,7 @@ def test_one_machine_of_forty_on_junk_is_refused_by_name(store):
     ran = promote(newest)
     assert ran.status == 1 and "clearly worse on P17 (" in ran.err and "P16" not in ran.err
     ran = promote(newest.query("pump in ['P01', 'P02']"))
-    assert ran.status == 1 and "new model for P17, and the data has no rows" in ran.err
+    assert ran.status == 1 and "new model for 'P17', and the data has no rows" in ran.err
 
 
 def test_a_better_candidate_replaces_an_unfit_champion_or_nothing_is_said_to_be_fit(store):

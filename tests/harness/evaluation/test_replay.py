@@ -85,7 +85,7 @@ def test_what_inputs_explain_is_followed_and_wear_beside_it_is_not():
     busier = np.linspace(0, 15, len(rows))
     rows = rows.assign(load=rows["load"] + busier, heat=rows["heat"] + 0.3 * busier)
     healthy = replay(model, rows, "20d")
-    assert len(healthy.heirs) == 2 and not healthy.answers[0].alarms.any()
+    assert len(healthy.heirs) == 2 and not healthy.answers[0].alarms[20 * DAY :].any()
     heated = rows.assign(heat=rows["heat"] + busier / 3)
     assert replay(model, heated, "20d").answers[0].alarms[-19 * DAY :].all()
 

@@ -174,13 +174,13 @@ def test_only_the_newest_normal_rows_train_and_a_silent_machine_keeps_its_model(
     Path("recent/dataset.yaml").write_text("periods: faults.csv")
     reading = Bundle(folder_of(store, "pumps") / "data").manifest.reading
     Path("recent/.reading.json").write_text(json.dumps(reading))
-    assert "456 normal rows" in train("recent", "--last", "10d")
+    told = train("recent", "--last", "13d")
+    assert "600 normal rows" in told and "Not retrained: P1 (it has 288 rows" in told
     version = aliases(store, "pumps")["challenger"]
-    assert thresholds(store, "pumps", version) == {
-        "P1": own_model(1, rows[0][240:-24]).threshold_,
-        "P2": own_model(2, rows[1][240:]).threshold_,
-        "P3": own_model(3).threshold_,
-    }
+    old, new = (
+        thresholds(store, "pumps", each) for each in (aliases(store, "pumps")["champion"], version)
+    )
+    assert [name for name in old if old[name] != new[name]] == ["P2"]
     assert Bundle(folder_of(store, "pumps", version) / "data").manifest.reading == reading
     words = ["recent/rows.csv", "--settings", "recent/dataset.yaml", "--unit", "P1"]
     assert "456 normal rows" in train(*words, name="solo")

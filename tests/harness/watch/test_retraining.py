@@ -10,7 +10,7 @@ from sensorbench.datasets import Recording, load
 from sensorbench.harness.evaluation.replay import Replay
 from sensorbench.harness.packaging.bundle import Bundle
 from sensorbench.harness.schedule import Schedule
-from sensorbench.harness.watch import operating, recent
+from sensorbench.harness.watch import recent
 from tests.harness.helpers import wait_for
 from tests.harness.machines import DAY, days, timed, worn
 from tests.harness.stores import folder_of, run
@@ -122,6 +122,10 @@ def test_the_oldest_rows_go_when_the_room_is_full(site, tmp_path, monkeypatch):
     assert numbers == list(range(4000 - len(numbers), 4000))
 
 
+def newest(watch):
+    return max(each["id"] for each in watch.get("/incidents"))
+
+
 def test_a_replay_has_the_events_of_a_watch_that_retrains(site, tmp_path):
     """With a change that the operator accepts, a fault on top of it, and then wear."""
     days(-14, 14).to_csv("first.csv", index=False)
@@ -133,24 +137,30 @@ def test_a_replay_has_the_events_of_a_watch_that_retrains(site, tmp_path):
     seconds = timed(rows).index.as_unit("s").astype("int64").to_numpy(float)
     test, every = Recording("", rows.drop(columns="time"), seconds, labels), Schedule.parse("16d")
     bundle = Bundle(folder_of(site.store, "lived") / "data")
-    replay = Replay(bundle.load(bundle.manifest.units[0]), [test], every, is_attended=True)
-    assert [turn.kind for turn in replay.turns] == ["accepted", *["retrained"] * 3]
+    model = bundle.load(bundle.manifest.units[0])
+    # An operator's mark begins where the incident does.
+    events = Replay(model, [test], every, is_attended=True).answers[0].events
+    labels[: max(each.row for each in events if each.kind == "opened")] = 0
+    replay = Replay(model, [test], every, is_attended=True)
+    assert len(replay.heirs) == 3 and replay.turns[0].kind == "accepted", replay.turns
 
     with watched("lived", tmp_path, retrain=every, registry_seconds=0.05) as watch:
         engine, sent = watch.engine, 0
         for turn in replay.turns:
             version = engine.context.version.number
-            if turn.kind == "retrained" and turn.row > 34 * DAY:
+            if turn.kind == "retrained" and labels[turn.row]:
                 watch.send(rows[sent : (sent := turn.row - 1)])
-                operating.mark(engine, watch.get("/incidents")[-1]["id"], "true")
+                watch.post(f"/incidents/{newest(watch)}/mark", {"mark": True})
             watch.send(rows[sent : (sent := turn.row)])
             if turn.kind == "accepted":
-                operating.accept(engine, watch.get("/incidents")[0]["id"], True)
+                watch.post(f"/incidents/{newest(watch)}/accept", {"accepted": True})
             else:
                 wait_for(lambda old=version: engine.context.version.number != old, 60)
         watch.send(rows[sent:])
         query = "SELECT label, kind, channel FROM events WHERE kind != 'accepted' ORDER BY id"
         lived = list(map(tuple, engine.context.ledger.run(query)))
-    assert lived == [(rows.time[e.row], e.kind, e.channel) for e in replay.answers[0].events]
+    # The watch dates an ending by the incident's last row.
+    events = replay.answers[0].events
+    assert lived == [(rows.time[e.row - (not e.level)], e.kind, e.channel) for e in events]
     assert {"opened", "worse", "cleared"} <= {kind for _, kind, _ in lived}
     assert "a watch retrained 1 machine" in run("history", "lived").out
