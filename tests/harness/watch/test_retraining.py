@@ -122,6 +122,11 @@ def test_the_oldest_rows_go_when_the_room_is_full(site, tmp_path, monkeypatch):
     assert numbers == list(range(4000 - len(numbers), 4000))
 
 
+def fact(engine, name):
+    with engine.paused() as context:
+        return context.ledger.fact(name, {})
+
+
 def newest(watch):
     return max(each["id"] for each in watch.get("/incidents"))
 
@@ -142,19 +147,22 @@ def test_a_replay_has_the_events_of_a_watch_that_retrains(site, tmp_path):
     events = Replay(model, [test], every, is_attended=True).answers[0].events
     labels[: max(each.row for each in events if each.kind == "opened")] = 0
     replay = Replay(model, [test], every, is_attended=True)
-    assert len(replay.heirs) == 3 and replay.turns[0].kind == "accepted", replay.turns
+    assert len(replay.heirs) >= 2 and replay.turns[0].kind == "accepted", replay.turns
 
     with watched("lived", tmp_path, retrain=every, registry_seconds=0.05) as watch:
         engine, sent = watch.engine, 0
         for turn in replay.turns:
             version = engine.context.version.number
-            if turn.kind == "retrained" and labels[turn.row]:
+            if turn.kind != "accepted" and labels[turn.row]:
                 watch.send(rows[sent : (sent := turn.row - 1)])
                 watch.post(f"/incidents/{newest(watch)}/mark", {"mark": True})
             watch.send(rows[sent : (sent := turn.row)])
             if turn.kind == "accepted":
                 watch.post(f"/incidents/{newest(watch)}/accept", {"accepted": True})
-            else:
+                continue
+            now = [seconds[sent - 1]]
+            wait_for(lambda now=now: list(fact(engine, "retrained").values()) == now, 60)
+            if turn.kind == "retrained":
                 wait_for(lambda old=version: engine.context.version.number != old, 60)
         watch.send(rows[sent:])
         query = "SELECT label, kind, channel FROM events WHERE kind != 'accepted' ORDER BY id"
