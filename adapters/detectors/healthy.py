@@ -177,7 +177,7 @@ def _on_scale_of(heir: Detector, elder: Detector, baseline: Baseline) -> Baselin
     old, own = [elders[keys[at]] for at in new], heir.baseline_
     ratio = elder.scaler_.spread[old] / heir.scaler_.spread[new]
     fields = {name: np.array(getattr(own, name)) for name in ("mean", *_WIDTHS)}
-    precision = None if baseline.precision is None else own.precision
+    precision, farthest = None if baseline.precision is None else own.precision, own.farthest
     if heir.conditioning_.inputs:
         # It leaves other residuals, so only the limits carry over. Its rows were levelled.
         ratio = np.maximum(ratio, own.scatter[new] / baseline.scatter[old])
@@ -186,9 +186,10 @@ def _on_scale_of(heir: Detector, elder: Detector, baseline: Baseline) -> Baselin
         fields["mean"][new] = ratio * baseline.mean[old] + offsets
         if baseline.precision is not None and len(new) == len(keys) == len(elders):
             precision = baseline.precision[np.ix_(old, old)] / np.outer(ratio, ratio)
+            farthest = baseline.farthest
     for name in _WIDTHS:
         fields[name][new] = ratio * getattr(baseline, name)[old]
-    return replace(own, precision=precision, **fields)
+    return Baseline(precision=precision, farthest=farthest, **fields)
 
 
 def _counters(model: Detector) -> set[str]:

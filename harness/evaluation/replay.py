@@ -187,7 +187,7 @@ def _clock(recordings: Sequence[Recording], step: float | None) -> Floats:
     """Return each row's time, or its number. Recordings that overlap are laid end to end."""
     times = [each.times for each in recordings if each.times is not None]
     if step is None or len(times) < len(recordings):
-        return np.arange(sum(map(len, recordings))) * (step or 1.0)
+        return np.arange(sum(map(len, recordings)), dtype=np.float64) * (step or 1.0)
     joined = np.concatenate(times)
     steps = np.diff(joined, prepend=joined[:1])
     return np.asarray(joined + np.where(steps < 0, step - steps, 0).cumsum())

@@ -17,8 +17,8 @@ from filelock import FileLock, Timeout
 
 from sensorbench.adapters.errors import ModelError
 from sensorbench.harness.errors import UsageError
-from sensorbench.harness.watch.blindness import check_patterns
 from sensorbench.harness.schedule import Schedule
+from sensorbench.harness.watch.blindness import check_patterns
 from sensorbench.harness.watch.dispatch import ADDRESS
 from sensorbench.harness.watch.engine import Engine
 from sensorbench.harness.watch.following import Follower

@@ -133,6 +133,5 @@ def test_a_river_is_followed_through_its_seasons(data_dir):
     model = models.fit(detector("auto"), unit.train)
     done = Replay(model, unit.test, Schedule.parse("30d"), is_attended=True)
     lived = alarm_metrics([each.scored for each in done.passes])
-    left_alone = model.predict(unit.test[0].timed_rows)[unit.test[0].labels == 0].mean()
-    assert lived["false_alarm_rate"] < min(0.04, left_alone / 2)
+    assert lived["false_alarm_rate"] < 0.03
     assert lived["faults_caught"] >= 0.7 and len(done.heirs) >= 3
