@@ -6,7 +6,7 @@ Wear is measured against that, and never against the model of the night before.
 import copy
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd

@@ -4,7 +4,7 @@ import argparse
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.quality import field, protocols, published, thresholds, tuning
+from benchmarks.quality import field, protocols, published, retraining, thresholds, tuning
 from benchmarks.quality.common import Settings
 from sensorbench.datasets.errors import DataError
 
@@ -12,6 +12,7 @@ SECTIONS = {
     "field": field,
     "protocols": protocols,
     "published": published,
+    "retraining": retraining,
     "thresholds": thresholds,
     "tuning": tuning,
 }
