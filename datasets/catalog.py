@@ -34,7 +34,7 @@ Build = Callable[..., tuple[Unit, ...]]
 
 
 @dataclass(frozen=True)
-class Entry:
+class Listing:
     """How to build a named dataset."""
 
     name: str
@@ -67,10 +67,10 @@ _GENERATED = "The study's authors appear to have generated these rows."
 _ONE_STEP_AHEAD = 12
 
 REAL = (
-    Entry(
+    Listing(
         "pepper", "A humanoid under three attacks", pepper.read, sources.PEPPER, note=_LAYOUT_ONLY
     ),
-    Entry(
+    Listing(
         "pepper-faults",
         "Which attack on Pepper?",
         _faults_of(pepper.read),
@@ -78,13 +78,13 @@ REAL = (
         "classification",
         note=_LAYOUT_ONLY,
     ),
-    Entry(
+    Listing(
         "swat", "A water-treatment plant under attack", swat.read, sources.SWAT, note=_LAYOUT_ONLY
     ),
-    Entry(
+    Listing(
         "boat", "An aquatic drone under four attacks", boat.read, sources.BOAT, note=_LAYOUT_ONLY
     ),
-    Entry(
+    Listing(
         "boat-faults",
         "Which attack on the boat?",
         _faults_of(boat.read),
@@ -92,9 +92,11 @@ REAL = (
         "classification",
         note=_LAYOUT_ONLY,
     ),
-    Entry("kairos", "A mobile robot's runs", kairos.read, sources.KAIROS),
-    Entry("kairos-final", "Its first runs, moved to the origin", kairos.read_final, sources.KAIROS),
-    Entry(
+    Listing("kairos", "A mobile robot's runs", kairos.read, sources.KAIROS),
+    Listing(
+        "kairos-final", "Its first runs, moved to the origin", kairos.read_final, sources.KAIROS
+    ),
+    Listing(
         "smarthome",
         "Short abnormal spells in a home (generated)",
         smarthome.read,
@@ -102,7 +104,7 @@ REAL = (
         note=_GENERATED,
         generated=True,
     ),
-    Entry(
+    Listing(
         "smarthome-separate",
         "Whole abnormal files of that home (generated)",
         smarthome.read_separate,
@@ -110,42 +112,42 @@ REAL = (
         note=_GENERATED,
         generated=True,
     ),
-    Entry("skab", "34 experiments on a water pump", skab.read, sources.SKAB),
-    Entry(
+    Listing("skab", "34 experiments on a water pump", skab.read, sources.SKAB),
+    Listing(
         "skab-faults",
         "Which fault of the pump?",
         _faults_of(skab.read),
         sources.SKAB,
         "classification",
     ),
-    Entry("nab", "Single series of servers and traffic", nab.read, sources.NAB),
-    Entry("tsb-ad", "Any files in TSB-AD's layout", tsb_ad.read, sources.TSB_AD),
-    Entry("tsb-ad-m", "Multivariate series in that layout", tsb_ad.read, sources.TSB_AD_M),
-    Entry("alfa", "Failures of a fixed-wing drone", field.read, sources.ALFA),
-    Entry("asd", "Application servers", field.read, sources.ASD),
-    Entry("batadal", "A water network under attack (simulated)", field.read, sources.BATADAL),
-    Entry("femto", "Bearings run to failure", field.read, sources.FEMTO),
-    Entry("fridges", "A fridge's power (simulated faults)", field.read, sources.FRIDGES),
-    Entry("gecco", "Drinking water across seasons", field.read, sources.GECCO),
-    Entry("hrss", "A conveyor's cycles", field.read, sources.HRSS),
-    Entry("hydraulic", "A hydraulic rig's cycles", field.read, sources.HYDRAULIC),
-    Entry("ims", "Bearing rigs run to failure", field.read, sources.IMS),
-    Entry("logan_river", "Water-quality sensors in a river", field.read, sources.LOGAN_RIVER),
-    Entry(
+    Listing("nab", "Single series of servers and traffic", nab.read, sources.NAB),
+    Listing("tsb-ad", "Any files in TSB-AD's layout", tsb_ad.read, sources.TSB_AD),
+    Listing("tsb-ad-m", "Multivariate series in that layout", tsb_ad.read, sources.TSB_AD_M),
+    Listing("alfa", "Failures of a fixed-wing drone", field.read, sources.ALFA),
+    Listing("asd", "Application servers", field.read, sources.ASD),
+    Listing("batadal", "A water network under attack (simulated)", field.read, sources.BATADAL),
+    Listing("femto", "Bearings run to failure", field.read, sources.FEMTO),
+    Listing("fridges", "A fridge's power (simulated faults)", field.read, sources.FRIDGES),
+    Listing("gecco", "Drinking water across seasons", field.read, sources.GECCO),
+    Listing("hrss", "A conveyor's cycles", field.read, sources.HRSS),
+    Listing("hydraulic", "A hydraulic rig's cycles", field.read, sources.HYDRAULIC),
+    Listing("ims", "Bearing rigs run to failure", field.read, sources.IMS),
+    Listing("logan_river", "Water-quality sensors in a river", field.read, sources.LOGAN_RIVER),
+    Listing(
         "paderborn",
         "Bearings under changing load",
         field.read,
         sources.PADERBORN,
         inputs=("dynamic_load", "static_load", "speed", "temp_room"),
     ),
-    Entry("msl", "Telemetry of a Mars rover", field.read, sources.MSL),
-    Entry("smap", "Telemetry of a satellite", field.read, sources.SMAP),
-    Entry("smd", "Server machines", field.read, sources.SMD),
-    Entry("tep", "The Tennessee Eastman process (simulated)", field.read, sources.TEP),
-    Entry("ucr", "The UCR anomaly archive's single series", field.read, sources.UCR),
-    Entry("wells3w", "Offshore oil wells", field.read, sources.WELLS3W),
-    Entry("sp-sw-har", "Activity from a phone", sp_sw_har.read, sources.SP_SW_HAR, "labelling"),
-    Entry(
+    Listing("msl", "Telemetry of a Mars rover", field.read, sources.MSL),
+    Listing("smap", "Telemetry of a satellite", field.read, sources.SMAP),
+    Listing("smd", "Server machines", field.read, sources.SMD),
+    Listing("tep", "The Tennessee Eastman process (simulated)", field.read, sources.TEP),
+    Listing("ucr", "The UCR anomaly archive's single series", field.read, sources.UCR),
+    Listing("wells3w", "Offshore oil wells", field.read, sources.WELLS3W),
+    Listing("sp-sw-har", "Activity from a phone", sp_sw_har.read, sources.SP_SW_HAR, "labelling"),
+    Listing(
         "sp-sw-har-next",
         "That activity, 12 rows ahead",
         sp_sw_har.read,
@@ -153,7 +155,7 @@ REAL = (
         "labelling",
         _ONE_STEP_AHEAD,
     ),
-    Entry(
+    Listing(
         "opportunity",
         "Gestures from worn sensors",
         opportunity.read,
@@ -161,7 +163,7 @@ REAL = (
         "labelling",
         note=_LAYOUT_ONLY,
     ),
-    Entry(
+    Listing(
         "opportunity-next",
         "Those gestures, 12 rows ahead",
         opportunity.read,
@@ -170,43 +172,43 @@ REAL = (
         _ONE_STEP_AHEAD,
         _LAYOUT_ONLY,
     ),
-    Entry("fsdd", "Spoken digits", fsdd.read, sources.FSDD, "classification", front_end="speech"),
+    Listing("fsdd", "Spoken digits", fsdd.read, sources.FSDD, "classification", front_end="speech"),
 )
 
 SIMULATED = (
-    Entry("pepper-sim", "A humanoid on patrol", partial(simulate, PEPPER)),
-    Entry(
+    Listing("pepper-sim", "A humanoid on patrol", partial(simulate, PEPPER)),
+    Listing(
         "pepper-full-sim",
         "The humanoid at Pepper's size",
         partial(simulate, PEPPER, rows=16_000, test_rows=12_000, all_channels=True),
     ),
-    Entry(
+    Listing(
         "pepper-faults-sim",
         "Which attack on the humanoid?",
         _faults_of(partial(simulate, PEPPER, test_rows=20_000)),
         task="classification",
     ),
-    Entry("swat-sim", "Three tanks and their control", partial(simulate, SWAT)),
-    Entry(
+    Listing("swat-sim", "Three tanks and their control", partial(simulate, SWAT)),
+    Listing(
         "swat-full-sim",
         "The plant at SWaT's size",
         partial(simulate, SWAT, rows=495_000, test_rows=450_000, all_channels=True),
     ),
-    Entry("boat-sim", "A drone that surveys a lake", partial(simulate, BOAT)),
-    Entry(
+    Listing("boat-sim", "A drone that surveys a lake", partial(simulate, BOAT)),
+    Listing(
         "boat-faults-sim",
         "Which attack on the drone?",
         _faults_of(partial(simulate, BOAT, test_rows=20_000)),
         task="classification",
     ),
-    Entry("kairos-sim", "A robot driving laps", partial(simulate, KAIROS)),
-    Entry("smarthome-sim", "A household's week", partial(simulate, SMARTHOME)),
-    Entry(
+    Listing("kairos-sim", "A robot driving laps", partial(simulate, KAIROS)),
+    Listing("smarthome-sim", "A household's week", partial(simulate, SMARTHOME)),
+    Listing(
         "smarthome-beta-sim",
         "The study's abnormal activity",
         partial(simulate, SMARTHOME, kinds=("beta-activity",)),
     ),
-    Entry(
+    Listing(
         "smarthome-normal-temp-sim",
         "That activity at normal temperature",
         partial(simulate, SMARTHOME, kinds=("beta-activity-normal-temp",)),
@@ -219,7 +221,7 @@ CATALOG = {entry.name: entry for entry in (*REAL, *SIMULATED)}
 def listing(data_dir: Path) -> list[tuple[str, str, str, str]]:
     """Return each dataset's name, task, status and description."""
 
-    def row(entry: Entry) -> tuple[str, str, str, str]:
+    def row(entry: Listing) -> tuple[str, str, str, str]:
         status = entry.source.status(data_dir) if entry.source else "simulated"
         return entry.name, entry.task, status, entry.about
 

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -231,6 +232,11 @@ def periods(mask: NDArray[Any]) -> NDArray[np.int64]:
     """Return the runs of true values as (start, stop) pairs, half-open."""
     edges = np.diff(mask.astype(bool), prepend=False, append=False)
     return np.flatnonzero(edges).reshape(-1, 2)
+
+
+def equal_runs(values: NDArray[Any]) -> Iterator[tuple[int, int]]:
+    """Yield the (start, stop) of each run of equal values."""
+    return pairwise([0, *np.flatnonzero(values[1:] != values[:-1]) + 1, len(values)])
 
 
 def _content(recording: Recording) -> Iterator[bytes]:

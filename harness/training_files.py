@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from sensorbench.datasets import DataError, Dataset, Recording
+from sensorbench.datasets.durations import seconds_in
 from sensorbench.datasets.own.files import File, find_files
 from sensorbench.datasets.own.fleets import normal_rows
 from sensorbench.datasets.own.folder import settings_file, units_of
 from sensorbench.datasets.own.periods import label_by_periods
-from sensorbench.datasets.own.settings import Settings, seconds_in
+from sensorbench.datasets.own.settings import Settings
 from sensorbench.datasets.own.splits import unbroken
 from sensorbench.datasets.own.tables import (
     is_fleet,
@@ -40,17 +41,12 @@ class Excerpt:
 
     @property
     def seconds(self) -> float | None:
-        if self.last is None:
-            return None
-        # A bare number, or `6m`, could mean any of several lengths.
-        if self.last[-1:].isalpha() and self.last.lstrip("0123456789. ").lower() != "m":
-            try:
-                return seconds_in(self.last)
-            except ValueError:
-                pass
-        raise UsageError(
-            f"--last takes a length of time such as 60d, 8w or 12h, not {self.last!r}."
-        )
+        try:
+            return None if self.last is None else seconds_in(self.last, strict=True)
+        except ValueError:
+            raise UsageError(
+                f"--last takes a length of time such as 60d, 8w or 12h, not {self.last!r}."
+            ) from None
 
 
 def read_training_files(

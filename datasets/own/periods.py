@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from sensorbench.datasets.durations import seconds_in
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.own.files import File
-from sensorbench.datasets.own.settings import seconds_in
 from sensorbench.datasets.reading import Layout, Table
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.checks import NO_ZONE
 from sensorbench.datasets.reading.clock import hours_gained
 from sensorbench.datasets.reading.columns import flags, matches
+from sensorbench.datasets.reading.dates import DAY, dates_and_times, holds_times, since_1970
 from sensorbench.datasets.reading.formats import open_cells
 from sensorbench.datasets.reading.inference.machine_column import is_machine_column
 from sensorbench.datasets.reading.inference.time_format import FIRST_DATE, read_times
@@ -27,9 +27,9 @@ from sensorbench.datasets.reading.labels import IGNORED, meaning
 from sensorbench.datasets.reading.machines import Machines, names_in, with_column
 from sensorbench.datasets.reading.names import counted, find, listed, plain, suggestion
 from sensorbench.datasets.reading.notes import Note, RowError, Topic
-from sensorbench.datasets.reading.stamps import DAY, dates_and_times, holds_times, since_1970
 from sensorbench.datasets.reading.times import TimeFormat, as_written, first_offset
 from sensorbench.datasets.reading.zones import zone_in_name
+from sensorbench.datasets.records import equal_runs
 
 _STARTS = ("start", "from", "begin", "starttime", "startrow", "startdate", "date", "day", "time")
 _ENDS = ("end", "to", "stop", "until", "endtime", "endrow", "enddate")
@@ -240,8 +240,7 @@ def _labels(file: File, table: Table, periods: _Periods, used: NDArray[np.bool_]
     count, owners = len(table.rows), _owners(table)
     labels = np.full(count, "normal", dtype=object)
     groups = labels if table.groups is None else table.groups
-    edges = np.flatnonzero(groups[1:] != groups[:-1]) + 1
-    for first, stop in pairwise([0, *edges, count]):
+    for first, stop in equal_runs(groups):
         named = [] if owners is None else periods.of_machine.get(owners[first], [])
         own = np.array(sorted([*periods.of_machine.get(None, []), *named]), np.intp)
         starts, ends = periods.starts[own], periods.ends[own]

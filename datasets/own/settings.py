@@ -1,34 +1,23 @@
 """The keys of `dataset.yaml`."""
 
 import re
-from contextlib import suppress
 from dataclasses import fields
 from typing import Annotated, Any, Literal
 
 import pandas as pd
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from sensorbench.datasets.durations import seconds_in
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading import Layout
 from sensorbench.datasets.reading.names import find, suggestion
-from sensorbench.datasets.reading.settings import ANY_CASE, Section
+from sensorbench.datasets.reading.settings import ANY_CASE, SettingsModel
 from sensorbench.datasets.reading.times import EPOCHS, SPREADSHEET
 from sensorbench.datasets.reading.units import SECONDS_IN
 from sensorbench.datasets.reading.zones import zone_named
 from sensorbench.datasets.records import Task
 
 _LAYOUT = {field.name for field in fields(Layout)}
-
-
-def seconds_in(text: str) -> float:
-    """Return the seconds of `5 min` or `60d`. A plain number is seconds."""
-    if re.fullmatch(r"\d*\.?\d+(e-?\d+)?|\d+\.", text):
-        return float(text)
-    with suppress(ValueError):
-        if match := re.fullmatch(r"([\d.]+) ?([a-z]+)", text.lower()):
-            unit = {"d": "D", "w": "W", "week": "W", "weeks": "W"}.get(match[2], match[2])
-            return pd.Timedelta(match[1] + unit).total_seconds()
-    raise ValueError(f"should be seconds or a time such as `5 min`, not {text!r}")
 
 
 def _seconds(value: Any) -> Any:
@@ -76,14 +65,14 @@ Names = Annotated[tuple[str, ...], _ONE_OR_MORE]
 Extra = Annotated[Literal["time_of_day", "day_of_week", "time_since_last"], ANY_CASE]
 
 
-class Split(Section):
+class Split(SettingsModel):
     """Where the later parts of each file begin: at a time, or as a share of the rows."""
 
     test: str
     validation: str | None = None
 
 
-class Settings(Section):
+class Settings(SettingsModel):
     """Those keys that `Layout` has too are described there."""
 
     name: str | None = None

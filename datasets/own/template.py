@@ -11,7 +11,7 @@ from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.own.folder import load, settings_file
 from sensorbench.datasets.own.settings import Settings
 from sensorbench.datasets.reading import Schema
-from sensorbench.datasets.reading.formats.text import read_text
+from sensorbench.datasets.reading.formats.encoding import read_text
 from sensorbench.datasets.reading.settings import read_settings
 from sensorbench.datasets.records import Dataset
 

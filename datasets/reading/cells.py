@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sensorbench.datasets.reading.columns import is_text, trimmed, without
+from sensorbench.datasets.reading.gaps import GAPS
 from sensorbench.datasets.reading.notes import Note, RowError
-from sensorbench.datasets.reading.numbers import GAPS, Spellings, plain_numbers
+from sensorbench.datasets.reading.numbers import Spellings, plain_numbers
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,15 +12,19 @@ from numpy.typing import NDArray
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.columns import is_text, matches
+from sensorbench.datasets.reading.dates import DAY, STAMP
+from sensorbench.datasets.reading.gaps import STATUS
 from sensorbench.datasets.reading.inference import keys
-from sensorbench.datasets.reading.inference.clocks import FEWEST_ROWS, gives_day_alone, numbers_in
 from sensorbench.datasets.reading.inference.machine_column import is_machine_column
-from sensorbench.datasets.reading.long import by_sensor, sensor_names
+from sensorbench.datasets.reading.inference.time_columns import (
+    FEWEST_ROWS,
+    gives_day_alone,
+    numbers_in,
+)
+from sensorbench.datasets.reading.long_table import by_sensor, sensor_names
 from sensorbench.datasets.reading.names import find, is_unnamed, listed, plain, tokens
 from sensorbench.datasets.reading.notes import Note, Topic
-from sensorbench.datasets.reading.numbers import STATUS
-from sensorbench.datasets.reading.schema import Reason, Schema
-from sensorbench.datasets.reading.stamps import DAY, STAMP
+from sensorbench.datasets.reading.schema import LeftOut, Schema
 from sensorbench.datasets.reading.times import first_offset, time_cells
 from sensorbench.datasets.reading.units import SECONDS_IN, in_base_unit, is_unit
 
@@ -135,7 +139,7 @@ def _check_moves(cells: Cells, schema: Schema, time: str) -> None:
 def _check_clocks(cells: Cells, schema: Schema, time: str) -> None:
     """No other clock tells apart the rows of one time."""
     roles = schema.roles
-    clocks = [n for n, why in roles.left_out.items() if why == Reason.CLOCK and n in cells.names]
+    clocks = [n for n, why in roles.left_out.items() if why == LeftOut.CLOCK and n in cells.names]
     finer = (n for n in (*roles.readings, *roles.sensor, *roles.group) if plain(n) in _FINER)
     clocks += [name for name in finer if 4 * sum(np.diff(numbers_in(cells, name)) < 0) < len(cells)]
     clocks += [name for name in roles.group if matches(cells.text(name), "[ap]m").all()]
@@ -222,11 +226,11 @@ def _check_left_out(cells: Cells, schema: Schema) -> None:
             raise cells.error(name, 0, "is a number with marks", _PLAIN)
     for name, why in schema.roles.left_out.items():
         is_code = keys.names_id(name) or plain(name) in ("crc", "checksum", "hash")
-        if why == Reason.SERIAL and name in cells.names and not is_code:
+        if why == LeftOut.SERIAL and name in cells.names and not is_code:
             for pattern, kind in ((_LIST, "a list of numbers"), (_ADORNED, "a number with marks")):
                 if matches(cells.words(name).drop_null(), pattern).mean() > 0.5:
                     raise cells.error(name, 0, f"is {kind}", _PLAIN)
-        elif why == Reason.NO_READING and name in cells.names and not schema.layout.value:
+        elif why == LeftOut.NO_READING and name in cells.names and not schema.layout.value:
             values = pd.Series(numbers_in(cells, name))
             sensors = sensor_names(cells, (*schema.roles.group, *schema.roles.sensor))[0]
             is_id = keys.names_id(name) or (values.diff() < 0).mean() < 0.1

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sensorbench.datasets.reading.dates import DAY, Stamps
 from sensorbench.datasets.reading.layout import Layout
-from sensorbench.datasets.reading.marks import State
-from sensorbench.datasets.reading.stamps import DAY, Stamps
+from sensorbench.datasets.reading.row_info import State
 from sensorbench.datasets.reading.times import TimeFormat
 from sensorbench.datasets.reading.zones import offsets_at, offsets_of, zone_named
 

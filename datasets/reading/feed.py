@@ -14,11 +14,10 @@ from sensorbench.datasets.reading.batches import Batch, Parting
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.columns import flags
 from sensorbench.datasets.reading.files import open_table, with_waveforms
+from sensorbench.datasets.reading.formats.json_rows import record_cells
 from sensorbench.datasets.reading.formats.pipe import Expected, LineReader, lines_of
-from sensorbench.datasets.reading.formats.records import record_cells
 from sensorbench.datasets.reading.inference import infer_schemas, locate
 from sensorbench.datasets.reading.inference.roles import assign_roles
-from sensorbench.datasets.reading.joining import with_joined_columns
 from sensorbench.datasets.reading.layout import EXTRAS, Layout
 from sensorbench.datasets.reading.machines import Machines
 from sensorbench.datasets.reading.names import find, find_each, listed, suggestion
@@ -26,6 +25,7 @@ from sensorbench.datasets.reading.notes import AmbiguousTimes, Note, RowError, T
 from sensorbench.datasets.reading.parser import Mode, Parser
 from sensorbench.datasets.reading.requests import locate_in_request
 from sensorbench.datasets.reading.schema import Schema
+from sensorbench.datasets.reading.spread_columns import with_joined_columns
 from sensorbench.datasets.reading.table import Table
 
 
@@ -77,7 +77,7 @@ class Feed:
         gap = None if mode == "request" else self._expected.layout.max_gap
         self._parting = Parting(self._machines.channels, self._machines.default or "", gap)
         self.wait: float | None = None
-        """Set it before the first batch where a long table comes in any order: see `Widener`."""
+        """Set it before the first batch where a long table comes in any order: see `Pivot`."""
 
     @property
     def waiting_readings(self) -> int:

@@ -12,11 +12,11 @@ from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.checks import check_reading
 from sensorbench.datasets.reading.formats import open_cells
 from sensorbench.datasets.reading.inference import infer_schemas, locate
-from sensorbench.datasets.reading.inference.own_clocks import stack_own_clocks
-from sensorbench.datasets.reading.joining import with_joined_columns
+from sensorbench.datasets.reading.inference.time_per_signal import stack_signals
 from sensorbench.datasets.reading.layout import Layout
 from sensorbench.datasets.reading.parser import Parser
 from sensorbench.datasets.reading.schema import Schema
+from sensorbench.datasets.reading.spread_columns import with_joined_columns
 from sensorbench.datasets.reading.steps import infer_steps
 from sensorbench.datasets.reading.table import Table
 
@@ -126,4 +126,4 @@ def parse_cells(cells: Cells, schema: Schema) -> Table:
 
 
 def _arranged(cells: Cells, layout: Layout) -> Cells:
-    return stack_own_clocks(with_joined_columns(cells, layout), layout)
+    return stack_signals(with_joined_columns(cells, layout), layout)

@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 
 from sensorbench.datasets.reading.cells import Cells
+from sensorbench.datasets.reading.gaps import GAPS
 from sensorbench.datasets.reading.names import find, require
-from sensorbench.datasets.reading.numbers import GAPS
 from sensorbench.datasets.reading.times import as_written
 
 MACHINE_KINDS = (

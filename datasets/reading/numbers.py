@@ -13,22 +13,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sensorbench.datasets.reading.columns import flags, is_text, matches, trimmed
+from sensorbench.datasets.reading.gaps import GAPS
 from sensorbench.datasets.reading.units import COUNT, SHORTENINGS, conversion, in_base_unit, is_unit
 
-GAPS = (
-    *("", "nan", "-nan", "na", "n/a", "n.a.", "<na>", "nat", "null", "-", "--", "?", "#n/a"),
-    *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv", "#wert!", "\\n", "+nan"),
-    *("nan(ind)", "-nan(ind)", "1.#qnan", "-1.#qnan", "1.#ind", "-1.#ind", "\u2013", "\u2014"),
-)
-NO_READING = (
-    r"unavailable|unknown|no ?(data|value|result|sample|signal)|i/o timeout|comm ?fail(ure)?"
-    r"|bad (input|data|value|quality)|pt created|scan off|calc failed|not connect(ed)?|-{3,}|\*+"
-)
-"""What a logger or a historian writes when it has no value, in a channel of any kind."""
-STATUS = NO_READING + r"|none|err(or)?.*|bad|fail(ed)?|timeout|offline|invalid|shutdown|ovf|ovr"
-STATUS += r"|missing|undefined|nil|n/?[dv]|n\.[dv]\.|-?1[.,]#\w+|[qs]?nan\W.*|\.+"
-STATUS += r"|-+[.,]-+|#\pL+[!?]|#n/?a.*|\Wnull\W|n\. ?(a|def)\.?|k\.a\.|ol|over(load|flow|range)"
-"""These say nothing of a column's kind: a sensor that was out all day is still one of numbers."""
 NUMBER = {
     mark: rf"[+-]?(([1-9]\d{{0,2}}([{group} ']\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?"
     r"|[+-]?inf(inity)?"

@@ -16,20 +16,20 @@ from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.checks import MOST_SKIPPED, check_order
 from sensorbench.datasets.reading.clock import Clock
 from sensorbench.datasets.reading.columns import flags, matches, without
-from sensorbench.datasets.reading.gaps import Values
-from sensorbench.datasets.reading.long import with_units
-from sensorbench.datasets.reading.marks import Marks, State, labels_in, names_of
+from sensorbench.datasets.reading.dates import DAY, Stamps
+from sensorbench.datasets.reading.duplicates import Duplicates
+from sensorbench.datasets.reading.gaps import STATUS
+from sensorbench.datasets.reading.long_table import with_units
 from sensorbench.datasets.reading.names import counted, find_each, listed, suggestion
 from sensorbench.datasets.reading.notes import Note, RowError, Topic
-from sensorbench.datasets.reading.numbers import STATUS
+from sensorbench.datasets.reading.pivot import Pivot, Rows
 from sensorbench.datasets.reading.plain_records import PlainRecords
-from sensorbench.datasets.reading.repeats import Repeats
-from sensorbench.datasets.reading.schema import Reason, Schema
-from sensorbench.datasets.reading.stamps import DAY, Stamps
+from sensorbench.datasets.reading.row_info import RowInfo, State, labels_in, names_of
+from sensorbench.datasets.reading.schema import LeftOut, Schema
 from sensorbench.datasets.reading.steps import Stepper
 from sensorbench.datasets.reading.table import Table
 from sensorbench.datasets.reading.times import not_a_time, parse_times, time_cells
-from sensorbench.datasets.reading.widening import Rows, Widener
+from sensorbench.datasets.reading.values import ValueReader
 
 Mode = Literal["file", "pipe", "request"]
 """A file is put in order. A pipe goes on past a bad row. A request keeps every row in its place."""
@@ -60,7 +60,7 @@ class Parser:
         self._clock = schema.time and Clock(
             schema.time, schema.layout, is_one_series, wait is not None
         )
-        self._repeats = Repeats(remembers=mode == "pipe")
+        self._duplicates = Duplicates(remembers=mode == "pipe")
         self._latest: dict[str, float] = {}
         self.has_read = False
         """Whether any row has had a time and names that could be read."""
@@ -68,15 +68,15 @@ class Parser:
         if not schema.time and (schema.extras or schema.roles.sensor or schema.steps):
             needy = "a long table" if schema.roles.sensor else (*schema.extras, "`step`")[0]
             raise DataError(f"{source}: {needy} needs times; name their column as `time`")
-        roles, self._widener = schema.roles, None
+        roles, self._pivot = schema.roles, None
         self._stepper = schema.steps and Stepper(schema, schema.steps, mode == "pipe")
         if roles.sensor:
             raw = replace(schema, layout=replace(schema.layout, step=None))
             long = raw if schema.steps else schema
-            self._widener = Widener(long, source, mode == "pipe", channels_of or {}, wait)
+            self._pivot = Pivot(long, source, mode == "pipe", channels_of or {}, wait)
         self._absent: list[str] = []
-        self._columns = {} if self._widener else self._columns_of_channels()
-        readings = self._columns.values() if not self._widener else roles.readings
+        self._columns = {} if self._pivot else self._columns_of_channels()
+        readings = self._columns.values() if not self._pivot else roles.readings
         quality = (one.column for one in roles.quality)
         read = (
             roles.date,
@@ -98,26 +98,26 @@ class Parser:
         self._notes += cells.notes
         if not len(cells):
             return None
-        cells, marks = self._marked(cells)
+        cells, info = self._with_info(cells)
         if not len(cells):
             return None
         self.has_read = True
-        values = Values(self.schema)
-        if self._widener:
-            marks, readings = self._widener.widen(cells, marks, values, self._notes)
+        values = ValueReader(self.schema)
+        if self._pivot:
+            info, readings = self._pivot.feed(cells, info, values, self._notes)
         else:
-            marks, readings = self._without_repeats(marks, self._readings(cells, values))
+            info, readings = self._without_duplicates(info, self._readings(cells, values))
         self._notes += values.notes()
-        return self._stepped((marks, readings))
+        return self._stepped((info, readings))
 
-    def parse_plain(self, marks: Marks, block: NDArray[np.float64]) -> Table | None:
+    def parse_plain(self, info: RowInfo, block: NDArray[np.float64]) -> Table | None:
         """Return the rows of what `plain` has read, which are those that `parse` would give."""
-        marks = self._timed(self._clock, marks, slice(None)) if self._clock else marks
-        return self._stepped(self._without_repeats(marks, (block, {})))
+        info = self._timed(self._clock, info, slice(None)) if self._clock else info
+        return self._stepped(self._without_duplicates(info, (block, {})))
 
     def finish(self) -> Table | None:
         """Return the rows that were held back for readings which never came."""
-        return self._stepped(self._widener.finish() if self._widener else None, is_last=True)
+        return self._stepped(self._pivot.finish() if self._pivot else None, is_last=True)
 
     def _stepped(self, rows: Rows | None, is_last: bool = False) -> Table | None:
         if self._stepper:
@@ -131,14 +131,14 @@ class Parser:
 
     @property
     def waiting_readings(self) -> int:
-        return self._widener.waiting_readings if self._widener else 0
+        return self._pivot.waiting_readings if self._pivot else 0
 
     def overdue(self) -> Table | None:
-        return self._stepped(self._widener.overdue()) if self._widener else None
+        return self._stepped(self._pivot.overdue()) if self._pivot else None
 
     def forget(self, machine: str | None) -> None:
-        if self._widener:
-            self._widener.forget(machine)
+        if self._pivot:
+            self._pivot.forget(machine)
 
     def take_notes(self) -> list[Note]:
         """Return what there is to say since this was last called."""
@@ -155,7 +155,7 @@ class Parser:
             "latest.groups": np.array(list(self._latest), str),
             "latest.times": np.array(list(self._latest.values())),
         }
-        for part in (self._clock, self._widener, self._stepper):
+        for part in (self._clock, self._pivot, self._stepper):
             state |= part.state() if part else {}
         return state
 
@@ -163,7 +163,7 @@ class Parser:
         """Go on from what `state` returned."""
         groups, times = state["latest.groups"].tolist(), state["latest.times"].tolist()
         self._latest, self.has_read = dict(zip(groups, times, strict=True)), True
-        for part in (self._clock, self._widener, self._stepper):
+        for part in (self._clock, self._pivot, self._stepper):
             if part:
                 part.restore(state)
 
@@ -176,7 +176,7 @@ class Parser:
             self._absent = [name for name in optional if not found[name]]
             found |= {name: name for name in self._absent}
         if missing := [name for name, column in found.items() if column is None]:
-            others = [name for name, why in roles.left_out.items() if why == Reason.UNTRAINED]
+            others = [name for name, why in roles.left_out.items() if why == LeftOut.UNTRAINED]
             others += [name for name in names if name not in found.values()]
             hint = f"{suggestion(missing[0], others)} Otherwise " if others else ""
             raise DataError(
@@ -185,7 +185,7 @@ class Parser:
             )
         return {name: column for name, column in found.items() if column}
 
-    def _marked(self, cells: Cells) -> tuple[Cells, Marks]:
+    def _with_info(self, cells: Cells) -> tuple[Cells, RowInfo]:
         """Return the rows that say when and whose they are; those of a file in time order."""
         schema, roles = self.schema, self.schema.roles
         for name in (*roles.group, *roles.sensor[-1:]):
@@ -200,43 +200,43 @@ class Parser:
             else:
                 cells = self._without(cells, rows, errors)
         stamps = time_cells(cells, roles.time, roles.date) if roles.time else None
-        marks = Marks(cells.lines, stamps)
+        info = RowInfo(cells.lines, stamps)
         if roles.time and schema.time and len(cells):
             parsed = parse_times(stamps, schema.time, cells.decimal or schema.decimal)
-            marks = replace(marks, times=parsed.seconds, local=parsed.offsets)
+            info = replace(info, times=parsed.seconds, local=parsed.offsets)
             if len(rows := np.flatnonzero(np.isnan(parsed.seconds))):
                 errors = (not_a_time(cells, roles.time, roles.date, int(row)) for row in rows)
                 cells = self._without(cells, rows, errors)
-                marks = marks.take(np.flatnonzero(~np.isnan(parsed.seconds)))
+                info = info.take(np.flatnonzero(~np.isnan(parsed.seconds)))
         if not len(cells):
-            return cells, marks
+            return cells, info
         if roles.group:
             groups = names_of(pc.binary_join_element_wise(*map(cells.text, roles.group), "/"))
-            marks = replace(marks, groups=groups)
+            info = replace(info, groups=groups)
         if roles.machine:
             is_all = len(roles.group) == 1
-            marks = replace(
-                marks, machines=marks.groups if is_all else names_of(cells.text(roles.machine))
+            info = replace(
+                info, machines=info.groups if is_all else names_of(cells.text(roles.machine))
             )
         if roles.label and self._mode == "file":
-            marks = replace(marks, labels=labels_in(cells, roles.label))
+            info = replace(info, labels=labels_in(cells, roles.label))
 
         logged = np.arange(len(cells))
         if self._clock:
-            steps = np.diff(marks.times)
+            steps = np.diff(info.times)
             if schema.time and schema.time.kind == "times of day":
                 steps = (steps + DAY / 2) % DAY - DAY / 2
             is_newest_first = self._mode == "file" and (steps < 0).sum() > 4 * (steps > 0).sum()
             oldest_first = slice(None, None, -1) if is_newest_first else slice(None)
             logged = logged[oldest_first]
-            marks = self._timed(self._clock, marks, oldest_first)
+            info = self._timed(self._clock, info, oldest_first)
         if self._mode != "file":
-            return cells, marks
-        order = self._order(cells, marks, logged)
+            return cells, info
+        order = self._order(cells, info, logged)
         if (np.diff(order) != 1).any():
             self._notes.append(Note("rows put in order", Topic.ORDER, rows=0))
-            return cells.take(order), marks.take(order)
-        return cells, marks
+            return cells.take(order), info.take(order)
+        return cells, info
 
     def _without(self, cells: Cells, rows: NDArray[np.intp], errors: Iterable[RowError]) -> Cells:
         """Leave out bad rows of a pipe, with a note. Elsewhere, raise the first one's error."""
@@ -246,24 +246,24 @@ class Parser:
             self._notes.append(error.skipped())
         return cells.take(np.delete(np.arange(len(cells)), rows)) if len(rows) else cells
 
-    def _timed(self, clock: Clock, marks: Marks, oldest_first: slice) -> Marks:
+    def _timed(self, clock: Clock, info: RowInfo, oldest_first: slice) -> RowInfo:
         """Turn the times as they read, and their offsets, into running and local times."""
         before = set(clock.repeated_hours)
-        stamps = Stamps(marks.times[oldest_first], marks.local[oldest_first])
-        machines = None if marks.machines is None else marks.machines[oldest_first]
+        stamps = Stamps(info.times[oldest_first], info.local[oldest_first])
+        machines = None if info.machines is None else info.machines[oldest_first]
         times, local = clock.follow(stamps, machines)
         for hour in sorted(clock.repeated_hours - before):
             when = f"{pd.Timestamp(hour, unit='s'):%F %H:%M}"
             text = f"the hour from {when} comes twice, so later times run on; `timezone` gives UTC"
             self._notes.append(Note(text, Topic.CLOCK_CHANGE, when))
-        return replace(marks, times=times[oldest_first], local=local[oldest_first])
+        return replace(info, times=times[oldest_first], local=local[oldest_first])
 
-    def _order(self, cells: Cells, marks: Marks, logged: NDArray[np.intp]) -> NDArray[np.intp]:
+    def _order(self, cells: Cells, info: RowInfo, logged: NDArray[np.intp]) -> NDArray[np.intp]:
         """Return the rows group by group, oldest first. Rows of one time stay as logged."""
-        times, groups = marks.times, marks.group_codes()
+        times, groups = info.times, info.group_codes()
         if times is None:
             return np.argsort(groups, kind="stable")
-        if marks.groups is not None:
+        if info.groups is not None:
             logged = logged[np.argsort(groups[logged], kind="stable")]
         goes_back = (np.diff(times[logged]) < 0) & (np.diff(groups[logged]) == 0)
         if not goes_back.any():
@@ -271,7 +271,7 @@ class Parser:
         check_order(cells, logged, groups, times, self.schema)
         return logged[np.lexsort((times[logged], groups[logged]))]
 
-    def _readings(self, cells: Cells, values: Values) -> Readings:
+    def _readings(self, cells: Cells, values: ValueReader) -> Readings:
         cells = cells.with_gaps([name for name in self._absent if name not in cells.names])
         columns = [self._columns[channel.name] for channel in self._numeric]
         if len(columns) == 1:
@@ -314,27 +314,27 @@ class Parser:
             problem = "is not a number, as this channel's cells were in training"
             raise cells.error(column, int(is_word.argmax()), problem, remedy)
 
-    def _without_repeats(self, marks: Marks, readings: Readings) -> tuple[Marks, Readings]:
+    def _without_duplicates(self, info: RowInfo, readings: Readings) -> tuple[RowInfo, Readings]:
         schema, (block, words) = self.schema, readings
         keeps_all = self._mode == "request" or schema.coarse_clock or schema.layout.verbatim
-        if marks.times is None or keeps_all:
-            return marks, readings
-        is_repeat = self._repeats.find(marks, block, list(words.values()))
+        if info.times is None or keeps_all:
+            return info, readings
+        is_repeat = self._duplicates.find(info, block, list(words.values()))
         if not is_repeat.any():
-            return marks, readings
+            return info, readings
         copies = int(is_repeat.sum())
         text = f"left out {counted(copies, 'row')} that came before, exactly alike"
         self._notes.append(Note(text, Topic.REPEATED_ROWS, rows=copies))
         kept = np.flatnonzero(~is_repeat)
-        return marks.take(kept), (block[:, kept], {n: one.take(kept) for n, one in words.items()})
+        return info.take(kept), (block[:, kept], {n: one.take(kept) for n, one in words.items()})
 
-    def _table(self, marks: Marks, readings: Readings) -> Table:
+    def _table(self, info: RowInfo, readings: Readings) -> Table:
         schema, (block, others) = self.schema, readings
-        if marks.times is not None and (self._extras or self._mode == "file"):
-            steps, is_first = self._steps(marks)
+        if info.times is not None and (self._extras or self._mode == "file"):
+            steps, is_first = self._steps(info)
             if self._mode == "file":
                 self._notes += _notes_on_steps(steps[~is_first])
-            others = others | {name: _extra(name, marks.local, steps) for name in self._extras}
+            others = others | {name: _extra(name, info.local, steps) for name in self._extras}
         rows = pd.DataFrame(block.T, columns=self._numeric_names, copy=False)
         if others or schema.steps:
             more = pa.table(others).to_pandas()
@@ -343,28 +343,28 @@ class Parser:
         hours = tuple(sorted(self._clock.repeated_hours)) if self._clock else ()
         return Table(
             rows=rows,
-            times=marks.times,
-            labels=marks.labels,
-            groups=marks.groups,
+            times=info.times,
+            labels=info.labels,
+            groups=info.groups,
             notes=notes,
             schema=schema,
             source=self._source,
-            lines=marks.lines,
-            stamps=marks.stamps,
+            lines=info.lines,
+            stamps=info.stamps,
             repeated_hours=hours,
-            machines=marks.machines,
+            machines=info.machines,
         )
 
-    def _steps(self, marks: Marks) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    def _steps(self, info: RowInfo) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         """Return the seconds since the last row of each row's group, and which rows have none."""
-        if marks.groups is None:
-            steps = np.diff(marks.times, prepend=self._latest.get("", np.nan))
-            self._latest[""] = marks.times[-1]
+        if info.groups is None:
+            steps = np.diff(info.times, prepend=self._latest.get("", np.nan))
+            self._latest[""] = info.times[-1]
         else:
-            times = pd.Series(marks.times).groupby(marks.groups)
-            codes, names = pd.factorize(marks.groups)
+            times = pd.Series(info.times).groupby(info.groups)
+            codes, names = pd.factorize(info.groups)
             carried = pd.Series(np.array([self._latest.get(one, np.nan) for one in names])[codes])
-            steps = marks.times - times.shift().fillna(carried).to_numpy()
+            steps = info.times - times.shift().fillna(carried).to_numpy()
             self._latest |= {str(group): time for group, time in times.last().items()}
         return np.nan_to_num(steps), np.isnan(steps)
 

@@ -11,9 +11,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from sensorbench.datasets.reading.gaps import SENTINELS
 from sensorbench.datasets.reading.machines import Machines
-from sensorbench.datasets.reading.marks import Marks
-from sensorbench.datasets.reading.schema import SENTINELS, Schema
+from sensorbench.datasets.reading.row_info import RowInfo
+from sensorbench.datasets.reading.schema import Schema
 from sensorbench.datasets.reading.times import TimeFormat, parse_times
 
 _TIME_TYPES = (pa.string(), pa.int64(), pa.float64())
@@ -39,8 +40,8 @@ class PlainRecords:
 
     def read(
         self, records: Sequence[Any], machines: Machines
-    ) -> tuple[Marks, NDArray[np.float64]] | None:
-        """Return the marks, with the times as they read, and the (channel, row) readings."""
+    ) -> tuple[RowInfo, NDArray[np.float64]] | None:
+        """Return the info, with the times as they read, and the (channel, row) readings."""
         roles, names = self._schema.roles, None
         try:
             block = np.array(list(map(self._readings, records))).reshape(len(records), -1).T
@@ -60,5 +61,5 @@ class PlainRecords:
         times = parse_times(stamps, cast(TimeFormat, self._schema.time), self._schema.decimal)
         if np.isnan(times.seconds).any():
             return None
-        marks = Marks(np.arange(1, len(records) + 1), stamps, *times, names, machines=names)
-        return marks, block.astype(np.float64, copy=False)
+        info = RowInfo(np.arange(1, len(records) + 1), stamps, *times, names, machines=names)
+        return info, block.astype(np.float64, copy=False)

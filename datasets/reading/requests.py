@@ -10,10 +10,11 @@ import pandas as pd
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.formats.typed import column_of
+from sensorbench.datasets.reading.gaps import SENTINELS
 from sensorbench.datasets.reading.inference.time_format import infer_time_format
-from sensorbench.datasets.reading.joining import calendar_columns
 from sensorbench.datasets.reading.notes import AmbiguousTimes
-from sensorbench.datasets.reading.schema import SENTINELS, Roles, Schema
+from sensorbench.datasets.reading.schema import Roles, Schema
+from sensorbench.datasets.reading.spread_columns import calendar_columns
 
 SOURCE = "The request"
 _USUAL_TIMES = ("time", "timestamp", "datetime")

@@ -11,11 +11,8 @@ from sensorbench.datasets.reading.notes import Note, Topic
 from sensorbench.datasets.reading.times import TimeFormat
 from sensorbench.datasets.reading.waveforms import feature_names
 
-SENTINELS = (-999.0, -999.25, -999.9, -999.99, -9999.0, -9999.9, -32768.0, -99999.0, -999999.0)
-"""Codes for a missing value that need not have occurred in training to be known."""
 
-
-class Reason(StrEnum):
+class LeftOut(StrEnum):
     """Why a column is no channel."""
 
     DROPPED = "dropped"
@@ -76,7 +73,7 @@ class Roles:
     readings: tuple[str, ...] = ()
     """The columns that may be channels. A long table has one, with the values of all sensors."""
     quality: tuple[Quality, ...] = ()
-    left_out: dict[str, Reason] = field(default_factory=dict)
+    left_out: dict[str, LeftOut] = field(default_factory=dict)
     unit: str | None = None
     """The column of units, in a long table or beside a lone channel."""
     machine: str | None = None
@@ -231,7 +228,7 @@ class Schema:
         stored = _with_sequences(stored, tuple)
         roles = stored["roles"] | {
             "quality": tuple(Quality(**one) for one in stored["roles"]["quality"]),
-            "left_out": {name: Reason(why) for name, why in stored["roles"]["left_out"].items()},
+            "left_out": {name: LeftOut(why) for name, why in stored["roles"]["left_out"].items()},
         }
         parts = {
             "layout": Layout(**stored["layout"]),
@@ -248,4 +245,4 @@ def _with_sequences(value: Any, kind: type) -> Any:
         return {key: _with_sequences(item, kind) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return kind(_with_sequences(item, kind) for item in value)
-    return value.value if isinstance(value, Reason) else value
+    return value.value if isinstance(value, LeftOut) else value

@@ -11,7 +11,7 @@ from pydantic_core import PydanticCustomError
 
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.limits import check_limit
-from sensorbench.datasets.reading.formats.text import read_text
+from sensorbench.datasets.reading.formats.encoding import read_text
 from sensorbench.datasets.reading.names import find, suggestion, tokens
 
 
@@ -23,7 +23,7 @@ ANY_CASE = BeforeValidator(_as_choice)
 """Lets `Time of day` stand for the choice `time_of_day`."""
 
 
-class Section(BaseModel):
+class SettingsModel(BaseModel):
     """A mapping in a settings file. Keys may be in any case, and an empty one keeps its default."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -45,29 +45,29 @@ class Section(BaseModel):
         return {name: value for name, value in values.items() if value is not None}
 
 
-Model = TypeVar("Model", bound=Section)
+Model = TypeVar("Model", bound=SettingsModel)
 
 
-class _Loader(yaml.SafeLoader):
+class _TextLoader(yaml.SafeLoader):
     """Leaves values as text for pydantic, so that a column named `no` or `010` keeps its name."""
 
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
 
 
-_Loader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile("<<$"), None)
-_Loader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile("(~|null|)$", re.I), None)
+_TextLoader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile("<<$"), None)
+_TextLoader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile("(~|null|)$", re.I), None)
 
 
 def read_settings(path: Path, model: type[Model]) -> Model:
     """Read a file, or raise a `DataError` with the line, the key and the remedy."""
     try:
-        root = yaml.compose(_tidy(read_text(path, "bytes of settings")), _Loader)
+        root = yaml.compose(_tidy(read_text(path, "bytes of settings")), _TextLoader)
         if root is None:
             return model()
         if not isinstance(root, yaml.MappingNode):
             raise DataError(f"{path}: holds no settings; write each on a line, as `key: value`")
         _check_nodes(path, root)
-        values = _Loader("").construct_document(root)
+        values = _TextLoader("").construct_document(root)
     except (yaml.YAMLError, ValueError) as error:
         if isinstance(error, DataError):
             raise

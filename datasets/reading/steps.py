@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading.columns import flags
-from sensorbench.datasets.reading.marks import Marks, State
 from sensorbench.datasets.reading.names import counted, require
 from sensorbench.datasets.reading.notes import Note, Topic
+from sensorbench.datasets.reading.pivot import Rows, representatives
+from sensorbench.datasets.reading.row_info import RowInfo, State
 from sensorbench.datasets.reading.schema import Schema, Steps
 from sensorbench.datasets.reading.table import Table
 from sensorbench.datasets.reading.waveforms import FEWEST_SAMPLES, features
-from sensorbench.datasets.reading.widening import Rows, representatives
 
 _SAMPLES_AT_ONCE = 2**18
 _FEWER, _MORE = 0.8, 1.25
@@ -71,24 +71,24 @@ class Stepper:
     def state(self) -> State:
         if not self._waiting or not self._waiting[0]:
             return {}
-        marks, (block, words) = self._waiting
+        info, (block, words) = self._waiting
         texts = np.array([column.fill_null("").to_pylist() for column in words.values()], str)
-        parts = marks.state() | {"block": block, "words": texts, "names": np.array([*words], str)}
+        parts = info.state() | {"block": block, "words": texts, "names": np.array([*words], str)}
         return {f"step.{name}": part for name, part in parts.items()}
 
     def restore(self, state: State) -> None:
         if own := {n.removeprefix("step."): state[n] for n in state if n.startswith("step.")}:
             texts = zip(own.pop("names").tolist(), own.pop("words"), strict=True)
             readings = own.pop("block"), {n: pa.array(one, mask=one == "") for n, one in texts}
-            self._waiting = Marks.restored(own), readings
+            self._waiting = RowInfo.restored(own), readings
 
     def _rows(self, rows: Rows, runs: NDArray[np.intp], notes: list[Note]) -> Rows:
-        (marks, (block, words)), steps = rows, self._steps
-        numbers = _numbers(marks.times, steps.seconds)
+        (info, (block, words)), steps = rows, self._steps
+        numbers = _numbers(info.times, steps.seconds)
         is_last = (np.diff(numbers, append=np.inf) != 0) | (np.diff(runs, append=-1) != 0)
         lasts = np.flatnonzero(is_last)
         counts, times = np.diff(lasts, prepend=-1), numbers * steps.seconds
-        marks = replace(marks, times=times, local=marks.local + (times - marks.times), runs=runs)
+        info = replace(info, times=times, local=info.local + (times - info.times), runs=runs)
         if steps.waveforms:
             is_whole = (counts >= _FEWER * steps.samples) & (counts <= _MORE * steps.samples)
             if len(odd := counts[~is_whole & (counts > 1)]):
@@ -111,7 +111,7 @@ class Stepper:
         ]
         words = {name: one.take(latest(flags(one.is_valid()))) for name, one in words.items()}
         block = np.vstack([np.empty((0, len(lasts))), *channels])
-        return marks.take(representatives(marks, lasts)), (block, words)
+        return info.take(representatives(info, lasts)), (block, words)
 
 
 def _numbers(
@@ -134,14 +134,14 @@ def _features(line: NDArray[np.float64], lasts: Any, counts: Any) -> NDArray[np.
 
 
 def _take(rows: Rows, places: NDArray[np.intp]) -> Rows:
-    marks, (block, words) = rows
-    return marks.take(places), (block[:, places], {n: one.take(places) for n, one in words.items()})
+    info, (block, words) = rows
+    return info.take(places), (block[:, places], {n: one.take(places) for n, one in words.items()})
 
 
 def _joined(parts: list[Rows]) -> Rows:
     if len(parts) == 1:
         return parts[0]
-    marks, readings = zip(*parts, strict=True)
+    info, readings = zip(*parts, strict=True)
     blocks, words = zip(*readings, strict=True)
     joined = {name: pa.concat_arrays([one[name] for one in words]) for name in words[0]}
-    return Marks.joined(marks), (np.hstack(blocks), joined)
+    return RowInfo.joined(info), (np.hstack(blocks), joined)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from sensorbench.datasets.reading.names import listed
 from sensorbench.datasets.reading.notes import Note
 from sensorbench.datasets.reading.schema import Schema
 from sensorbench.datasets.reading.times import as_written
-from sensorbench.datasets.records import Recording, Task
+from sensorbench.datasets.records import Recording, Task, equal_runs
 
 _BY_ROW = ("times", "labels", "groups", "machines", "lines", "stamps")
 
@@ -85,10 +84,9 @@ class Table:
         """Return each group's name and rows; or the whole table, where it has no groups."""
         if self.groups is None:
             return [(None, self)]
-        edges = np.flatnonzero(self.groups[1:] != self.groups[:-1]) + 1
         return [
             (self.groups[start], replace(self.cut(start, stop), groups=None))
-            for start, stop in pairwise([0, *edges, len(self.rows)])
+            for start, stop in equal_runs(self.groups)
         ]
 
     def cut(self, start: int, stop: int) -> "Table":

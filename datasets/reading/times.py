@@ -11,9 +11,7 @@ from numpy.typing import NDArray
 
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.columns import is_text, trimmed
-from sensorbench.datasets.reading.notes import RowError
-from sensorbench.datasets.reading.numbers import parse_numbers
-from sensorbench.datasets.reading.stamps import (
+from sensorbench.datasets.reading.dates import (
     DAY,
     Order,
     Stamps,
@@ -22,6 +20,8 @@ from sensorbench.datasets.reading.stamps import (
     parse_times_of_day,
     since_1970,
 )
+from sensorbench.datasets.reading.notes import RowError
+from sensorbench.datasets.reading.numbers import parse_numbers
 from sensorbench.datasets.reading.units import SECONDS_IN
 from sensorbench.datasets.reading.zones import offsets_at, zone_named
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sensorbench.datasets.simulators.scenario import Columns, Machine, Script
+from sensorbench.datasets.simulators.scenario import Columns, Script, Simulator
 from sensorbench.datasets.simulators.signals import (
     Signal,
     change,
@@ -77,7 +77,7 @@ def run(script: Script, rng: np.random.Generator) -> tuple[Signal, Columns]:
     return np.arange(rows, dtype=float), columns | _radio(script, rng)
 
 
-BOAT = Machine(
+BOAT = Simulator(
     run,
     faults={
         "Dos": ("net_rec_address", "net_rec_length", "net_rec_payload_length", "net_send_length"),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sensorbench.datasets.simulators.scenario import Columns, Machine, Script
+from sensorbench.datasets.simulators.scenario import Columns, Script, Simulator
 from sensorbench.datasets.simulators.signals import (
     Signal,
     change,
@@ -56,7 +56,7 @@ def run(script: Script, rng: np.random.Generator) -> tuple[Signal, Columns]:
     )
 
 
-KAIROS = Machine(
+KAIROS = Simulator(
     run,
     faults={
         "detour": ("x", "y", *SECTORS),

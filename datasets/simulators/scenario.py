@@ -22,7 +22,7 @@ Columns = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
-class Event:
+class Injection:
     """One fault. Its strength is 1 where it is plain to see, and less where it is subtle."""
 
     start: int
@@ -36,7 +36,7 @@ class Script:
     """What one run of a machine is to do."""
 
     rows: int
-    events: tuple[Event, ...]
+    events: tuple[Injection, ...]
     training_rows: int
 
     def strength(self, kind: str) -> Signal:
@@ -58,7 +58,7 @@ class Script:
 
 
 @dataclass(frozen=True)
-class Machine:
+class Simulator:
     """A model of a real system."""
 
     run: Callable[[Script, np.random.Generator], tuple[Signal, Columns]]
@@ -72,7 +72,7 @@ class Machine:
 
 
 def simulate(
-    machine: Machine,
+    machine: Simulator,
     *,
     seed: int = 0,
     rows: int | None = None,
@@ -101,7 +101,7 @@ def simulate(
     return (Unit("all", (train,), (test,)),)
 
 
-def _schedule(kinds: list[str], rows: int, rng: np.random.Generator) -> tuple[Event, ...]:
+def _schedule(kinds: list[str], rows: int, rng: np.random.Generator) -> tuple[Injection, ...]:
     """Give each fault a slot of its own, in rounds of every kind: plain, subtle, plain..."""
     rounds = max(min(rows // ROWS_PER_EVENT, MOST_EVENTS) // len(kinds), 2)
     planned = [(kind, SUBTLE if turn % 2 else 1.0) for turn in range(rounds) for kind in kinds]
@@ -109,12 +109,14 @@ def _schedule(kinds: list[str], rows: int, rng: np.random.Generator) -> tuple[Ev
     events = []
     for place, choice in enumerate(rng.permutation(len(planned))):
         start = place * slot + int(slot * rng.uniform(0.3, 0.6))
-        events.append(Event(start, start + int(slot * rng.uniform(0.1, 0.25)), *planned[choice]))
+        events.append(
+            Injection(start, start + int(slot * rng.uniform(0.1, 0.25)), *planned[choice])
+        )
     return tuple(events)
 
 
 def _record(
-    name: str, machine: Machine, script: Script, rng: np.random.Generator, all_channels: bool
+    name: str, machine: Simulator, script: Script, rng: np.random.Generator, all_channels: bool
 ) -> Recording:
     later = tuple(replace(e, start=e.start + WARM_UP, stop=e.stop + WARM_UP) for e in script.events)
     times, columns = machine.run(replace(script, rows=script.rows + WARM_UP, events=later), rng)

@@ -7,7 +7,7 @@ rows mean a faster pace; 100,000 give the SmartHome study's mean gap of 6 second
 import numpy as np
 from numpy.typing import NDArray
 
-from sensorbench.datasets.simulators.scenario import Columns, Event, Machine, Script
+from sensorbench.datasets.simulators.scenario import Columns, Injection, Script, Simulator
 from sensorbench.datasets.simulators.signals import Signal, lag, spells, wander
 
 HOUR, DAY, WEEK = 3600, 86_400, 604_800
@@ -56,7 +56,7 @@ def run(script: Script, rng: np.random.Generator) -> tuple[Signal, Columns]:
         return max(seconds / pace, 1)
 
     gaps = rng.exponential(pace, rows)
-    bursts: list[tuple[Event, NDArray[np.bool_], NDArray[np.bool_]]] = []
+    bursts: list[tuple[Injection, NDArray[np.bool_], NDArray[np.bool_]]] = []
     for event in script.events:
         if event.kind in BETA_KINDS:
             quick, *active = beta_activity(rng.spawn(1)[0], event.stop - event.start)
@@ -102,7 +102,7 @@ def run(script: Script, rng: np.random.Generator) -> tuple[Signal, Columns]:
     }
 
 
-SMARTHOME = Machine(
+SMARTHOME = Simulator(
     run,
     faults={
         "intruder": ("Motion", "Acceleration", "KitchenMotion", "Door"),

@@ -6,7 +6,7 @@ real water, and the plant needs a while to settle after an attack has ended.
 
 import numpy as np
 
-from sensorbench.datasets.simulators.scenario import Columns, Machine, Script
+from sensorbench.datasets.simulators.scenario import Columns, Script, Simulator
 from sensorbench.datasets.simulators.signals import Signal, lag, wander
 
 SECONDS_PER_ROW = 10.0
@@ -128,7 +128,7 @@ def run(script: Script, rng: np.random.Generator) -> tuple[Signal, Columns]:
     }
 
 
-SWAT = Machine(
+SWAT = Simulator(
     run,
     faults={
         "level-spoof": ("LIT101",),

@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading.cells import Cells
+from sensorbench.datasets.reading.dates import holds_times
 from sensorbench.datasets.reading.formats import is_table, open_cells
 from sensorbench.datasets.reading.inference.time_format import read_times
 from sensorbench.datasets.reading.layout import Layout
 from sensorbench.datasets.reading.names import find, plain, require
-from sensorbench.datasets.reading.stamps import holds_times
 from sensorbench.datasets.smartthings.pages import SUFFIXES, read_page
 
 Place = Path | str

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading.cells import Cells
-from sensorbench.datasets.reading.formats.text import read_text
+from sensorbench.datasets.reading.formats.encoding import read_text
 
 SUFFIXES = (".html", ".htm")
 

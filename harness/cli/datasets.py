@@ -76,7 +76,7 @@ def fetch(
 
     from sensorbench.datasets import DataError
     from sensorbench.datasets.catalog import source_of
-    from sensorbench.datasets.known import fetching
+    from sensorbench.datasets.known import download
     from sensorbench.datasets.known.sources import resolve_data_dir
 
     data_dir = resolve_data_dir(data_dir)
@@ -86,7 +86,7 @@ def fetch(
         progress = Progress(transient=True, disable=not sys.stdout.isatty())
         try:
             with progress:
-                files = fetching.fetch(source, data_dir, progress, mirror)
+                files = download.fetch(source, data_dir, progress, mirror)
         except DataError as error:
             failures.append(str(error))
             continue

@@ -11,8 +11,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import stdtrit
 
-from sensorbench.adapters.arrays import Flags, Floats, Ints
-from sensorbench.datasets.records import periods
+from sensorbench.adapters.arrays import Flags, Floats, Ints, runs_of
 from sensorbench.harness.metrics.vus import THRESHOLDS, buffer_weights, zones_by_level
 
 RESAMPLES = 300
@@ -118,7 +117,7 @@ def _events(labels: Sequence[Flags]) -> Ints:
         [
             (low + start, low + stop, low, high)
             for each, (low, high) in zip(labels, bounds, strict=True)
-            for start, stop in periods(each).tolist()
+            for start, stop in runs_of(each).tolist()
         ]
     )
 

@@ -6,9 +6,8 @@ for comparing with papers only: they are named `oracle_*`, and never rank or reg
 
 import numpy as np
 
-from sensorbench.adapters.arrays import Flags, Floats, Ints
+from sensorbench.adapters.arrays import Flags, Floats, Ints, runs_of
 from sensorbench.adapters.kernels.compiling import kernel
-from sensorbench.datasets.records import periods
 
 THRESHOLDS = 100
 """So many are tried, evenly spaced from the lowest score to the highest."""
@@ -34,14 +33,14 @@ def oracle_event_f1(anomalous: Flags, scores: Floats) -> float:
 
     within = np.where(anomalous, scores, -np.inf)
     within[-1] = -np.inf  # in TSB-AD, an alarm on a series' very last row catches no event
-    peaks = np.maximum.reduceat(within, periods(anomalous)[:, 0])
+    peaks = np.maximum.reduceat(within, runs_of(anomalous)[:, 0])
     precision = above(scores[anomalous]) / np.maximum(above(scores), 1)
     return _best_f1(precision, above(peaks) / len(peaks))
 
 
 def oracle_range_f1(anomalous: Flags, scores: Floats) -> float:
     """Return the best F1 of range-based precision and recall (Tatbul et al., 2018)."""
-    return _best_f1(*_range_curves(periods(anomalous), *_alarm_runs(scores)))
+    return _best_f1(*_range_curves(runs_of(anomalous), *_alarm_runs(scores)))
 
 
 def oracle_affiliation_f1(anomalous: Flags, scores: Floats) -> float:
@@ -51,7 +50,7 @@ def oracle_affiliation_f1(anomalous: Flags, scores: Floats) -> float:
     """
     if scores.min() == scores.max():
         return float("nan")
-    return _best_f1(*_affiliation_curves(periods(anomalous), *_alarm_runs(scores), len(scores)))
+    return _best_f1(*_affiliation_curves(runs_of(anomalous), *_alarm_runs(scores), len(scores)))
 
 
 def _thresholds(scores: Floats) -> Floats:

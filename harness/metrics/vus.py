@@ -6,9 +6,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sensorbench.adapters.arrays import Flags, Floats, Ints
+from sensorbench.adapters.arrays import Flags, Floats, Ints, runs_of
 from sensorbench.adapters.kernels.compiling import kernel
-from sensorbench.datasets.records import periods
 
 THRESHOLDS = 250
 MAX_BUFFER = 100
@@ -64,7 +63,7 @@ def volumes(
         [
             np.column_stack([found, np.tile((low, high), (len(found), 1))])
             for low, high in pairwise(edges)
-            if len(found := periods(anomalous[low:high]) + low)
+            if len(found := runs_of(anomalous[low:high]) + low)
         ]
     )
     ascending = np.sort(scores)
@@ -90,7 +89,7 @@ def typical_buffer(labels: Iterable[ArrayLike]) -> int:
     >>> typical_buffer([[0, 1, 1, 0, 1], [1, 1, 1, 0]])
     2
     """
-    lengths = [stop - start for each in labels for start, stop in periods(np.asarray(each))]
+    lengths = [stop - start for each in labels for start, stop in runs_of(np.asarray(each))]
     return min(int(np.median(lengths)), MAX_BUFFER) if lengths else 0
 
 

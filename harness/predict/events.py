@@ -1,11 +1,11 @@
 """From a label per row to periods, in constant memory."""
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 from typing import Any
 
-import numpy as np
 import pandas as pd
+
+from sensorbench.datasets.records import equal_runs
 
 
 def label_events(answers: Iterable[pd.DataFrame], min_rows: int) -> Iterator[pd.DataFrame]:
@@ -19,8 +19,7 @@ def label_events(answers: Iterable[pd.DataFrame], min_rows: int) -> Iterator[pd.
     length = 0
     for batch in answers:
         labels, ended = batch["label"].to_numpy(), []
-        edges = [0, *(np.flatnonzero(labels[1:] != labels[:-1]) + 1), len(labels)]
-        for start, stop in pairwise(edges):
+        for start, stop in equal_runs(labels):
             if not run or labels[start] != run[2]:
                 if run and period:
                     period[1] = run[1]

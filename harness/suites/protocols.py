@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from sensorbench.datasets import Dataset
-from sensorbench.datasets.known.detection.tsb_ad import Series
+from sensorbench.datasets.known.detection.tsb_ad import SeriesUnit
 from sensorbench.harness.errors import UsageError
 
 
 def in_tsb_ad_layout(dataset: Dataset) -> bool:
     """Tell whether the dataset was read from TSB-AD's files."""
-    return all(isinstance(unit, Series) for unit in dataset.units)
+    return all(isinstance(unit, SeriesUnit) for unit in dataset.units)
 
 
 def whole_series(dataset: Dataset) -> Dataset:
@@ -20,5 +20,5 @@ def whole_series(dataset: Dataset) -> Dataset:
             "tsb-ad-m, or a folder of files such as pump_tr_500_1st_900.csv, whose name says how "
             "many rows train and whose last column is Label."
         )
-    units = [unit for unit in dataset.units if isinstance(unit, Series)]
+    units = [unit for unit in dataset.units if isinstance(unit, SeriesUnit)]
     return replace(dataset, units=tuple(unit.as_published() for unit in units))

@@ -18,7 +18,7 @@ from sensorbench.adapters.alarms.budget import Budget
 from sensorbench.adapters.errors import suggest
 from sensorbench.adapters.space import Choice, Dimension, FloatRange, IntRange, Value
 from sensorbench.datasets.catalog import CATALOG
-from sensorbench.datasets.reading.settings import ANY_CASE, Section, read_settings
+from sensorbench.datasets.reading.settings import ANY_CASE, SettingsModel, read_settings
 from sensorbench.harness.asked import rate_or_budget
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.records import Protocol
@@ -87,7 +87,7 @@ def _require_one_request(names: Collection[str]) -> None:
         raise ValueError("has both `false_alarms` and `false_alarm_rate`; keep one")
 
 
-class _Named(Section):
+class _Named(SettingsModel):
     name: str
 
     @model_validator(mode="before")
@@ -96,7 +96,7 @@ class _Named(Section):
         return {"name": str(value)} if isinstance(value, str | Path) else value
 
 
-class Range(Section):
+class Range(SettingsModel):
     """A part of a search space: a list of values, or `low` and `high`."""
 
     values: (
@@ -157,7 +157,7 @@ class ModelEntry(_Named):
         return self
 
 
-class Suite(Section):
+class Suite(SettingsModel):
     """All that a suite file may say. Without datasets or models, the default suite's are taken.
 
     Parameters

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from sensorbench.adapters.arrays import runs_of
 from sensorbench.adapters.conditioning.running import split_condition
 from sensorbench.adapters.conditioning.training import BESIDE_FAULT
-from sensorbench.datasets.records import Dataset, Recording, periods
+from sensorbench.datasets.records import Dataset, Recording
 
 
 def normal_rows(recordings: Sequence[Recording]) -> Iterator[pd.DataFrame]:
@@ -23,7 +24,7 @@ def normal_rows(recordings: Sequence[Recording]) -> Iterator[pd.DataFrame]:
         if not faulty.any():
             yield recording.timed_rows
             continue
-        for start, stop in periods(~faulty[1:-1]):
+        for start, stop in runs_of(~faulty[1:-1]):
             rows = recording.cut(start, stop).timed_rows
             rows.attrs[BESIDE_FAULT] = bool(faulty[start]), bool(faulty[stop + 1])
             yield rows

@@ -16,7 +16,7 @@ import pandas as pd
 from sensorbench.datasets import DataError
 from sensorbench.datasets.reading.batches import Batch
 from sensorbench.datasets.reading.feed import Feed
-from sensorbench.datasets.reading.formats.text import encoding_of
+from sensorbench.datasets.reading.formats.encoding import encoding_of
 from sensorbench.datasets.reading.names import find
 from sensorbench.datasets.reading.notes import Topic
 from sensorbench.harness.packaging.routing import open_feed

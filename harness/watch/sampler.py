@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from time import time as now
 from typing import Any, NamedTuple
 
-from sensorbench.datasets.reading.holding import MISSED_READINGS, STEADY_READINGS
+from sensorbench.datasets.reading.forward_fill import MISSED_READINGS, STEADY_READINGS
 
 SHORTEST_HOLD, HOLD_STEPS = 900.0, 10
 """By default, rows are made for the longer of these after a machine's last message."""

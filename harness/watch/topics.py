@@ -9,11 +9,11 @@ from pydantic import Field
 
 from sensorbench.datasets.own.settings import Seconds
 from sensorbench.datasets.reading.names import find, suggestion
-from sensorbench.datasets.reading.settings import Section
+from sensorbench.datasets.reading.settings import SettingsModel
 from sensorbench.harness.errors import UsageError
 
 
-class Topics(Section):
+class Topics(SettingsModel):
     topics: dict[str, str | dict[str, str]] = Field(default_factory=dict)
     """For each topic: the channel of its bare value, or each channel's field in its JSON."""
     machines: dict[str, str] = Field(default_factory=dict)

@@ -7,11 +7,11 @@ import numpy as np
 
 from sensorbench.datasets.known.files import first_match, labelled, read_published
 from sensorbench.datasets.reading import Layout
+from sensorbench.datasets.reading.dates import DAY
 from sensorbench.datasets.reading.formats import open_cells
 from sensorbench.datasets.reading.inference.time_format import read_times
 from sensorbench.datasets.reading.labels import anomalies
 from sensorbench.datasets.reading.names import require
-from sensorbench.datasets.reading.stamps import DAY
 from sensorbench.datasets.records import Recording, Unit
 
 CHANNELS = ("Motion", "Acceleration", "Temperature")

@@ -24,7 +24,7 @@ TRAINING_ROWS = re.compile(r"_tr_([1-9]\d*)[_.]", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
-class Series(Unit):
+class SeriesUnit(Unit):
     """One file. Its first rows train, anomalous or not, and the rest are the test."""
 
     path: Path = field(kw_only=True)
@@ -67,4 +67,4 @@ def _unit(path: Path) -> Unit:
         raise DataError(f"{path}: its name lacks `_tr_N`, the number of training rows; rename it")
     name = Path(path.name.removesuffix(".gz")).stem
     split = head_trains(path, read_labelled(path, Layout(label=LABEL), name), int(count[1]))
-    return Series(name, split.train, split.test, path=path.absolute())
+    return SeriesUnit(name, split.train, split.test, path=path.absolute())

@@ -9,8 +9,8 @@ from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.limits import check_limit, check_shape
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.checks import check_lines
-from sensorbench.datasets.reading.formats.text import NotText
-from sensorbench.datasets.reading.formats.tidying import tidied
+from sensorbench.datasets.reading.formats.encoding import NotText
+from sensorbench.datasets.reading.formats.stray_rows import without_stray_rows
 from sensorbench.datasets.reading.layout import Layout
 from sensorbench.datasets.reading.notes import Topic
 
@@ -41,14 +41,14 @@ FORMATS = (
     replace(TEXT, suffixes=(".data",), may_be_sidecar=True),
     Format("workbook", "workbook:read_workbook", (".xlsx", ".xlsm", ".xls", ".ods")),
     PARQUET,
-    Format("JSON", "records:read_json", (".json", ".json.gz"), may_be_sidecar=True),
-    Format("JSON", "records:read_json", (".jsonl", ".ndjson", ".jsonl.gz")),
+    Format("JSON", "json_rows:read_json", (".json", ".json.gz"), may_be_sidecar=True),
+    Format("JSON", "json_rows:read_json", (".jsonl", ".ndjson", ".jsonl.gz")),
     Format("NumPy", "arrays:read_numpy", (".npy", ".npz"), may_be_sidecar=True),
     Format("MATLAB", "arrays:read_matlab", (".mat",), "formats", may_be_sidecar=True),
     Format("HDF5", "arrays:read_hdf5", (".h5", ".hdf5"), "formats", may_be_sidecar=True),
     Format("LabVIEW", "labview:read_lvm", (".lvm",)),
-    Format("TDMS", "signals:read_tdms", (".tdms",), "formats"),
-    Format("ULog", "signals:read_ulog", (".ulg",), "formats"),
+    Format("TDMS", "tdms_ulog:read_tdms", (".tdms",), "formats"),
+    Format("ULog", "tdms_ulog:read_ulog", (".ulg",), "formats"),
     ROS,
 )
 FORMAT_NAMES = ", ".join(dict.fromkeys(one.name for one in FORMATS))
@@ -94,7 +94,7 @@ def open_cells(path: Path, layout: Layout | None = None, decimal: str | None = N
     check_shape(path, len(cells), len(cells.names))
     if not cells.names and (odd := [note for note in cells.notes if note.topic is Topic.LEFT_OUT]):
         raise DataError(f"{path}: {odd[0]}, and has no other column; save real numbers or words")
-    cells = tidied(replace(cells, decimal=layout.decimal or cells.decimal or decimal))
+    cells = without_stray_rows(replace(cells, decimal=layout.decimal or cells.decimal or decimal))
     if not len(cells):
         raise DataError(f"{path}: has no rows of data; fill it or take it away")
     return replace(cells, notes=check_lines(cells), is_whole=True)

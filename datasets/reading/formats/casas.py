@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from sensorbench.datasets.reading.cells import Cells
-from sensorbench.datasets.reading.formats.text import read_text
+from sensorbench.datasets.reading.formats.encoding import read_text
 from sensorbench.datasets.reading.formats.typed import cells_of
 from sensorbench.datasets.reading.layout import Layout
 from sensorbench.datasets.reading.notes import RowError

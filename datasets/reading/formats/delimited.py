@@ -19,7 +19,9 @@ from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.columns import is_text, trimmed
 from sensorbench.datasets.reading.formats import casas, labview
 from sensorbench.datasets.reading.formats.dialect import Dialect, sniff, split
+from sensorbench.datasets.reading.formats.encoding import UTF_8, NotText, encoding_of
 from sensorbench.datasets.reading.formats.header import SAMPLE_ROWS
+from sensorbench.datasets.reading.formats.json_rows import read_json
 from sensorbench.datasets.reading.formats.lines import (
     BLOCK_BYTES,
     EvenLines,
@@ -27,8 +29,6 @@ from sensorbench.datasets.reading.formats.lines import (
     parse_rows,
     whole_lines,
 )
-from sensorbench.datasets.reading.formats.records import read_json
-from sensorbench.datasets.reading.formats.text import UTF_8, NotText, encoding_of
 from sensorbench.datasets.reading.formats.typed import is_transposed, transposed
 from sensorbench.datasets.reading.layout import Layout
 from sensorbench.datasets.reading.names import find

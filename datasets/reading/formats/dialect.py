@@ -8,12 +8,12 @@ from itertools import pairwise
 
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.limits import check_limit
+from sensorbench.datasets.reading.dates import STAMP
 from sensorbench.datasets.reading.formats.header import COMMENT, Header, find_header, is_value
 from sensorbench.datasets.reading.layout import Layout
 from sensorbench.datasets.reading.names import is_unnamed, names_time, unique
 from sensorbench.datasets.reading.notes import RowError
 from sensorbench.datasets.reading.numbers import decimal_mark
-from sensorbench.datasets.reading.stamps import STAMP
 
 RULE = re.compile(r"(?=.*[-=─═_]{3})[-=─═_+|:┼│├┤┬┴┌┐└┘\s]+")
 """A line that is drawn under a header, or round a table."""

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from sensorbench.datasets.reading.dates import STAMP
+from sensorbench.datasets.reading.gaps import GAPS, NO_READING
 from sensorbench.datasets.reading.labels import TELLING
 from sensorbench.datasets.reading.names import LABEL_NAMES, names_time, plain, unique
 from sensorbench.datasets.reading.notes import Note, Topic
-from sensorbench.datasets.reading.numbers import GAPS, NO_READING
-from sensorbench.datasets.reading.stamps import STAMP
 
 SAMPLE_ROWS = 200
 

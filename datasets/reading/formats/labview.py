@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading.cells import Cells
-from sensorbench.datasets.reading.formats.text import read_text
+from sensorbench.datasets.reading.formats.encoding import read_text
 from sensorbench.datasets.reading.formats.typed import cells_of, long_cells
 from sensorbench.datasets.reading.layout import Layout
 from sensorbench.datasets.reading.names import unique

@@ -16,8 +16,8 @@ from sensorbench.datasets.reading.formats.dialect import (
     split,
 )
 from sensorbench.datasets.reading.formats.header import COMMENT, is_value
+from sensorbench.datasets.reading.gaps import GAPS
 from sensorbench.datasets.reading.notes import Note, RowError, Topic, remark
-from sensorbench.datasets.reading.numbers import GAPS
 
 BLOCK_BYTES = 2**20
 _GAPS = sorted({spell(gap) for gap in GAPS for spell in (str.lower, str.upper)} | {"NaN"})

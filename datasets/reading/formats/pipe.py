@@ -16,7 +16,9 @@ from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.limits import check_limit
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.formats.dialect import Dialect, sniff
+from sensorbench.datasets.reading.formats.encoding import encoding_of
 from sensorbench.datasets.reading.formats.header import SAMPLE_ROWS, is_value
+from sensorbench.datasets.reading.formats.json_rows import not_json, record_cells
 from sensorbench.datasets.reading.formats.lines import (
     BLOCK_BYTES,
     EvenLines,
@@ -24,9 +26,7 @@ from sensorbench.datasets.reading.formats.lines import (
     parse_rows,
     whole_lines,
 )
-from sensorbench.datasets.reading.formats.records import not_json, record_cells
-from sensorbench.datasets.reading.formats.text import encoding_of
-from sensorbench.datasets.reading.formats.tidying import data_rows
+from sensorbench.datasets.reading.formats.stray_rows import data_rows
 from sensorbench.datasets.reading.layout import Layout
 from sensorbench.datasets.reading.names import find
 from sensorbench.datasets.reading.notes import Note, RowError

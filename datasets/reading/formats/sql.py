@@ -22,7 +22,7 @@ from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.formats.typed import cells_of, column_of
 from sensorbench.datasets.reading.layout import Layout
 from sensorbench.datasets.reading.names import find, unique
-from sensorbench.datasets.reading.settings import Section, read_settings
+from sensorbench.datasets.reading.settings import SettingsModel, read_settings
 
 CHUNK_ROWS = 10_000
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -36,7 +36,7 @@ _READ_ONLY = {
 """In any other database, the transaction is never committed."""
 
 
-class _Keys(Section):
+class _Keys(SettingsModel):
     """Those of a dataset's settings that are about its database."""
 
     sql: str | None = None

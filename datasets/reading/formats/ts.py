@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.limits import check_limit
 from sensorbench.datasets.reading.columns import matches
-from sensorbench.datasets.reading.formats.text import read_text
-from sensorbench.datasets.reading.numbers import GAPS, NUMBER
+from sensorbench.datasets.reading.formats.encoding import read_text
+from sensorbench.datasets.reading.gaps import GAPS
+from sensorbench.datasets.reading.numbers import NUMBER
 from sensorbench.datasets.records import Recording
 
 

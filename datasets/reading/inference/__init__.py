@@ -14,10 +14,10 @@ from sensorbench.datasets.reading.inference.roles import assign_roles
 from sensorbench.datasets.reading.inference.sensors import sensor_parts
 from sensorbench.datasets.reading.inference.time_format import infer_time_format
 from sensorbench.datasets.reading.layout import EXTRAS, Layout
-from sensorbench.datasets.reading.long import with_units
+from sensorbench.datasets.reading.long_table import with_units
 from sensorbench.datasets.reading.names import find, find_each, is_unnamed, listed, require
 from sensorbench.datasets.reading.notes import AmbiguousTimes
-from sensorbench.datasets.reading.schema import Channel, Reason, Roles, Schema, Steps
+from sensorbench.datasets.reading.schema import Channel, LeftOut, Roles, Schema, Steps
 from sensorbench.datasets.reading.times import TimeFormat
 
 Parts = dict[str, list[tuple[Cells, str]]]
@@ -101,13 +101,13 @@ def _time_formats(
 
 def _channels(
     training: Sequence[Cells], roles: Sequence[Roles], layout: Layout, whole: bool
-) -> tuple[tuple[Channel, ...], dict[str, Reason]]:
+) -> tuple[tuple[Channel, ...], dict[str, LeftOut]]:
     parts = _parts(training, roles, layout.verbatim)
     is_long = bool(roles[0].sensor)
     labels = {own.label for own in roles} | {
-        name for own in roles for name, why in own.left_out.items() if why == Reason.LABEL
+        name for own in roles for name, why in own.left_out.items() if why == LeftOut.LABEL
     }
-    left_out: dict[str, Reason] = {}
+    left_out: dict[str, LeftOut] = {}
     if layout.use:
         wanted = [name for name in layout.use if name not in EXTRAS or name in parts]
         if not is_long or (whole and not layout.verbatim):
@@ -115,14 +115,14 @@ def _channels(
                 require(training[0].source, name, parts)
         found = find_each(wanted, parts)
         unwanted = parts.keys() - found.values() if is_long else set()
-        left_out = {name: Reason.DROPPED for name in sorted(unwanted) if find(name, wanted)}
+        left_out = {name: LeftOut.DROPPED for name in sorted(unwanted) if find(name, wanted)}
         parts = {name: parts.get(found[name] or "", []) for name in wanted}
     else:
         markers = [name for name in parts if is_long and name.rpartition(".")[2].startswith("$")]
         for reason, names in (
-            (Reason.LABEL, labels),
-            (Reason.DROPPED, layout.drop),
-            (Reason.MARKER, markers),
+            (LeftOut.LABEL, labels),
+            (LeftOut.DROPPED, layout.drop),
+            (LeftOut.MARKER, markers),
         ):
             left_out |= {own: reason for name in names if name and (own := find(name, parts))}
     is_free = not (layout.use or layout.verbatim)
@@ -157,7 +157,7 @@ def _parts(training: Sequence[Cells], roles: Sequence[Roles], verbatim: bool) ->
 
 
 def _with_channels(
-    roles: Roles, channels: Sequence[Channel], left_out: dict[str, Reason], layout: Layout
+    roles: Roles, channels: Sequence[Channel], left_out: dict[str, LeftOut], layout: Layout
 ) -> Roles:
     """Say of each of a file's columns that proved to be no channel why it is none."""
     if roles.sensor:
@@ -165,7 +165,7 @@ def _with_channels(
     readings = dict.fromkeys(roles.readings)
     used = {find(channel.name, readings) for channel in channels}
     unused = {
-        name: left_out.get(find(name, left_out) or "", Reason.UNTRAINED)
+        name: left_out.get(find(name, left_out) or "", LeftOut.UNTRAINED)
         for name in (() if layout.use else readings)
         if name not in used
     }
@@ -177,7 +177,7 @@ def _refuse_unnamed_label(
     cells: Cells,
     roles: Roles,
     channels: Sequence[Channel],
-    left_out: dict[str, Reason],
+    left_out: dict[str, LeftOut],
     layout: Layout,
 ) -> None:
     """A column of two values that only the test files have would leave them without labels."""

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.columns import matches, spread_sample
+from sensorbench.datasets.reading.gaps import SENTINELS, STATUS
 from sensorbench.datasets.reading.layout import Layout
 from sensorbench.datasets.reading.names import find, tokens
-from sensorbench.datasets.reading.numbers import STATUS, Spellings, parse_numbers, plain_numbers
-from sensorbench.datasets.reading.schema import SENTINELS, Channel, Reason
+from sensorbench.datasets.reading.numbers import Spellings, parse_numbers, plain_numbers
+from sensorbench.datasets.reading.schema import Channel, LeftOut
 
 _SAMPLE = 20_000
 _CODES = np.array(
@@ -32,7 +33,7 @@ _MOST_CATEGORIES = 32
 
 def infer_channel(
     name: str, parts: Sequence[tuple[Cells, str]], layout: Layout, may_leave_out: bool
-) -> Channel | Reason:
+) -> Channel | LeftOut:
     """Tell a channel from its column in each training file, or why it is none."""
     if find(name, layout.words):
         return Channel(name, words=True)
@@ -57,7 +58,7 @@ def infer_channel(
         found = spellings.numbers(decimal, channel.unit)[spellings.codes]
         readings = np.concatenate([readings, found[~np.isnan(found)]])
     if not len(readings):
-        return Reason.EMPTY if may_leave_out else channel
+        return LeftOut.EMPTY if may_leave_out else channel
     return channel if layout.verbatim else _with_codes(channel, readings)
 
 
@@ -100,12 +101,12 @@ def _are_lists(name: str, spellings: Spellings) -> bool:
     return bool(has_three and (is_rare or re.search("status|code", " ".join(tokens(name)))))
 
 
-def _no_sensor(spellings: Spellings) -> Reason | None:
+def _no_sensor(spellings: Spellings) -> LeftOut | None:
     """Words that are written only when they change are a sensor's: there are several, recurring."""
     counts = spellings.counts[~spellings.gaps]
     if counts.sum() < _MOSTLY_EMPTY * spellings.counts.sum():
-        return Reason.EVENTS if len(counts) == 1 or 2 * len(counts) > counts.sum() else None
-    return Reason.SERIAL if len(counts) > max(_MOST_CATEGORIES, counts.sum() / 2) else None
+        return LeftOut.EVENTS if len(counts) == 1 or 2 * len(counts) > counts.sum() else None
+    return LeftOut.SERIAL if len(counts) > max(_MOST_CATEGORIES, counts.sum() / 2) else None
 
 
 def _with_codes(channel: Channel, readings: NDArray[np.float64]) -> Channel:

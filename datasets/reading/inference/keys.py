@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.columns import flags, is_text
-from sensorbench.datasets.reading.inference.clocks import FEWEST_ROWS, numbers_in
 from sensorbench.datasets.reading.inference.label_columns import classes_in
+from sensorbench.datasets.reading.inference.time_columns import FEWEST_ROWS, numbers_in
 from sensorbench.datasets.reading.names import TIME_QUALIFIERS, plain, tokens
 from sensorbench.datasets.reading.numbers import parse_numbers
 from sensorbench.datasets.reading.units import is_unit

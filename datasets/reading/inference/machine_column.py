@@ -12,7 +12,7 @@ from sensorbench.datasets.reading.columns import flags
 from sensorbench.datasets.reading.inference import keys
 from sensorbench.datasets.reading.inference.roles import assign_roles
 from sensorbench.datasets.reading.layout import Layout
-from sensorbench.datasets.reading.long import sensor_names
+from sensorbench.datasets.reading.long_table import sensor_names
 from sensorbench.datasets.reading.machines import MACHINE_KINDS, NO_NAMES, names_in
 from sensorbench.datasets.reading.names import find, plain, tokens
 

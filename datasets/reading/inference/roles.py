@@ -11,17 +11,18 @@ from numpy.typing import NDArray
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.columns import is_text
-from sensorbench.datasets.reading.inference import clocks, keys
+from sensorbench.datasets.reading.inference import keys, time_columns
 from sensorbench.datasets.reading.inference.label_columns import (
     label_columns,
     refuse_misspelt_label,
 )
 from sensorbench.datasets.reading.inference.quality import quality_columns
+from sensorbench.datasets.reading.inference.time_columns import is_counter, numbers_in
 from sensorbench.datasets.reading.inference.time_format import rough_times
-from sensorbench.datasets.reading.joining import calendar_columns
 from sensorbench.datasets.reading.layout import Layout
 from sensorbench.datasets.reading.names import find, plain, require
-from sensorbench.datasets.reading.schema import Quality, Reason, Roles
+from sensorbench.datasets.reading.schema import LeftOut, Quality, Roles
+from sensorbench.datasets.reading.spread_columns import calendar_columns
 
 _HEAD_ROWS = 5000
 # What people wrote beside a fault gives it away.
@@ -51,7 +52,7 @@ class _Columns:
         self.layout, self.known = layout, known
         self.free = dict.fromkeys(cells.names)
         """The columns that have no role yet."""
-        self.left_out: dict[str, Reason] = {}
+        self.left_out: dict[str, LeftOut] = {}
         self.asked_for = set(self._found((*layout.use, *layout.words)))
         """The user's channels, which nothing that they hold can take away."""
         self.channels = self.asked_for | set(() if known.sensor else self._found(known.readings))
@@ -69,7 +70,7 @@ class _Columns:
             sensor, value = (), None
         # Training files often lack the label column, and with it other columns to drop.
         label = self._take(layout.label and find(layout.label, self.cells.names))
-        self._leave_out(self._found(layout.drop), Reason.DROPPED)
+        self._leave_out(self._found(layout.drop), LeftOut.DROPPED)
 
         time, date = self._time(time)
         label = label or self._label()
@@ -90,7 +91,7 @@ class _Columns:
             usual = _first(self._found([known.unit]))
             unit = self._take(usual or keys.unit_column(self.head, self._open()))
         if value:
-            self._leave_out(self.free, Reason.NO_READING)
+            self._leave_out(self.free, LeftOut.NO_READING)
         if not group and not layout.verbatim:
             group = self._group(stamp, sensor)
         self._leave_out_the_rest(stamp)
@@ -126,24 +127,24 @@ class _Columns:
         """Return the columns that have no role yet, and are not known to be channels."""
         return [name for name in self.free if name not in self.channels]
 
-    def _leave_out(self, names: Iterable[str], reason: Reason) -> None:
+    def _leave_out(self, names: Iterable[str], reason: LeftOut) -> None:
         for name in sorted(set(names) & self.free.keys(), key=self.cells.names.index):
             del self.free[name]
             self.left_out[name] = reason
 
     def _time(self, time: str | None) -> tuple[str | None, str | None]:
         head, verbatim = self.head, self.layout.verbatim
-        found = [name for name in self._open() if clocks.is_clock(head, name)]
-        time = time or self._take(clocks.choose_time(head, found, verbatim))
+        found = [name for name in self._open() if time_columns.is_clock(head, name)]
+        time = time or self._take(time_columns.choose_time(head, found, verbatim))
         date = None
-        hour = _first(name for name in self._open() if clocks.counts_hours(head, name))
-        if time and hour and not verbatim and clocks.gives_day_alone(head, time):
+        hour = _first(name for name in self._open() if time_columns.counts_hours(head, name))
+        if time and hour and not verbatim and time_columns.gives_day_alone(head, time):
             time, date = self._take(hour), time
         elif time and self.known.date and find(self.known.time or "", [time]):
             date = _first(self._found([self.known.date]))
-        date = self._take(date or (time and clocks.choose_date(head, time, found)))
-        parts = set(clocks.parts_of_dates(head.names, bool(time), verbatim)) - self.channels
-        self._leave_out([*found, *parts], Reason.CLOCK)
+        date = self._take(date or (time and time_columns.choose_date(head, time, found)))
+        parts = set(time_columns.parts_of_dates(head.names, bool(time), verbatim)) - self.channels
+        self._leave_out([*found, *parts], LeftOut.CLOCK)
         self._take("-".join(calendar_columns(head.names).values()))  # The file has no such column.
         return time, date
 
@@ -156,7 +157,7 @@ class _Columns:
         if self.layout.label or plain(label or "") == "changepoint":
             label = None
         self._take(label)
-        self._leave_out(found, Reason.LABEL)
+        self._leave_out(found, LeftOut.LABEL)
         return label
 
     def _quality(self, is_long: bool) -> tuple[Quality, ...]:
@@ -215,7 +216,7 @@ class _Columns:
             return (*more, *machines, *turns, *sensor), value
         found = more or tuple(keys.taking_turns(head, group, names)[:1])
         others = [name for name in (*names, value) if name and name not in found]
-        others = [name for name in others if not clocks.is_counter(head, name, False)]
+        others = [name for name in others if not is_counter(head, name, False)]
         readings = keys.varying_within(cells, found, others) if found else []
         readings = [n for n in readings if not keys.follows_gaps(head, n, readings)]
         readings = readings or ([value] if value and found else [])  # Idle sensors all read 0.
@@ -234,7 +235,7 @@ class _Columns:
     def _group(self, stamp: list[str], sensor: tuple[str, ...]) -> tuple[str, ...]:
         """Return the columns that tell several machines or runs in this file apart."""
         cells = self.cells
-        names = [*self.free, *(n for n, why in self.left_out.items() if why == Reason.NO_READING)]
+        names = [*self.free, *(n for n, why in self.left_out.items() if why == LeftOut.NO_READING)]
         names = [name for name in names if name not in self.channels or is_text(cells.table[name])]
         found = keys.telling_apart(cells, stamp, sensor, names) if stamp else ()
         names = [name for name in names if name not in self.channels]
@@ -248,9 +249,9 @@ class _Columns:
             several = [name for name in in_folders if len(pc.unique(cells.table[name])) > 1]
             found = tuple(several or keys.taking_turns(self.head, sensor, machines))[:1]
         if not found and not sensor and names:
-            counters = (n for n in names if not stamp and clocks.is_counter(self.head, n, False))
+            counters = (n for n in names if not stamp and is_counter(self.head, n, False))
             for clock in [name for name in stamp if not is_text(cells.table[name])] or counters:
-                if run := keys.starting_anew(cells, clocks.numbers_in(cells, clock), names):
+                if run := keys.starting_anew(cells, numbers_in(cells, clock), names):
                     found = (run,)
                     break
         for name in set(found) - self.channels:
@@ -259,28 +260,28 @@ class _Columns:
 
     def _leave_out_the_rest(self, stamp: list[str]) -> None:
         head, layout = self.head, self.layout
-        self._leave_out(set(self.cells.context) - self.channels, Reason.CONTEXT)
+        self._leave_out(set(self.cells.context) - self.channels, LeftOut.CONTEXT)
         seconds = self._seconds(stamp) if self._open() else None
         for name in self._open():
             is_last = len(self.free) == 1
-            if clocks.is_counter(head, name, layout.verbatim or is_last):
-                self._leave_out([name], Reason.COUNTER)
+            if is_counter(head, name, layout.verbatim or is_last):
+                self._leave_out([name], LeftOut.COUNTER)
             elif is_text(head.table[name]):
                 if plain(name).removesuffix("s") in _REMARKS:
-                    self._leave_out([name], Reason.REMARKS)
+                    self._leave_out([name], LeftOut.REMARKS)
             elif (
                 seconds is not None
-                and not (is_last or clocks.names_quantity(name))
-                and clocks.keeps_pace(clocks.numbers_in(head, name), seconds)
+                and not (is_last or time_columns.names_quantity(name))
+                and time_columns.keeps_pace(numbers_in(head, name), seconds)
             ):
-                self._leave_out([name], Reason.CLOCK)
+                self._leave_out([name], LeftOut.CLOCK)
         if layout.label or not layout.use:
             for name in self._open():
                 refuse_misspelt_label(self.cells, name, layout.label)
 
     def _seconds(self, stamp: list[str]) -> NDArray[np.float64] | None:
         """Return the first rows' times, if there are enough of them to show a pace."""
-        if not stamp or len(self.head) < clocks.FEWEST_ROWS or self.layout.verbatim:
+        if not stamp or len(self.head) < time_columns.FEWEST_ROWS or self.layout.verbatim:
             return None
         date = stamp[0] if len(stamp) > 1 else None
         return rough_times(self.head, stamp[-1], self.layout, date)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sensorbench.datasets.reading.cells import Cells
-from sensorbench.datasets.reading.long import by_sensor, sensor_names, with_units
+from sensorbench.datasets.reading.long_table import by_sensor, sensor_names, with_units
 from sensorbench.datasets.reading.names import plain
 from sensorbench.datasets.reading.numbers import parse_numbers
 from sensorbench.datasets.reading.schema import Roles

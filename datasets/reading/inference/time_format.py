@@ -13,12 +13,7 @@ from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.clock import Clock
 from sensorbench.datasets.reading.columns import matches, spread_sample
-from sensorbench.datasets.reading.inference.clock_digits import clock_digits
-from sensorbench.datasets.reading.layout import Layout
-from sensorbench.datasets.reading.names import names_time, plain, time_unit_in, tokens
-from sensorbench.datasets.reading.notes import AmbiguousTimes, SecondsOrMilliseconds
-from sensorbench.datasets.reading.numbers import Spellings, parse_numbers
-from sensorbench.datasets.reading.stamps import (
+from sensorbench.datasets.reading.dates import (
     DAY,
     ORDERS,
     Order,
@@ -27,6 +22,11 @@ from sensorbench.datasets.reading.stamps import (
     holds_times,
     parse_dates,
 )
+from sensorbench.datasets.reading.inference.clock_digits import clock_digits
+from sensorbench.datasets.reading.layout import Layout
+from sensorbench.datasets.reading.names import names_time, plain, time_unit_in, tokens
+from sensorbench.datasets.reading.notes import AmbiguousTimes, SecondsOrMilliseconds
+from sensorbench.datasets.reading.numbers import Spellings, parse_numbers
 from sensorbench.datasets.reading.times import (
     EPOCHS,
     SPREADSHEET,

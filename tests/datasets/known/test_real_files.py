@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from sensorbench.datasets import DataError, load, real_or_simulated
-from sensorbench.datasets.known.fetching import published_files
+from sensorbench.datasets.known.download import published_files
 from sensorbench.datasets.known.sources import FSDD, KAIROS, NAB, SKAB, SMARTHOME, SP_SW_HAR
 from sensorbench.datasets.records import periods
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sensorbench.datasets import limits
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading import Layout, read_cells, read_table, stream_rows
-from sensorbench.datasets.reading.schema import SENTINELS
+from sensorbench.datasets.reading.gaps import SENTINELS
 from sensorbench.datasets.records import Fault
 
 HEADER = "time,temp,flow,pump,label\n"
@@ -46,7 +46,7 @@ SAME = {
     "title": "Pump report, January\n\nSite,North\n" + CLEAN,
     "sep line": "sep=;\n" + GERMAN,
     "comments": "# exported 2024-02-01\n" + HEADER + ROWS[0] + "# pause\n" + "".join(ROWS[1:]),
-    "groups above": ",Sensors,,,\n" + CLEAN,
+    "groups above": ",SensorReader,,,\n" + CLEAN,
     "units below": HEADER + ",°C,l/min,,\n" + BODY,
     "units in cells": CLEAN.replace("-1.5", "-1.5 °C").replace("2.25", "2.25 °C"),
     "empty rows": HEADER + "\n" + ROWS[0] + " \n,,,,\n" + "".join(ROWS[1:]) + "\n\n",

@@ -8,7 +8,7 @@ from sensorbench.datasets.records import periods
 from sensorbench.datasets.simulators.boat import BOAT
 from sensorbench.datasets.simulators.kairos import KAIROS
 from sensorbench.datasets.simulators.pepper import PEPPER
-from sensorbench.datasets.simulators.scenario import SUBTLE, Event, Script
+from sensorbench.datasets.simulators.scenario import SUBTLE, Injection, Script
 from sensorbench.datasets.simulators.signals import ranges, wander
 from sensorbench.datasets.simulators.smarthome import SMARTHOME, beta_activity
 from sensorbench.datasets.simulators.swat import SWAT
@@ -51,7 +51,7 @@ def test_a_fault_moves_the_channels_that_it_names_and_nothing_before_it(name, ki
     def run(*events):
         return machine.run(Script(500, events, 5000), np.random.default_rng(3))[1]
 
-    healthy, faulty = run(), run(Event(300, 380, kind, strength))
+    healthy, faulty = run(), run(Injection(300, 380, kind, strength))
     moved = [(healthy[c][300:380] != faulty[c][300:380]).any() for c in machine.faults[kind]]
     assert all(moved) if strength == 1 else any(moved)
     assert all((healthy[channel][:300] == faulty[channel][:300]).all() for channel in healthy)

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sensorbench.datasets.reading.marks import Marks
+from sensorbench.datasets.reading.row_info import RowInfo
 
 REMEMBERED_ROWS = 10_000
 """A pipe knows a copy of any of its latest so many rows."""
 
 
-class Repeats:
+class Duplicates:
     """Finds copies within a batch and, if it `remembers`, of the rows of earlier batches."""
 
     def __init__(self, remembers: bool) -> None:
@@ -25,16 +25,16 @@ class Repeats:
         self._oldest_first: deque[int] = deque()
 
     def find(
-        self, marks: Marks, block: NDArray[np.float64], words: Sequence[Any]
+        self, info: RowInfo, block: NDArray[np.float64], words: Sequence[Any]
     ) -> NDArray[np.bool_]:
         """Tell which rows have the time, group, label and readings of an earlier one."""
         if self._remembers:
-            return self._remember(_hashes(marks, block, words).tolist())
-        is_repeat = np.zeros(len(marks), bool)
-        if not (np.diff(marks.times) > 0).all():
-            keys = pd.DataFrame({"time": marks.times, "group": marks.group_codes()})
+            return self._remember(_hashes(info, block, words).tolist())
+        is_repeat = np.zeros(len(info), bool)
+        if not (np.diff(info.times) > 0).all():
+            keys = pd.DataFrame({"time": info.times, "group": info.group_codes()})
             rows = np.flatnonzero(keys.duplicated(keep=False))
-            hashes = _hashes(marks.take(rows), block[:, rows], [one.take(rows) for one in words])
+            hashes = _hashes(info.take(rows), block[:, rows], [one.take(rows) for one in words])
             is_repeat[rows] = pd.Index(hashes).duplicated()
         return is_repeat
 
@@ -51,12 +51,12 @@ class Repeats:
         return is_repeat
 
 
-def _hashes(marks: Marks, block: NDArray[np.float64], words: Sequence[Any]) -> NDArray[np.uint64]:
-    bits = np.vstack([marks.times, block]).view(np.uint64)
+def _hashes(info: RowInfo, block: NDArray[np.float64], words: Sequence[Any]) -> NDArray[np.uint64]:
+    bits = np.vstack([info.times, block]).view(np.uint64)
     # Folding the sign and the exponent into the low bits keeps them from cancelling out.
     bits ^= bits >> np.uint64(32)
     hashes: NDArray[np.uint64] = _factors(len(bits)) @ bits
-    for column in (marks.groups, marks.labels, *words):
+    for column in (info.groups, info.labels, *words):
         if column is not None:
             own = np.array([hash(str(cell)) for cell in np.asarray(column).tolist()], np.int64)
             hashes = hashes * _factors(1) + own.view(np.uint64)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sensorbench.datasets.catalog import CATALOG, Entry
+from sensorbench.datasets.catalog import CATALOG, Listing
 from sensorbench.datasets.errors import AbsentDataset, DataError
 from sensorbench.datasets.known.classes import uea
 from sensorbench.datasets.known.detection import tsb_ad
@@ -103,11 +103,11 @@ def real_or_simulated(name: Place, data_dir: Place | None = None, **options: Any
     return replace(dataset, notes=(note, *dataset.notes))
 
 
-def _entry(name: Place) -> Entry | None:
+def _entry(name: Place) -> Listing | None:
     return CATALOG.get(name.strip().lower()) if isinstance(name, str) else None
 
 
-def _build(entry: Entry, data_dir: Path, options: dict[str, Any]) -> Dataset:
+def _build(entry: Listing, data_dir: Path, options: dict[str, Any]) -> Dataset:
     source = entry.source
     if source is None:
         _check_options(entry.name, options, [*inspect.signature(entry.build).parameters])
@@ -128,7 +128,7 @@ def _build(entry: Entry, data_dir: Path, options: dict[str, Any]) -> Dataset:
     return _real(entry, source, folder, data_dir)
 
 
-def _real(entry: Entry, source: Source, place: Path, data_dir: Path) -> Dataset:
+def _real(entry: Listing, source: Source, place: Path, data_dir: Path) -> Dataset:
     try:
         units = entry.build(place)
     except MissingFiles as error:
@@ -155,7 +155,7 @@ def _archived(name: str, data_dir: Path) -> Dataset:
             f"{uea.PREFIX}{name} is neither in {data_dir / UEA.name} nor among sktime's sets "
             f"({suggestion(name, files)}). {UEA.remedy(data_dir)}"
         )
-    entry = Entry(uea.PREFIX + found, "", uea.read, UEA, "classification")
+    entry = Listing(uea.PREFIX + found, "", uea.read, UEA, "classification")
     return _real(entry, UEA, files[found], data_dir)
 
 

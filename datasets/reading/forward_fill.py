@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sensorbench.datasets.reading.long import by_sensor
-from sensorbench.datasets.reading.marks import Marks
+from sensorbench.datasets.reading.long_table import by_sensor
+from sensorbench.datasets.reading.row_info import RowInfo
 
 STEADY_READINGS, MISSED_READINGS = 20, 10
 """A sensor that kept one pace for so many readings, and then misses so many, has stopped."""
@@ -15,7 +15,7 @@ _CELLS_AT_ONCE = 2**18
 _VALUE, _PATIENCE, _TIMES = 0, 1, slice(2, None)
 
 
-class Holder:
+class ForwardFill:
     """Holds each sensor's value until its next reading. One that has stopped becomes a gap.
 
     A series is one sensor of one group. All series are worked on at once, however many there are.
@@ -27,7 +27,7 @@ class Holder:
         """For each series: its latest value, how long that holds, and its latest times."""
 
     def fill(
-        self, readings: Marks, groups: NDArray[np.intp], ends: NDArray[np.intp]
+        self, readings: RowInfo, groups: NDArray[np.intp], ends: NDArray[np.intp]
     ) -> NDArray[np.float64]:
         """Return the (sensor, row) values. `ends` has the last of the readings of each row.
 
@@ -66,7 +66,7 @@ class Holder:
         times = self._series_of(group)[:, _TIMES]
         return np.unique(times[np.isfinite(times)])
 
-    def last_times(self, readings: Marks) -> NDArray[np.float64]:
+    def last_times(self, readings: RowInfo) -> NDArray[np.float64]:
         """Return when each reading's sensor was last read, or NaN."""
         self.state = grown(self.state, (readings.runs.max(initial=-1) + 1) * self._sensors, np.nan)
         return np.asarray(self.state[readings.runs * self._sensors + readings.places, -1])

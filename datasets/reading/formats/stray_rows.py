@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.columns import flags, is_text, matches, trimmed
+from sensorbench.datasets.reading.dates import holds_times
 from sensorbench.datasets.reading.formats.header import is_value
 from sensorbench.datasets.reading.names import TIME_NAMES, is_unnamed, listed, tokens
 from sensorbench.datasets.reading.notes import Note, Topic, remark
-from sensorbench.datasets.reading.stamps import holds_times
 
 _TOTALS = r"\s*(grand )?(totals?|sum|summe|gesamt|average|mean):?\s*"
 _STATISTICS = r"(min(imum)?|max(imum)?|avg|median|std ?(dev)?|count)\.?:?"
@@ -25,7 +25,7 @@ _STRAY = 0.05
 """A column without a name that has words in fewer of its rows than this holds remarks."""
 
 
-def tidied(cells: Cells) -> Cells:
+def without_stray_rows(cells: Cells) -> Cells:
     """Return a whole file's rows and columns of data."""
     filled = {name: (~_is_blank(cells, name)).sum() for name in cells.names if is_unnamed(name)}
     stray = [

@@ -12,27 +12,27 @@ from numpy.typing import NDArray
 
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading.cells import Cells
-from sensorbench.datasets.reading.gaps import Values
-from sensorbench.datasets.reading.holding import Holder, grown
+from sensorbench.datasets.reading.forward_fill import ForwardFill, grown
 from sensorbench.datasets.reading.labels import NORMAL, distinct, meaning
-from sensorbench.datasets.reading.long import (
-    Sensors,
+from sensorbench.datasets.reading.long_table import (
+    SensorReader,
     by_sensor,
     check_size,
     sensor_names,
     with_units,
 )
-from sensorbench.datasets.reading.marks import Marks, State
 from sensorbench.datasets.reading.names import counted, find, listed
 from sensorbench.datasets.reading.notes import Note, Topic
-from sensorbench.datasets.reading.schema import Reason, Schema
+from sensorbench.datasets.reading.row_info import RowInfo, State
+from sensorbench.datasets.reading.schema import LeftOut, Schema
+from sensorbench.datasets.reading.values import ValueReader
 
-Rows = tuple[Marks, tuple[NDArray[np.float64], dict[str, Any]]]
+Rows = tuple[RowInfo, tuple[NDArray[np.float64], dict[str, Any]]]
 WILD_TIMES, WILD_SECONDS = 3, 3600.0
 """So few times, at least so far ahead of the readings that come after them, were wrong."""
 
 
-class Widener:
+class Pivot:
     """In a pipe, a row waits until all sensors have reported, or until a later time comes.
 
     `channels_of` has each machine's own sensors, where a fleet's machines need not have them all.
@@ -53,35 +53,35 @@ class Widener:
         self._schema, self._source, self._is_live = schema, source, is_live
         self._channels = sorted(schema.channels, key=lambda channel: channel.words)
         self._channels_of, self._wait = channels_of, wait
-        self._sensors = Sensors(self._channels, schema.roles.left_out)
-        self._holder = Holder(len(self._channels))
-        self._waiting: Marks | None = None
+        self._sensors = SensorReader(self._channels, schema.roles.left_out)
+        self._fill = ForwardFill(len(self._channels))
+        self._waiting: RowInfo | None = None
         self._numbers: dict[str, int] = {}
         """Each group's place in the arrays below."""
         self._written = np.empty(0)
         """The time of each group's latest row."""
         self._awaited = np.empty((0, len(self._channels)), bool)
 
-    def widen(self, cells: Cells, marks: Marks, values: Values, notes: list[Note]) -> Rows:
+    def feed(self, cells: Cells, info: RowInfo, values: ValueReader, notes: list[Note]) -> Rows:
         """Return the complete rows, and add to the notes."""
-        marks = self._readings(cells, marks, values, notes)
-        marks = replace(marks, runs=self._numbered(marks))
+        info = self._readings(cells, info, values, notes)
+        info = replace(info, runs=self._numbered(info))
         if self._wait is not None:
-            return self._widen_unordered(marks, notes)
+            return self._feed_unordered(info, notes)
         if self._is_live:
-            self._drop_wild_times(marks)
-        is_late = marks.times < self._written[marks.runs]
-        for run in np.unique(marks.runs[is_late]):
-            rows = np.flatnonzero(is_late & (marks.runs == run))
+            self._drop_wild_times(info)
+        is_late = info.times < self._written[info.runs]
+        for run in np.unique(info.runs[is_late]):
+            rows = np.flatnonzero(is_late & (info.runs == run))
             text = (
-                f"{counted(len(rows), 'reading')} from row {marks.lines[rows[0]]} on came after "
+                f"{counted(len(rows), 'reading')} from row {info.lines[rows[0]]} on came after "
                 "later ones, and made no row; send a long table in time order, or give it as a file"
             )
-            whose = marks.groups if marks.machines is None else marks.machines
+            whose = info.groups if info.machines is None else info.machines
             notes.append(
                 Note(text, Topic.ORDER, "" if whose is None else whose[rows[0]], len(rows))
             )
-        return self._complete_rows(marks, notes)
+        return self._complete_rows(info, notes)
 
     @property
     def waiting_readings(self) -> int:
@@ -95,18 +95,18 @@ class Widener:
         self._waiting = None
         return self._complete_rows(waiting, [])
 
-    def _widen_unordered(self, marks: Marks, notes: list[Note]) -> Rows:
-        marks = replace(marks, arrived=np.full(len(marks), time.monotonic()))
-        is_late = marks.times <= self._written[marks.runs]
+    def _feed_unordered(self, info: RowInfo, notes: list[Note]) -> Rows:
+        info = replace(info, arrived=np.full(len(info), time.monotonic()))
+        is_late = info.times <= self._written[info.runs]
         if not is_late.any():
-            return self._complete_rows(marks, notes)
-        late_marks, late_block = self._lone_rows(marks.take(np.flatnonzero(is_late)))
+            return self._complete_rows(info, notes)
+        late, late_block = self._lone_rows(info.take(np.flatnonzero(is_late)))
         # A late reading that is its sensor's newest is still the value to hold from now on.
-        is_stale = is_late & (marks.times <= self._holder.last_times(marks))
-        rows, block = self._filled(self._complete(marks.take(np.flatnonzero(~is_stale)), notes))
-        return self._named(Marks.joined([late_marks, rows]), np.hstack([late_block, block]))
+        is_stale = is_late & (info.times <= self._fill.last_times(info))
+        rows, block = self._filled(self._complete(info.take(np.flatnonzero(~is_stale)), notes))
+        return self._named(RowInfo.joined([late, rows]), np.hstack([late_block, block]))
 
-    def _lone_rows(self, readings: Marks) -> tuple[Marks, NDArray[np.float64]]:
+    def _lone_rows(self, readings: RowInfo) -> tuple[RowInfo, NDArray[np.float64]]:
         """Return a row for each time of each group, with these readings alone."""
         readings = readings.take(np.lexsort((readings.times, readings.runs)))
         is_end = _is_last_of_row(readings)
@@ -116,25 +116,25 @@ class Widener:
         block[readings.places[is_known], rows[is_known]] = readings.values[is_known]
         return readings.take(np.flatnonzero(is_end)), block
 
-    def _complete_rows(self, marks: Marks, notes: list[Note]) -> Rows:
-        return self._named(*self._filled(self._complete(marks, notes)))
+    def _complete_rows(self, info: RowInfo, notes: list[Note]) -> Rows:
+        return self._named(*self._filled(self._complete(info, notes)))
 
-    def _complete(self, marks: Marks, notes: list[Note]) -> Marks:
+    def _complete(self, info: RowInfo, notes: list[Note]) -> RowInfo:
         """Return, in order, those of these and of the waiting readings that need not wait."""
-        others: list[Marks] = []
+        others: list[RowInfo] = []
         if self._waiting:
-            is_due = np.isin(self._waiting.runs, marks.runs)
+            is_due = np.isin(self._waiting.runs, info.runs)
             others = [self._waiting.take(np.flatnonzero(~is_due))]
-            marks = Marks.joined([self._waiting.take(np.flatnonzero(is_due)), marks])
-        order = np.lexsort((marks.times, marks.runs))
+            info = RowInfo.joined([self._waiting.take(np.flatnonzero(is_due)), info])
+        order = np.lexsort((info.times, info.runs))
         if (np.diff(order) != 1).any():
-            marks = marks.take(order)
-        self._note_clashes(marks, notes)
-        if self._is_live and len(marks):
-            waits = self._must_wait(marks)
-            self._waiting = Marks.joined([*others, marks.take(np.flatnonzero(waits))])
-            marks = marks.take(np.flatnonzero(~waits))
-        return marks
+            info = info.take(order)
+        self._note_clashes(info, notes)
+        if self._is_live and len(info):
+            waits = self._must_wait(info)
+            self._waiting = RowInfo.joined([*others, info.take(np.flatnonzero(waits))])
+            info = info.take(np.flatnonzero(~waits))
+        return info
 
     def finish(self) -> Rows | None:
         waiting, self._waiting = self._waiting, None
@@ -155,7 +155,7 @@ class Widener:
             "groups": np.array(list(self._numbers), str),
             "written": self._written,
             "awaited": self._awaited,
-            "held": self._holder.state,
+            "held": self._fill.state,
             "vocabulary": np.array(list(self._sensors.vocabulary), str),
         }
 
@@ -164,16 +164,18 @@ class Widener:
         self._numbers = {name: n for n, name in enumerate(state["groups"].tolist())}
         self._sensors.vocabulary = {word: n for n, word in enumerate(state["vocabulary"].tolist())}
         self._written, self._awaited = state["written"], state["awaited"]
-        self._holder.state = state["held"]
+        self._fill.state = state["held"]
         names = [name for name in state if name.startswith("waiting.")]
         if names:
-            self._waiting = Marks.restored({n.removeprefix("waiting."): state[n] for n in names})
+            self._waiting = RowInfo.restored({n.removeprefix("waiting."): state[n] for n in names})
             if self._wait is not None:  # The wait begins anew, as nothing could come meanwhile.
                 now = np.full(len(self._waiting), time.monotonic())
                 self._waiting = replace(self._waiting, arrived=now)
 
-    def _readings(self, cells: Cells, marks: Marks, values: Values, notes: list[Note]) -> Marks:
-        """Return the marks with each reading's channel and value."""
+    def _readings(
+        self, cells: Cells, info: RowInfo, values: ValueReader, notes: list[Note]
+    ) -> RowInfo:
+        """Return the info with each reading's channel and value."""
         layout, roles = self._schema.layout, self._schema.roles
         codes, names = sensor_names(cells, roles.sensor)
         places = self._sensors.places(names)
@@ -182,7 +184,7 @@ class Widener:
         for name, place in zip(names, places, strict=True):
             if place < 0 and not find(name, roles.left_out):
                 notes.append(
-                    Note(f"left out {name[:60]!r} ({Reason.UNTRAINED})", Topic.LEFT_OUT, name)
+                    Note(f"left out {name[:60]!r} ({LeftOut.UNTRAINED})", Topic.LEFT_OUT, name)
                 )
             elif place >= 0 and name != self._channels[place].name:
                 text = f"took {name[:60]!r} for the sensor {self._channels[place].name[:60]!r}"
@@ -196,23 +198,23 @@ class Widener:
         )
         for quality in roles.quality:
             numbers[values.bad_rows(cells, quality)] = np.nan
-        marks = replace(marks, places=places[codes], values=numbers)
+        info = replace(info, places=places[codes], values=numbers)
         if not layout.verbatim and (places < 0).any():
-            marks = marks.take(np.flatnonzero(marks.places >= 0))
+            info = info.take(np.flatnonzero(info.places >= 0))
         if layout.step:
-            ends = np.ceil(np.round(marks.times / layout.step, 6)) * layout.step
-            marks = replace(marks, times=ends, local=marks.local + (ends - marks.times))
-        return marks
+            ends = np.ceil(np.round(info.times / layout.step, 6)) * layout.step
+            info = replace(info, times=ends, local=info.local + (ends - info.times))
+        return info
 
-    def _drop_wild_times(self, marks: Marks) -> None:
+    def _drop_wild_times(self, info: RowInfo) -> None:
         """A few readings dated far ahead must not make all that follow them late."""
         latest, waiting = self._written.copy(), self._waiting
         if waiting:
             np.maximum.at(latest, waiting.runs, waiting.times)
-        is_far_behind = marks.times < latest[marks.runs] - WILD_SECONDS
-        for run in np.unique(marks.runs[is_far_behind]):
-            moment = marks.times[is_far_behind & (marks.runs == run)].max()
-            known = np.union1d(self._holder.times(run), latest[run])
+        is_far_behind = info.times < latest[info.runs] - WILD_SECONDS
+        for run in np.unique(info.runs[is_far_behind]):
+            moment = info.times[is_far_behind & (info.runs == run)].max()
+            known = np.union1d(self._fill.times(run), latest[run])
             before, ahead = known[known <= moment], known[known > moment]
             step = moment - before[-1] if len(before) else 0
             is_known = len(before) and not step and before[-1] < self._written[run]
@@ -223,25 +225,25 @@ class Widener:
     def _go_back(self, run: int, moment: float) -> None:
         """Forget a group's readings from after this time."""
         self._written[run] = min(self._written[run], moment)
-        self._holder.forget(run, moment)
+        self._fill.forget(run, moment)
         if waiting := self._waiting:
             is_kept = (waiting.runs != run) | (waiting.times <= moment)
             self._waiting = waiting.take(np.flatnonzero(is_kept))
 
-    def _numbered(self, marks: Marks) -> NDArray[np.intp]:
+    def _numbered(self, info: RowInfo) -> NDArray[np.intp]:
         """Return the number of each reading's group, and make room for the new groups."""
-        codes = marks.group_codes()
+        codes = info.group_codes()
         firsts = pd.Series(codes).drop_duplicates().index.to_numpy()
-        names = [""] * len(firsts) if marks.groups is None else marks.groups[firsts].tolist()
+        names = [""] * len(firsts) if info.groups is None else info.groups[firsts].tolist()
         known = len(self._numbers)
         numbers = np.array(
             [self._numbers.setdefault(n, len(self._numbers)) for n in names], np.intp
         )
         self._written = grown(self._written, len(self._numbers), -np.inf)
         self._awaited = grown(self._awaited, len(self._numbers), True)
-        if marks.machines is not None and self._channels_of:
+        if info.machines is not None and self._channels_of:
             for place in np.flatnonzero(numbers >= known):
-                own = set(self._channels_of[marks.machines[firsts[place]]])
+                own = set(self._channels_of[info.machines[firsts[place]]])
                 self._awaited[numbers[place]] = [one.name in own for one in self._channels]
         return numbers[codes]
 
@@ -259,72 +261,72 @@ class Widener:
         if missed := [one.name for one in absent if not one.optional]:
             notes.append(Note(f"gaps for {listed(missed)} (no reading)", Topic.CHANNELS, "absent"))
 
-    def _must_wait(self, marks: Marks) -> NDArray[np.bool_]:
+    def _must_wait(self, info: RowInfo) -> NDArray[np.bool_]:
         """Tell which readings are of their group's latest time, for which more may yet come."""
-        lasts = np.flatnonzero(np.diff(marks.runs, append=-1))
+        lasts = np.flatnonzero(np.diff(info.runs, append=-1))
         own = np.repeat(np.arange(len(lasts)), np.diff(lasts, prepend=-1))
-        is_latest: NDArray[np.bool_] = marks.times == marks.times[lasts][own]
+        is_latest: NDArray[np.bool_] = info.times == info.times[lasts][own]
         has_spans = self._schema.coarse_clock or self._schema.layout.step
         if self._wait is not None:
-            reached = np.where(self._awaited[marks.runs[lasts]], -np.inf, np.inf)
-            known = marks.places >= 0
-            np.maximum.at(reached, (own[known], marks.places[known]), marks.times[known])
+            reached = np.where(self._awaited[info.runs[lasts]], -np.inf, np.inf)
+            known = info.places >= 0
+            np.maximum.at(reached, (own[known], info.places[known]), info.times[known])
             complete, given_up = reached.min(axis=1)[own], np.full(len(lasts), -np.inf)
-            overdue = self._is_overdue(marks) & ~(is_latest & bool(has_spans))
-            np.maximum.at(given_up, own[overdue], marks.times[overdue])
-            is_open = marks.times >= complete if has_spans else marks.times > complete
-            return np.asarray(is_open & (marks.times > given_up[own]))
+            overdue = self._is_overdue(info) & ~(is_latest & bool(has_spans))
+            np.maximum.at(given_up, own[overdue], info.times[overdue])
+            is_open = info.times >= complete if has_spans else info.times > complete
+            return np.asarray(is_open & (info.times > given_up[own]))
         if has_spans:
             return is_latest
-        awaited, reported = self._awaited[marks.runs[lasts]], is_latest & (marks.places >= 0)
-        awaited[own[reported], marks.places[reported]] = False
+        awaited, reported = self._awaited[info.runs[lasts]], is_latest & (info.places >= 0)
+        awaited[own[reported], info.places[reported]] = False
         return np.asarray(is_latest & awaited.any(axis=1)[own])
 
-    def _is_overdue(self, marks: Marks) -> NDArray[np.bool_]:
-        return np.asarray(time.monotonic() - marks.arrived >= self._wait)
+    def _is_overdue(self, info: RowInfo) -> NDArray[np.bool_]:
+        return np.asarray(time.monotonic() - info.arrived >= self._wait)
 
-    def _note_clashes(self, marks: Marks, notes: list[Note]) -> None:
+    def _note_clashes(self, info: RowInfo, notes: list[Note]) -> None:
         if self._schema.layout.step:
             return
-        order = by_sensor(marks.places)
-        is_again = np.abs(np.diff(marks.values[order])) > 0
-        for part in (marks.places, marks.runs, marks.times):
+        order = by_sensor(info.places)
+        is_again = np.abs(np.diff(info.values[order])) > 0
+        for part in (info.places, info.runs, info.times):
             is_again &= np.diff(part[order]) == 0
         if clashes := int(is_again.sum()):
             text = f"repeated times: {clashes:,} with another value of one sensor; the last counts"
             notes.append(Note(text, Topic.REPEATED_TIMES, "sensor"))
 
-    def _filled(self, readings: Marks) -> tuple[Marks, NDArray[np.float64]]:
+    def _filled(self, readings: RowInfo) -> tuple[RowInfo, NDArray[np.float64]]:
         """Return a row for each new time in each group's readings."""
         ends = np.flatnonzero(_is_last_of_row(readings))
         ends = ends[readings.times[ends] > self._written[readings.runs[ends]]]
-        marks = readings.take(representatives(readings, ends))
+        info = readings.take(representatives(readings, ends))
         is_exempt = self._schema.layout.verbatim or self._is_live
-        check_size(self._source, marks.times, len(self._channels), len(readings), is_exempt)
-        block = self._holder.fill(readings, readings.runs, ends)
-        np.maximum.at(self._written, marks.runs, marks.times)
-        return marks, block
+        check_size(self._source, info.times, len(self._channels), len(readings), is_exempt)
+        block = self._fill.fill(readings, readings.runs, ends)
+        np.maximum.at(self._written, info.runs, info.times)
+        return info, block
 
-    def _named(self, marks: Marks, block: NDArray[np.float64]) -> Rows:
+    def _named(self, info: RowInfo, block: NDArray[np.float64]) -> Rows:
         words = {
             channel.name: self._sensors.words(codes)
             for channel, codes in zip(self._channels, block, strict=True)
             if channel.words
         }
-        return marks, (block[: len(block) - len(words)], words)
+        return info, (block[: len(block) - len(words)], words)
 
 
-def _is_last_of_row(readings: Marks) -> NDArray[np.bool_]:
+def _is_last_of_row(readings: RowInfo) -> NDArray[np.bool_]:
     is_end = np.diff(readings.times, append=np.inf) != 0
     return np.asarray(is_end | (np.diff(readings.runs, append=-1) != 0))
 
 
-def representatives(marks: Marks, ends: NDArray[np.intp]) -> NDArray[np.intp]:
+def representatives(info: RowInfo, ends: NDArray[np.intp]) -> NDArray[np.intp]:
     """Return one reading for each row: an anomalous one if there is any, else its last."""
-    if marks.labels is None:
+    if info.labels is None:
         return ends
-    codes, names = distinct(marks.labels)
+    codes, names = distinct(info.labels)
     is_labelled = np.array([bool(name) for name in names])
     is_anomalous = is_labelled & [meaning(name) not in NORMAL for name in names]
-    order = np.lexsort((is_labelled[codes], is_anomalous[codes], marks.times, marks.runs))
+    order = np.lexsort((is_labelled[codes], is_anomalous[codes], info.times, info.runs))
     return np.asarray(order[ends])

@@ -18,7 +18,7 @@ State = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True, eq=False)
-class Marks:
+class RowInfo:
     """Arrays of one length. Those that a file does not have are None."""
 
     lines: NDArray[np.int64]
@@ -40,12 +40,12 @@ class Marks:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def take(self, rows: NDArray[np.intp]) -> "Marks":
+    def take(self, rows: NDArray[np.intp]) -> "RowInfo":
         parts: Any = (getattr(self, one.name) for one in fields(self))
-        return Marks(*[None if part is None else part.take(rows) for part in parts])  # type: ignore[arg-type]
+        return RowInfo(*[None if part is None else part.take(rows) for part in parts])  # type: ignore[arg-type]
 
     @classmethod
-    def joined(cls, parts: Sequence["Marks"]) -> "Marks":
+    def joined(cls, parts: Sequence["RowInfo"]) -> "RowInfo":
         if len(parts) == 1:
             return parts[0]
         joined: dict[str, Any] = {}
@@ -59,7 +59,7 @@ class Marks:
         return cls(**joined)
 
     def state(self) -> State:
-        """Return the marks as plain arrays, for `restored`."""
+        """Return the info as plain arrays, for `restored`."""
         parts = {one.name: getattr(self, one.name) for one in fields(self)}
         parts["stamps"] = np.asarray(as_written(self.stamps))
         return {
@@ -69,7 +69,7 @@ class Marks:
         }
 
     @classmethod
-    def restored(cls, state: State) -> "Marks":
+    def restored(cls, state: State) -> "RowInfo":
         parts: dict[str, Any] = {
             name: part.astype(object) if part.dtype.kind == "U" else part
             for name, part in state.items()

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 from sensorbench.datasets import DataError, load
 from sensorbench.datasets.catalog import REAL
-from sensorbench.datasets.known import fetching
+from sensorbench.datasets.known import download
 from sensorbench.datasets.known.sources import Source
 from sensorbench.harness.cli.datasets import app
 
@@ -56,9 +56,9 @@ def site(tmp_path, monkeypatch):
 @pytest.fixture
 def fetch(site, tmp_path, monkeypatch):
     def fetch(path="", checksums=CHECKSUMS, progress=None):
-        monkeypatch.setattr(fetching, "published_files", lambda _: checksums)
+        monkeypatch.setattr(download, "published_files", lambda _: checksums)
         source = Source("rig", "", "", site.url + path)
-        return fetching.fetch(source, tmp_path / "data", progress or Progress(disable=True))
+        return download.fetch(source, tmp_path / "data", progress or Progress(disable=True))
 
     return fetch
 
@@ -130,7 +130,7 @@ def test_only_the_listed_files_leave_a_zip(site, fetch, tmp_path):
 
 def test_every_origin_has_checksums():
     for source in {entry.source for entry in REAL}:
-        assert bool(fetching.published_files(source)) == bool(source.origin)
+        assert bool(download.published_files(source)) == bool(source.origin)
 
 
 def test_the_command_fetches_from_a_mirror_and_goes_on_after_a_failure(site, data_dir, tmp_path):

@@ -15,7 +15,7 @@ from sensorbench.datasets.reading.names import TIME_NAMES, TIME_QUALIFIERS, find
 from sensorbench.datasets.reading.notes import Note, Topic
 
 
-def stack_own_clocks(cells: Cells, layout: Layout) -> Cells:
+def stack_signals(cells: Cells, layout: Layout) -> Cells:
     """Return `a time, a, b time, b` as a long table, if a row's cells are not of one moment."""
     if layout.verbatim or layout.time:
         return cells

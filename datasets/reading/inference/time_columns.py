@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.columns import is_text, matches, trimmed
+from sensorbench.datasets.reading.dates import DAY, holds_times
 from sensorbench.datasets.reading.inference.clock_digits import clock_digits
 from sensorbench.datasets.reading.inference.time_format import FIRST_DATE
-from sensorbench.datasets.reading.joining import calendar_columns
 from sensorbench.datasets.reading.names import (
     TIME_NAMES,
     TIME_QUALIFIERS,
@@ -22,7 +22,7 @@ from sensorbench.datasets.reading.names import (
     time_unit_in,
     tokens,
 )
-from sensorbench.datasets.reading.stamps import DAY, holds_times
+from sensorbench.datasets.reading.spread_columns import calendar_columns
 from sensorbench.datasets.reading.times import as_written, time_cells
 from sensorbench.datasets.reading.units import SECONDS_IN, is_unit
 

@@ -14,10 +14,10 @@ from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.limits import LIMITS, check_shape
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.columns import is_text, without
-from sensorbench.datasets.reading.gaps import Values
 from sensorbench.datasets.reading.machines import with_column
 from sensorbench.datasets.reading.names import find
 from sensorbench.datasets.reading.schema import Channel, Roles
+from sensorbench.datasets.reading.values import ValueReader
 
 _MOST_CELLS_A_READING = 50
 _STEPS = (0.001, 0.01, 0.1, 1, 10, 60, 600, 3600, 86_400)
@@ -54,7 +54,7 @@ def with_units(cells: Cells, roles: Roles, name: str, usual: Any = "") -> Cells:
     return replace(with_column(cells, name, column), block=None)
 
 
-class Sensors:
+class SensorReader:
     """Turns the rows of a long table into pairs of a channel's place and a number."""
 
     def __init__(self, channels: Sequence[Channel], left_out: Iterable[str]) -> None:
@@ -69,7 +69,7 @@ class Sensors:
         return np.array([self._places.get(find(one, self._places) or "", -1) for one in names])
 
     def read(
-        self, cells: Cells, column: str, places: NDArray[np.intp], values: Values
+        self, cells: Cells, column: str, places: NDArray[np.intp], values: ValueReader
     ) -> NDArray[np.float64]:
         """Read the value cells. Those of all channels that are written alike are read at once."""
         cells = replace(cells, table=cells.table.select([column]))

@@ -15,8 +15,8 @@ import pyarrow.json
 
 from sensorbench.datasets.limits import check_shape
 from sensorbench.datasets.reading.cells import Cells
+from sensorbench.datasets.reading.formats.encoding import read_text
 from sensorbench.datasets.reading.formats.header import is_value
-from sensorbench.datasets.reading.formats.text import read_text
 from sensorbench.datasets.reading.formats.typed import cells_of
 from sensorbench.datasets.reading.layout import Layout
 from sensorbench.datasets.reading.names import unique
