@@ -28,10 +28,12 @@ Shelves = dict[tuple[str, str], float]
 """Until when each machine's channel is shelved. The channel "" is all of them."""
 
 
-def dispatch(context: Context, options: Options, machines: Mapping[str, Machine]) -> None:
+def dispatch(
+    context: Context, options: Options, machines: Mapping[str, Machine], may_wait: bool
+) -> None:
     ledger, now = context.ledger, time.time()
     events = ledger.run("SELECT * FROM events WHERE NOT is_told AND incident > 0")
-    if events and len(machines) >= MANY:
+    if may_wait and events and len(machines) >= MANY:
         times = [each["time"] for each in events]
         if 0 <= now - max(times) < LULL_SECONDS and now - min(times) < GATHERING_SECONDS:
             return

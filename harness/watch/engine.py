@@ -46,7 +46,8 @@ class Engine:
         self._lock, self._progress = threading.RLock(), threading.Condition()
         self._hurry = threading.Event()
         self._logged: dict[object, float] = {}
-        self._is_stale, self.is_review, self.stepped_at = False, options.is_review, time.monotonic()
+        self._is_stale = self._is_stopping = False
+        self.is_review, self.stepped_at = options.is_review, time.monotonic()
         self.machines: dict[str, Machine] = {}
         self._load()
         self._measure_databases()
@@ -77,6 +78,7 @@ class Engine:
                 self._report(error)
                 stopping.wait(2)
             time.sleep(0.001)  # lets a thread that waits for the lock have it
+        self._is_stopping = True
 
     def step(self) -> None:
         """Score what has come, look for silence, and store the machines that are due."""
@@ -215,7 +217,7 @@ class Engine:
                 ledger.set_fact("counts", Counter(ledger.fact("counts", {})) + arrivals.counts)
             self._remark(arrivals.remarks)
             if not self.is_review:
-                dispatch(self.context, self._options, self.machines)
+                dispatch(self.context, self._options, self.machines, not self._is_stopping)
             if messages:
                 ledger.set_fact("done", last)
         if messages:

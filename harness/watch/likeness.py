@@ -100,4 +100,4 @@ def _similarity(one: Signature, other: Signature) -> float:
     for each, length in zip((one, other), lengths, strict=True):
         if length <= math.hypot(*(size for pair in each.values() for size in pair)) / 2:
             return 0
-    return float(np.dot(*parts)) / math.prod(lengths)
+    return float(np.dot(parts[0], parts[1])) / math.prod(lengths)

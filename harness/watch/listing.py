@@ -27,14 +27,14 @@ class Filter(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     unit: str | None = None
-    search: str | None = Field(None, max_length=1000)
+    search: str | None = Field(default=None, max_length=1000)
     day: datetime.date | None = None
     zone: ZoneInfo | None = None
-    level: int | None = Field(None, ge=0, le=10**6)
+    level: int | None = Field(default=None, ge=0, le=10**6)
     mark: Literal["true", "false", "none"] | None = None
     kind: str | None = None
     open: bool | None = None
-    limit: int | None = Field(None, ge=0, le=10**9)
+    limit: int | None = Field(default=None, ge=0, le=10**9)
 
 
 def incidents(ledger: Ledger, wanted: Filter) -> list[Json]:

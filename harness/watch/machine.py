@@ -22,7 +22,7 @@ from sensorbench.datasets.reading.times import past_gap
 from sensorbench.harness.watch.blocks import SEVERITY, Block
 from sensorbench.harness.watch.incidents import Incidents
 from sensorbench.harness.watch.labels import accepted_severity
-from sensorbench.harness.watch.ledger import Ledger, is_standing
+from sensorbench.harness.watch.ledger import Ledger, is_standing, sensors_of
 from sensorbench.harness.watch.recent import LATE, Owner, Recent
 from sensorbench.harness.watch.troubles import described
 from sensorbench.harness.watch.versions import Version
@@ -171,7 +171,7 @@ class Machine:
             incident=incident["id"],
             first_row=incident["first_row"],
             row=self.rows,
-            channels=json.dumps(stream.members(name) if is_followed else [name]),
+            channels=json.dumps(stream.members(name) if is_followed else sensors_of(incident)),
             reading=incident["reading"],
             expected=incident["expected"],
             severity=accepted_severity(seen),

@@ -41,8 +41,11 @@ function machineCard(machine, glance) {
     h("p", { class: "line small muted" }, since), h("p", { class: "line small" }, notes)));
 }
 
-function incidentButtons({ id, open, mark, acknowledged }, isReview) {
-  const marking = (verdict, words) => button(words, () => act(`incidents/${id}/mark`, { mark: mark === verdict ? null : verdict }), { "aria-pressed": mark === verdict });
+function incidentButtons(incident, isReview) {
+  const { id, open, mark, acknowledged } = incident;
+  // An entry that no longer fits the filter stays while the pointer is there, and must show its mark.
+  const save = async (body) => await act(`incidents/${id}/mark`, body) && Object.assign(incident, body);
+  const marking = (verdict, words) => button(words, () => save({ mark: mark === verdict ? null : verdict }), { "aria-pressed": mark === verdict });
   return h("div", { class: "buttons" },
     button(acknowledged ? "Acknowledged" : "Acknowledge", () => act(`incidents/${id}/acknowledge`, { acknowledged: !acknowledged }),
       { "aria-pressed": acknowledged, class: `acknowledge ${open && !isReview ? "" : "unused"}` }),
