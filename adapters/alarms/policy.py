@@ -120,6 +120,10 @@ class Policy:
         np.maximum(accepted, TOLERATED * sizes, out=accepted)
         return bool((TOLERATED * sizes > 1).any())
 
+    def has_slight_incident(self) -> bool:
+        """Tell whether one is open whose departure was too small to be an alarm by itself."""
+        return bool((self.state.called_size[self.state.levels > 0] < 1).any())
+
     def open_incidents(self) -> list[int]:
         return list(np.flatnonzero(self.state.levels).tolist())
 

@@ -24,6 +24,10 @@ from sensorbench.adapters.pipeline.encoding import Encoder
 from sensorbench.adapters.pipeline.inputs import CHUNK_CELLS, as_rows
 from sensorbench.adapters.pipeline.scaling import Scaler
 
+SETTLING_ROWS = 100
+"""After a gap or a stop, a score needs up to so many rows to see a stuck or noisy sensor again.
+Until then, an incident that no departure holds does not clear."""
+
 
 class Fitted(Protocol):
     """What a stream needs of a fitted `Detector`."""
@@ -42,6 +46,8 @@ class Fitted(Protocol):
 
     @property
     def threshold_(self) -> float: ...
+    @property
+    def context_rows(self) -> int: ...
     def require_calibrated(self) -> None: ...
     def start_scoring(self) -> Scoring: ...
     def start_policy(self) -> tuple[Policy, Signals]: ...
@@ -70,6 +76,8 @@ class _Progress:
     """Of the last row in which the machine ran."""
     since_restart: int = 0
     rows: int = 0
+    holds_score: bool = False
+    """An incident that only the score could see was open at the last restart."""
 
 
 class Stream:
@@ -189,6 +197,14 @@ class Stream:
         is_own = self._policy.state.member_of == self.channels.index(incident)
         return list(dict.fromkeys([incident, *self._names[:-1][is_own]]))
 
+    def is_tolerating(self, channels: Collection[str]) -> bool:
+        """Tell whether a change of these channels is still accepted: it lapses once undone."""
+        if not isinstance(self._policy, Policy):
+            return True
+        is_raised = self._policy.state.latches["accepted"] > 1
+        raised = set(self._names[:-1][is_raised[:-1]])
+        return not raised.isdisjoint(channels) if raised else bool(is_raised[-1])
+
     def tolerate(self, rows: Any, channels: Collection[str]) -> bool:
         """Accept what these channels did in some earlier rows, as `accept` did in another stream.
 
@@ -250,6 +266,10 @@ class Stream:
         if stretch.is_idle:
             return _Step(stretch, np.full(len(stretch.rows), detector.typical_score_))
         rows_before = 0 if stretch.restarts else progress.since_restart
+        if not rows_before and isinstance(self._policy, Policy):
+            # After a short run, the score had hardly settled, and holding it might never end.
+            had_settled = not 0 < progress.since_restart < 2 * SETTLING_ROWS
+            progress.holds_score = had_settled and self._policy.has_slight_incident()
         progress.since_restart = rows_before + len(stretch.rows)
         scored = self._scoring.score(stretch)
         scores, surprises = scored.scores, stretch.surprises
@@ -282,6 +302,10 @@ class Stream:
         sizes = self._signals.sizes(stretch, scored.scores)
         early = sizes[: max(self._needed_rows - 1 - step.rows_before, 0), -1]
         np.minimum(early, 1, out=early)  # A score that is not ready keeps an alarm, and opens none.
+        if self._progress.holds_score and step.rows_before < SETTLING_ROWS:
+            settling = min(self._detector.context_rows, SETTLING_ROWS)
+            early = sizes[: max(settling - step.rows_before, 0), -1]
+            np.maximum(early, policy.state.latches["limit"][-1], out=early)
         steps = policy.delays.steps(stretch.steps, len(sizes))
         judged = policy.judge(sizes, steps, lambda at: int(blame(np.array([at]))[0]))
         if stretch.crept is not None and (constants := self._detector.conditioning_.constants):

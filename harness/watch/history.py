@@ -128,12 +128,13 @@ def growth(series: Series, scatter: float) -> Json | None:
 
 
 def _steady_rate(series: Series, scatter: float) -> float | None:
-    """A step is no growth: each half must have moved the same way, and by more than noise does."""
+    """A step is no growth: each half must have moved the same way, by more than noise does, and by
+    enough to matter beside the departure."""
     edges = np.linspace(0, len(series.rows), PARTS + 1).astype(int)
     times, sizes = _medians(series.times, edges), _medians(series.readings - series.expected, edges)
     half = PARTS // 2
     moves = np.array([sizes[half - 1] - sizes[0], sizes[-1] - sizes[half]])
-    least = max(scatter / 2, np.ptp(sizes) / 10)
+    least = max(scatter / 2, np.ptp(sizes) / 10, np.abs(sizes).min() / 100)
     if not ((moves > least).all() or (moves < -least).all()) or not np.ptp(times):
         return None
     if abs(np.corrcoef(times, sizes)[0, 1]) < STRAIGHT:

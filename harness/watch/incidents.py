@@ -42,7 +42,7 @@ class Incidents:
 
     def name_of(self, first_row: int) -> str:
         both = *self.log.open.items(), *self._held.open.items()
-        return str(next(name for name, incident in both if incident.first_row == first_row))
+        return next(name for name, incident in both if incident.first_row == first_row)
 
     def inherit(self) -> None:
         """Note that another model judges the incidents that are open now."""

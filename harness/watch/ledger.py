@@ -150,8 +150,8 @@ class Ledger(Database):
         """Return the changes that people have found harmless, oldest first.
 
         One covers the rows from `first_row` that are no more severe than `severity`, until a
-        repair sets `stop_row`. It was made before `row`, and `text` and `numbers` are the rows
-        that were seen. Once a version has learnt those, it `is_learned`, and silences no alarm.
+        repair, or its undoing, sets `stop_row`. It was made before `row`, and `text` and `numbers`
+        are the rows seen. Once a version has learnt those, it `is_learned`, and silences nothing.
         """
         return self.run("SELECT * FROM acceptances WHERE machine = ? ORDER BY id", machine)
 

@@ -21,7 +21,7 @@ from sensorbench.harness.watch.ledger import Ledger
 from sensorbench.harness.watch.machine import Context, Machine
 
 ROWS_BEFORE, MOST_ROWS, FEWEST_ROWS = 300, 2_000, 10
-NOISE_WEIGHT, LEAST_SIMILARITY = 0.5, 0.85
+NOISE_WEIGHT, LEAST_SIMILARITY = 0.5, 0.8
 """A higher similarity names fewer faults, rightly or wrongly. Set by `benchmarks.watch.naming`."""
 MOST_EXAMPLES = 2_000
 _NAMED = "FROM incidents WHERE mark IS NOT NULL AND kind IS NOT NULL"
@@ -48,7 +48,7 @@ def signature(detector: Detector, rows: pd.DataFrame, before: int) -> Signature:
         part.diff().std(ddof=0) + 0.3 * scatter for part in (readings[:before], readings[before:])
     )
     noises = np.log(later / earlier) * (min(before, len(rows) - before) >= FEWEST_ROWS)
-    pairs = np.nan_to_num([np.arcsinh(shifts / scatter / 2), NOISE_WEIGHT * noises]).round(4)
+    pairs = np.nan_to_num([np.arcsinh(shifts / scatter), NOISE_WEIGHT * noises]).round(4)
     return {name: (pair[0], pair[1]) for name, pair in zip(rows, pairs.T.tolist(), strict=True)}  # type: ignore[misc]
 
 

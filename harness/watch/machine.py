@@ -16,7 +16,7 @@ import pandas as pd
 from sensorbench.adapters.conditioning.sampling import FEWEST_STEPS
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.detectors.expected import alarm_limits
-from sensorbench.adapters.detectors.stream import Stream
+from sensorbench.adapters.detectors.stream import SETTLING_ROWS, Stream
 from sensorbench.adapters.errors import ModelError
 from sensorbench.datasets.reading.times import past_gap
 from sensorbench.harness.watch.blocks import SEVERITY, Block
@@ -95,6 +95,8 @@ class Machine:
         self._columns: pd.Index[str]
         self._scale = 0.0, 1.0
         self._limits: dict[str, float] = {}
+        self._may_tolerate = True
+        """False spares a look at the ledger, once that has shown no acceptance to stand."""
         self.stored_at = time.monotonic()
 
     @property
@@ -182,6 +184,7 @@ class Machine:
         if is_followed:
             stream.accept(name)
         self._incidents.end(name, "accepted", ledger)
+        self._may_tolerate = True
         self._note_calls(stream)
         ledger.set_stream(self.name, self._digest, self.rows, stream.save())
 
@@ -207,7 +210,13 @@ class Machine:
         context.ledger.set_stream(self.name, "", self.rows, None)
 
     def _end_recording(self, context: Context) -> None:
-        self.status.recording_start = self.rows
+        status = self.status
+        if 0 < self.rows - status.recording_start < 2 * SETTLING_ROWS:  # See `Stream._step`.
+            limits = self._limits
+            status.called = {
+                n: size for n, size in status.called.items() if size >= limits.get(n, 0)
+            }
+        status.recording_start = self.rows
         self.drop_stream(context)
 
     def store(self, context: Context, most_bytes: int) -> None:
@@ -242,7 +251,16 @@ class Machine:
         kept = partial(self.kept, context)
         self._incidents.follow(block, answers, kept, ledger, context.version.number)
         self._note_calls(stream)
+        if self._may_tolerate:
+            self._end_undone_acceptances(stream, ledger)
         return True
+
+    def _end_undone_acceptances(self, stream: Stream, ledger: Ledger) -> None:
+        standing = list(filter(is_standing, ledger.acceptances(self.name)))
+        self._may_tolerate = bool(standing)
+        for each in standing:
+            if not stream.is_tolerating(json.loads(each["channels"])):
+                ledger.update("acceptances", each["id"], stop_row=self.rows)
 
     def _note_calls(self, stream: Stream) -> None:
         self.status.called = called = stream.called_departures()

@@ -74,7 +74,7 @@ function showSummary({ model, version, troubles, review }, machines) {
     h("span", { class: "muted" }, ` · ${joined([...others, /^\d+$/.test(version) && `version ${version}`, review && "a review of history"])}`));
   document.title = `${alarms ? `(${alarms}) ` : ""}${joined([view.unit, model])}`;
   if (!heldList()) fill(byId("troubles"), Object.entries(troubles).map(([part, text]) => h("p", {}, `${part}: ${text}`)));
-  byId("clock").textContent = clock.words();
+  byId("clock").textContent = `Readings are those of the last call. ${clock.words()}`;
 }
 
 const matching = (machines) => machines.filter(({ unit }) => unit.toLowerCase().includes((query.get("search") ?? "").trim().toLowerCase()));

@@ -15,7 +15,8 @@ function smallTrend(glance) {
 function growthWords({ growth, sensor, times, rows }) {
   if (!growth) return "";
   const { rate, since } = growth, hasTimes = times.at(-1) !== rows.at(-1);
-  const [size, unit] = !hasTimes ? [1000, "in 1,000 rows"] : times.at(-1) - since > 2 * DAY ? [DAY, "a day"] : [3600, "an hour"];
+  const longest = [[DAY, "a day"], [3600, "an hour"]].find(([each]) => times.at(-1) - since > 2 * each) ?? [60, "a minute"];
+  const [size, unit] = hasTimes ? longest : [1000, "in 1,000 rows"];
   const pace = `${rate > 0 ? "rising" : "falling"} by about ${writeNumber(Math.abs(rate * size), 2)} ${unit}`;
   return `Against what is expected, ${sensor} is ${pace}, since ${clock.write(hasTimes ? "" : since, since)}.`;
 }

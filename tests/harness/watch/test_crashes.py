@@ -142,7 +142,7 @@ def test_a_folder_of_the_last_release_goes_on_where_it_was_killed(site, tmp_path
         counts = watch.send(old_folder.ROWS[old_folder.SENT - 60 :])
         assert (counts["scored"], counts.get("late")) == (len(old_folder.WIDE), None)
         found = [(one["unit"], one["start"][11:16], one["mark"]) for one in watch.get("/incidents")]
-    assert found == [("P1", "00:20", "true"), ("P2", "01:35", None), ("P1", "02:30", None)]
+    assert found == [("P1", "00:20", True), ("P2", "01:35", None), ("P1", "02:30", None)]
 
 
 def test_real_kills_lose_and_double_nothing(site, tmp_path):

@@ -53,7 +53,9 @@ def test_a_long_feed_with_a_gap_has_them_too(site, tmp_path):
             watch.send(rows[start:stop])
         found = essentials(watch.get("/incidents"))
     assert len(found) == 5
-    assert found == predicted(site.long, rows, tmp_path / "rows.csv")
+    [(*first, end, cause), *later] = predicted(site.long, rows, tmp_path / "rows.csv")
+    assert end == "13/03/2026 01:14:00"  # For the watch, only normal rows after the gap end it.
+    assert found == [(*first, "13/03/2026 03:29:00", cause), *later]
 
 
 def test_a_model_of_one_machine_takes_rows_with_words_and_no_times(site, tmp_path):

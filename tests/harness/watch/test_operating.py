@@ -87,6 +87,28 @@ def test_nothing_but_the_readings_ends_an_alarm_or_its_growth(site, tmp_path, mi
         assert titles(watch)[2:] == ["P1: incident closed"]
 
 
+def test_a_stuck_sensor_stays_in_alarm_while_its_score_settles_after_a_gap(site, tmp_path):
+    train("settling", pump(1500, -1500), "auto", "unit: pump\nmax_gap: 10h")
+    with watched("settling", tmp_path) as watch:
+        watch.send(pump(100))
+        for first in (100, 600, 5000):
+            watch.send(pump(300, first).assign(heat=10.1))
+        assert titles(watch) == ["P1: incident opened (heat)"]
+        watch.post("/machines/repair", {"unit": "P1"})
+        watch.send(pump(150, 5300))
+        assert titles(watch)[1:] == ["P1: incident closed"]
+
+
+def test_an_acceptance_ends_with_its_change_and_no_new_stream_brings_it_back(site, tmp_path):
+    with watched(site.long, tmp_path) as watch:
+        watch.send(day_first(as_long(pd.concat([pump(50), pump(100, 50, 6)]))))
+        watch.post("/incidents/1/accept", {"accepted": True})
+        watch.send(day_first(as_long(pump(1500, 150))))
+        assert watch.machine("P1")["changes"] == []
+        watch.send(day_first(as_long(pump(50, 5000, 6))))
+        assert watch.machine("P1")["level"] == 2
+
+
 def test_a_version_that_has_learnt_an_open_fault_sends_no_all_clear(site, tmp_path):
     for heat in (0, np.tile([0, 9], 300)):
         train("careless", pump(600, -600, heat))
