@@ -11,6 +11,7 @@ from sensorbench.adapters.conditioning.findings import Cells, Findings, Period
 from sensorbench.adapters.conditioning.rare_states import is_at_rest, is_start_up
 from sensorbench.adapters.kernels.lanes import Singles
 from sensorbench.adapters.pipeline.encoding import LARGEST
+from sensorbench.adapters.pipeline.inputs import CHUNK_CELLS
 from sensorbench.adapters.pipeline.quantiles import column_quantiles
 from sensorbench.adapters.pipeline.regression import residual_projection, usual_ridge
 
@@ -51,12 +52,13 @@ def screen(numbers: Floats, starts: Ints, measured: Flags) -> Findings:
             findings.cells.append(Cells(channel, glitches, float(readings[glitches[0]])))
             readings[glitches] = found.usual
     by_level = severity > 0
-    for signal in _further_signals(values, severity.max(axis=1) > 0, starts):
+    steps = np.empty_like(values)  # Each signal in turn takes this room, as the rows may be many.
+    for signal in _further_signals(values, severity.max(axis=1) > 0, starts, steps):
         _mark_further(signal, is_screened, severity)
 
-    steps = np.diff(values, axis=0, prepend=values[:1])
-    steps[starts] = 0
-    findings.seams = _seams(steps[:, high > low], severity.max(axis=1) > 0)
+    np.subtract(values[1:], values[:-1], out=steps[1:])
+    steps[0] = steps[starts] = 0
+    findings.seams = _seams(steps, high > low, severity.max(axis=1) > 0)
     steps[findings.seams] = 0
     for column, start, stop in _offsets(steps, is_screened):
         if not severity[start:stop].any():
@@ -131,37 +133,44 @@ def _mark_further(signal: Floats, searched: Flags, severity: Singles) -> None:
                 severity[start:stop, found.column] = peak / np.sqrt(MEAN_ROWS)
 
 
-def _further_signals(values: Floats, known: Flags, starts: Ints) -> Iterator[Floats]:
+def _further_signals(values: Floats, known: Flags, starts: Ints, out: Floats) -> Iterator[Floats]:
     """Yield running means of the readings, of their steps, and of their relation residuals."""
-    clean = values[~known][:: len(values) // 10_000 + 1]
+    clean = values[np.flatnonzero(~known)[:: len(values) // 10_000 + 1]]
     if len(values) < FEWEST_FOR_MEANS or len(clean) < FEWEST_ROWS:
         return
-    spread = clean.std(axis=0)
-    scaled = (values - clean.mean(axis=0)) / np.where(spread > 0, spread, 1)
-    yield _running_means(scaled, MEAN_ROWS)
-    steps = np.abs(np.diff(scaled, axis=0, prepend=scaled[:1]))
-    steps[starts] = 0
+    centre, spread = clean.mean(axis=0), clean.std(axis=0)
+    spread[spread == 0] = 1
+
+    def scaled() -> Floats:
+        return np.divide(np.subtract(values, centre, out=out), spread, out=out)
+
+    yield _running_means(scaled(), MEAN_ROWS)
+    for column in scaled().T:
+        column[1:] = np.abs(np.diff(column))
+    out[0] = out[starts] = 0
     # A single step, however large, leaves the lesser of two neighbouring means as it was.
-    roughness = _running_means(steps, MEAN_ROWS)
-    roughness[MEAN_ROWS:] = np.minimum(roughness[MEAN_ROWS:], roughness[:-MEAN_ROWS])
-    yield roughness
+    for column in _running_means(out, MEAN_ROWS).T:
+        column[MEAN_ROWS:] = np.minimum(column[MEAN_ROWS:], column[:-MEAN_ROWS])
+    yield out
     if 1 < values.shape[1] < len(clean) / 5:
-        sample = scaled[~known][:: len(values) // 10_000 + 1]
-        residuals = scaled @ residual_projection(sample, usual_ridge(sample))
-        yield _running_means(residuals, MEAN_ROWS // 2)
+        sample = (clean - centre) / spread
+        projection = residual_projection(sample, usual_ridge(sample))
+        for rows in np.array_split(scaled(), out.size // CHUNK_CELLS + 1):
+            rows[:] = rows @ projection
+        yield _running_means(out, MEAN_ROWS // 2)
 
 
 def _running_means(values: Floats, rows: int) -> Floats:
-    """Return centred means, with each column in one piece of memory: the work goes by columns."""
-    means: Floats = scipy.ndimage.uniform_filter1d(values.T, rows).T
-    return means
+    """Replace the values by their centred means."""
+    scipy.ndimage.uniform_filter1d(values, rows, axis=0, output=values)
+    return values
 
 
-def _seams(steps: Floats, known: Flags) -> list[int]:
+def _seams(steps: Floats, searched: Flags, known: Flags) -> list[int]:
     """Return the few rows at which many channels jump at once, as where two runs were joined."""
-    sizes = np.abs(steps)
-    large = SEAM * column_quantiles(sizes[:: len(sizes) // 3000 + 1], [0.99])
-    jumps = np.count_nonzero(sizes > large, axis=1) >= max(steps.shape[1] / 3, 3)
+    large = SEAM * column_quantiles(np.abs(steps[:: len(steps) // 3000 + 1]), [0.99])
+    is_large = ((steps > large) | (steps < -large)) & searched
+    jumps = np.count_nonzero(is_large, axis=1) >= max(searched.sum() / 3, 3)
     runs = runs_of(jumps & ~known & ~np.roll(known, 1), MEAN_ROWS).tolist()
     # Jumps that come close together are a spike, and no seam.
     return [start for start, stop in runs if stop - start == 1 and len(runs) < HABIT]

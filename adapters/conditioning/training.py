@@ -16,6 +16,7 @@ from sensorbench.adapters.conditioning.direction import OneSided
 from sensorbench.adapters.conditioning.findings import Cells, mask_of
 from sensorbench.adapters.conditioning.inputs import Inputs, likely_inputs, places_of
 from sensorbench.adapters.conditioning.rare_states import RareStates, find_stops
+from sensorbench.adapters.conditioning.rounding import Rounding
 from sensorbench.adapters.conditioning.running import Running
 from sensorbench.adapters.conditioning.sampling import CHANGED_STEPS, Sampling, seconds_of
 from sensorbench.adapters.conditioning.screening import FAULT_MARGIN, screen
@@ -42,9 +43,13 @@ class Cleaned:
 
 
 @dataclass(frozen=True)
-class Training(Cleaned):
+class Training:
     """The rows to learn from."""
 
+    conditioning: Conditioning
+    encoder: Encoder
+    rounding: Rounding
+    notes: tuple[str, ...]
     scaler: Scaler
     stretches: list[Floats]
     """(time, column), scaled."""
@@ -60,11 +65,13 @@ def prepare(
 ) -> Training:
     """Return the training rows. The other arguments are the detector's parameters."""
     cleaned = _clean(list(recordings), screening, running, tuple(inputs))
-    conditioning, encoder = cleaned.conditioning, cleaned.encoder
+    conditioning, encoder, told = cleaned.conditioning, cleaned.encoder, cleaned.notes
+    rounding = Rounding.fit(np.concatenate(cleaned.readings))
     encoded = [
         conditioning.columns(encoder.encode_numbers(part, encoder.start())[0], encoder)
         for part in cleaned.readings
     ]
+    del cleaned  # The rows may be many.
     scaler = Scaler.fit(np.concatenate(encoded), scaling)
     stretches = [scaler(part) for part in encoded]
     if direction:
@@ -74,7 +81,7 @@ def prepare(
         if one_sided:
             for part in stretches:
                 one_sided.apply(part)
-    return Training(conditioning, encoder, cleaned.readings, cleaned.notes, scaler, stretches)
+    return Training(conditioning, encoder, rounding, told, scaler, stretches)
 
 
 @shared

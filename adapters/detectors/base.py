@@ -14,7 +14,6 @@ from sklearn.base import clone
 from sensorbench.adapters.alarms.fixed import HOLD_ROWS
 from sensorbench.adapters.alarms.incidents import IncidentLog, incident_table
 from sensorbench.adapters.arrays import Floats, Ints
-from sensorbench.adapters.conditioning.rounding import Rounding
 from sensorbench.adapters.conditioning.sampling import times_of
 from sensorbench.adapters.conditioning.training import Training, prepare
 from sensorbench.adapters.detectors.alarming import Alarming, HeldOut
@@ -197,7 +196,7 @@ class Detector(Alarming):
         self.conditioning_, self.scaler_ = training.conditioning, training.scaler
         if self.false_alarms:  # A budget per time without times is refused before the work.
             self._budget_rows()
-        self.rounding_ = Rounding.fit(np.concatenate(training.readings))
+        self.rounding_ = training.rounding
         held_out = self._fit_training_rows(training, calibrate)
         self.notes_ = training.notes
         if calibrate:

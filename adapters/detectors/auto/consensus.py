@@ -93,12 +93,13 @@ class Consensus(Detector):
             )
         self.owners_ = conditioning.owners(training.encoder)
         if conditioning.constants:
-            constants = conditioning.constants.channels
-            self.owners_ = np.r_[self.owners_, constants]
-            stretches = [np.pad(rows, ((0, 0), (0, len(constants)))) for rows in stretches]
+            self.owners_ = np.r_[self.owners_, conditioning.constants.channels]
         if not len(self.owners_):
             raise ModelError("Every training cell is empty. Give rows with readings.")
-        self.recipe_, runs = fit_recipe(stretches, self.votes, self.window, self.random_state)
+        rows = np.zeros((self.training_windows_, len(self.owners_)))
+        np.concatenate(stretches, out=rows[:, : stretches[0].shape[1]])
+        cuts = np.cumsum([len(each) for each in stretches[:-1]], dtype=np.int64)
+        self.recipe_, runs = fit_recipe(rows, cuts, self.votes, self.window, self.random_state)
 
         channels = len(training.encoder.typical)
         adapting, fixed = (

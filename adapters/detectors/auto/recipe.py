@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sensorbench.adapters.arrays import Floats
+from sensorbench.adapters.arrays import Floats, Ints
 from sensorbench.adapters.detectors.auto.course import SPANS
 from sensorbench.adapters.detectors.auto.cycles import Cycles
 from sensorbench.adapters.detectors.auto.durations import Durations
@@ -51,17 +51,20 @@ class Recipe:
 
 
 def fit_recipe(
-    stretches: Sequence[Floats], votes: tuple[Vote, ...], window: int, seed: int
+    rows: Floats, cuts: Ints, votes: tuple[Vote, ...], window: int, seed: int
 ) -> tuple[Recipe, list[Floats]]:
-    """Return the recipe, and for each run of held-out rows what `Voting.evidence` returns."""
-    windows = Windows.over(stretches, USUAL_WINDOW)
+    """Return the recipe, and for each run of held-out rows what `Voting.evidence` returns.
+
+    A new stretch of the rows begins at each of the `cuts`.
+    """
+    windows = Windows.over(np.split(rows, cuts), USUAL_WINDOW)
     dynamics = ChannelDynamics.fit(windows.rows, windows.sample(FITTED_ROWS, seed))
     del windows
     spans = np.maximum(SPANS * window / USUAL_WINDOW, 1)
     spans[0] = 1
     wanted = {vote.residual for vote in votes}
     needed = {name.removeprefix("new ") for name in wanted}
-    habits, normal, lengths = _normal_signals(stretches, dynamics.weights, spans, wanted)
+    habits, normal, lengths = _normal_signals(rows, cuts, dynamics.weights, spans, wanted)
     runs = list(_held_out_residuals(normal, lengths, dynamics, wanted))
 
     rates = np.array([2 / (_span(vote, window) + 1) for vote in votes])
@@ -104,13 +107,13 @@ def _span(vote: Vote, window: int) -> float:
 
 
 def _normal_signals(
-    stretches: Sequence[Floats], weights: Floats, spans: Floats, wanted: set[str]
+    rows: Floats, cuts: Ints, weights: Floats, spans: Floats, wanted: set[str]
 ) -> tuple[Habits, Signals, list[int]]:
     """Return the habits, the signals of the rows that are kept, and each stretch's share of those.
 
     Where the rows are many, only evenly spread pieces are kept.
     """
-    rows = np.concatenate(stretches)
+    stretches = np.split(rows, cuts)
     ages = np.concatenate([np.arange(1, len(each) + 1) for each in stretches])
     most = max(min(MOST_ROWS, MOST_CELLS // rows.shape[1]), 4 * PIECE_ROWS)
     is_kept = np.arange(len(rows)) // PIECE_ROWS % -(-len(rows) // most) == 0
