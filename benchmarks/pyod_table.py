@@ -1,4 +1,4 @@
-"""Put every PyOD detector through `check_model`, for the table in docs/extending.md.
+"""Put every PyOD detector through `check_model`, for the table in docs/own-models.md.
 
 python -m benchmarks.pyod_table            # all of them
 python -m benchmarks.pyod_table KNN SAND   # these only
@@ -19,7 +19,7 @@ from sensorbench.adapters.bridges.lookup import definitions
 from sensorbench.adapters.contract import ContractError
 from sensorbench.adapters.contract.subject import Subject
 
-PAGE = Path(__file__).parents[1] / "docs/extending.md"
+PAGE = Path(__file__).parents[1] / "docs/own-models.md"
 HEADER = "| Outcome | PyOD's detectors |\n|---|---|\n"
 TOO_SLOW = ("LOCI", "RGraph")
 """One fit takes about a minute, so these are only fitted and probed, on `FEW_ROWS`."""

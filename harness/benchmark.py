@@ -88,7 +88,7 @@ def benchmark(
     false_alarms : str, optional
         A budget of false calls in place of the rate, such as "1/week" or "1/2000 rows".
     adapt : bool, default=True
-        Whether detectors follow the machine after a lasting change. If false, they are fixed.
+        Whether an alarm stays on while its fault stands. If false, it is a plain threshold.
     retrain : str or int, optional
         Replay the test rows as a watch would that retrains this often: "30d", or a number of rows.
         Past labels stand for an operator, who marks faults and accepts false incidents that last.

@@ -38,7 +38,8 @@ class LrConvLstm(TorchNetwork, Labeller):
     run_length
         How many windows the outer LSTMs read.
     rotation
-        Training turns three-axis sensors by up to this many degrees; None measures how far.
+        Training turns three-axis sensors by up to this many degrees. None measures how far gravity
+        differs between the recordings of one class. 180 is any way up, and 0 turns nothing.
     batch_size
         How many windows each step learns from.
     """

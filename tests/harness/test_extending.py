@@ -1,4 +1,4 @@
-"""The examples of docs/extending.md, run as the cells of a notebook."""
+"""The examples of docs/own-models.md, and a torch model, run as the cells of a notebook."""
 
 import re
 import sys
@@ -11,9 +11,54 @@ from tests.harness.helpers import ROOT, plant
 from tests.harness.notebook import cell as cell
 from tests.harness.stores import folder_of, load_pyfunc, run_benchmark
 
-FIRST, TORCH, BASES = re.findall(
-    r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text("utf-8"), re.DOTALL
+FIRST, BASES, *_ = re.findall(
+    r"```python\n(.*?)```", (ROOT / "docs/own-models.md").read_text("utf-8"), re.DOTALL
 )
+TORCH = """
+import numpy as np
+import torch
+from torch import nn
+from sensorbench.adapters import load_model
+from sensorbench.adapters.bridges import wrap
+from sensorbench.adapters.saving import own_types
+
+
+class WindowAutoencoder:
+    def __init__(self, window=16, hidden=8, steps=60):
+        self.window, self.hidden, self.steps = window, hidden, steps
+
+    def windows(self, rows):
+        rows = torch.tensor(rows, dtype=torch.float32)
+        padded = torch.cat([rows[:1].expand(self.window - 1, -1), rows])
+        return padded.unfold(0, self.window, 1).flatten(1)  # one window for each row
+
+    def fit(self, rows):
+        windows = self.windows(rows)
+        width = windows.shape[1]
+        self.net = nn.Sequential(
+            nn.Linear(width, self.hidden), nn.Tanh(), nn.Linear(self.hidden, width)
+        )
+        optimiser = torch.optim.Adam(self.net.parameters(), lr=0.01)
+        for _ in range(self.steps):
+            batch = windows[torch.randint(len(windows), (64,))]
+            optimiser.zero_grad()
+            nn.functional.mse_loss(self.net(batch), batch).backward()
+            optimiser.step()
+        self.net.eval()
+
+    @torch.no_grad()
+    def decision_function(self, rows):
+        windows = self.windows(rows)
+        return (self.net(windows) - windows).square().mean(dim=1).numpy()
+
+
+waves = np.sin(np.arange(600)[:, None] / [5, 8])
+waves += np.random.default_rng(0).normal(0, 0.1, (600, 2))
+model = wrap(WindowAutoencoder()).fit(waves)
+model.save("autoencoder.save")
+loaded = load_model("autoencoder.save", trusted=own_types(model))
+print(loaded.offline, loaded.predict(waves[:100] * 3).any())  # False True
+"""
 
 
 def centred(rows):

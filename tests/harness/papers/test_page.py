@@ -1,4 +1,4 @@
-"""docs/papers.md, on three short series in place of the 23."""
+"""The paper's table of docs/own-models.md, on three short series in place of the 23."""
 
 import re
 import shlex
@@ -11,7 +11,7 @@ from tests.harness.helpers import ROOT
 from tests.harness.papers.series import ROWS, write_published, write_series
 from tests.harness.stores import run
 
-PAGE = (ROOT / "docs" / "papers.md").read_text()
+PAGE = (ROOT / "docs" / "own-models.md").read_text().partition("## From a torch model")[2]
 
 
 def test_a_torch_model_becomes_a_table_beside_auto_and_published_methods(
