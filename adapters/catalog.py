@@ -3,10 +3,10 @@
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
-from sensorbench.adapters.entries import CHRONOS, ON_TORCH, Entry
-from sensorbench.adapters.entries import ENTRIES as ENTRIES
+from sensorbench.adapters.builtin_models import CHRONOS, ON_TORCH, BuiltinModel
+from sensorbench.adapters.builtin_models import ENTRIES as ENTRIES
 from sensorbench.adapters.errors import ModelError, suggest
-from sensorbench.adapters.importing import require_torch
+from sensorbench.adapters.imports import require_torch
 
 if TYPE_CHECKING:
     from sensorbench.adapters.model import Model
@@ -75,5 +75,5 @@ def is_chronos(name: str) -> bool:
     return name.partition(":")[0].strip().lower() == CHRONOS.name
 
 
-def _find(task: str, name: str) -> Entry | None:
+def _find(task: str, name: str) -> BuiltinModel | None:
     return next((entry for entry in ENTRIES[task] if entry.name == name.lower()), None)

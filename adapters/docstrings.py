@@ -7,7 +7,7 @@ import dataclasses
 import inspect
 import re
 
-from sensorbench.adapters.entries import ENTRIES
+from sensorbench.adapters.builtin_models import ENTRIES
 
 _HEADING = "Parameters\n----------\n"
 _SECTION = re.compile(_HEADING + r"((?:\w.*\n(?: +.*\n)+)+)")

@@ -23,12 +23,12 @@ from sensorbench.harness import benchmark
 from sensorbench.harness.evaluation.diagnostics import gather
 from sensorbench.harness.evaluation.final_fit import finish
 from sensorbench.harness.evaluation.scoring import evaluate
-from sensorbench.harness.records import Job, Limits, ModelSpec, Outcome
-from sensorbench.harness.report.collecting import read_evidence
+from sensorbench.harness.records import Job, JobLimits, ModelSpec, Outcome
 from sensorbench.harness.report.contests import contests
 from sensorbench.harness.report.incidents import INCIDENTS, incidents_page
 from sensorbench.harness.report.leaderboard import Leaderboard
-from sensorbench.harness.report.publishing import PAGE, publish, report_files
+from sensorbench.harness.report.publication import PAGE, publish, report_files
+from sensorbench.harness.report.stored_leaderboards import read_evidence
 from sensorbench.harness.tracking.benchmarks import BenchmarkRecord, DatasetRecord, write_record
 from sensorbench.harness.tracking.parent import parent_run
 from sensorbench.harness.tracking.provenance import Provenance
@@ -43,7 +43,7 @@ MODELS = ("pca-median", "pca-quantile", "gmm", "z-score", "random")
 
 
 def make_job(dataset: str, model: str) -> Job:
-    return Job(load(dataset), ModelSpec(model, model), 0, 0.01, Limits(3600, 2**34))
+    return Job(load(dataset), ModelSpec(model, model), 0, 0.01, JobLimits(3600, 2**34))
 
 
 def time_default_suite() -> None:

@@ -36,7 +36,7 @@ def rows(count: int, seed: int) -> pd.DataFrame:
 
 
 def prepare() -> None:
-    from sensorbench.harness.registry.recalibrating import recalibrate
+    from sensorbench.harness.registry.recalibration import recalibrate
     from sensorbench.harness.tracking.store import open_store
     from sensorbench.harness.train import train
 

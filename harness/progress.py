@@ -1,7 +1,7 @@
 """What a benchmark tells its caller while it runs."""
 
 from sensorbench.harness.records import Job, Result
-from sensorbench.harness.suites.planning import Plan
+from sensorbench.harness.suites.plan import Plan
 
 
 class Progress:

@@ -7,8 +7,8 @@ from typing import Any, Literal
 from sensorbench.adapters.alarms.budget import FIXED_RATE
 from sensorbench.adapters.space import Space
 from sensorbench.datasets.records import Dataset, Task
-from sensorbench.harness.asked import Asked
 from sensorbench.harness.evidence import Evidence
+from sensorbench.harness.false_alarms import Asked
 
 Status = Literal["ok", "failed", "timeout", "out-of-memory"]
 Protocol = Literal["tsb-ad"]
@@ -37,13 +37,13 @@ class ModelSpec:
 
 
 @dataclass(frozen=True)
-class Limits:
+class JobLimits:
     """What one job may use."""
 
     seconds: float
     bytes: int
 
-    def exceed(self, other: "Limits") -> bool:
+    def exceed(self, other: "JobLimits") -> bool:
         """Tell whether a job that ran into `other` has more room here."""
         return self.seconds > other.seconds or self.bytes > other.bytes
 
@@ -80,7 +80,7 @@ class Job:
     seed: int
     false_alarm_rate: float | None
     """The rate asked of a detector, if any. It is never among the model's `params`."""
-    limits: Limits
+    limits: JobLimits
     trials: tuple[Trial, ...] = ()
     """Those already finished."""
     training_only: bool = False
@@ -130,7 +130,7 @@ class Result:
     seed: int
     false_alarm_rate: float
     """The rate asked for, or the one that its budget comes to for the fitted model."""
-    limits: Limits
+    limits: JobLimits
     status: Status
     reason: str = ""
     params: dict[str, Any] = field(default_factory=dict)

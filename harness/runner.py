@@ -12,11 +12,11 @@ from sensorbench.harness.progress import Progress
 from sensorbench.harness.records import Job, Outcome, Result
 from sensorbench.harness.registry.training_overlap import SKETCH_FILE, sketch
 from sensorbench.harness.report.charts.single import plot_files
-from sensorbench.harness.suites.planning import Plan
+from sensorbench.harness.suites.plan import Plan
 from sensorbench.harness.text import without_paths
+from sensorbench.harness.tracking.earlier_results import Earlier, stands
 from sensorbench.harness.tracking.provenance import of_job
 from sensorbench.harness.tracking.results import RESULT, TRAINING, Stored, mend_result, write_result
-from sensorbench.harness.tracking.resuming import Earlier, stands
 from sensorbench.harness.tracking.spool import Spool
 from sensorbench.harness.tracking.store import Store, store_errors
 from sensorbench.harness.workers.keys import job_keys, setup_key

@@ -17,13 +17,13 @@ from sensorbench.harness.packaging.bundle import StoredUnit
 from sensorbench.harness.packaging.layout import layout_for
 from sensorbench.harness.progress import Progress
 from sensorbench.harness.suites import Suite
-from sensorbench.harness.suites.planning import training_plan
+from sensorbench.harness.suites.plan import training_plan
 from sensorbench.harness.training_files import Excerpt, read_training_files
 from sensorbench.harness.workers.pool import local_supervisors
 
 if TYPE_CHECKING:
-    from sensorbench.harness.registry.keeping import Fleet
-    from sensorbench.harness.registry.registering import Registered
+    from sensorbench.harness.registry.fleet_update import Fleet
+    from sensorbench.harness.registry.registration import Registered
     from sensorbench.harness.tracking.results import Stored
 
 MOST_NOTES = 12
@@ -102,7 +102,7 @@ def train(
     excerpt = Excerpt(unit.strip() if unit else None, last)
     with local_supervisors(1, 1) as supervisors, tempfile.TemporaryDirectory() as scratch:
         # Imported while the worker starts, which takes as long.
-        from sensorbench.harness.registry import keeping, registering
+        from sensorbench.harness.registry import fleet_update, registration
         from sensorbench.harness.registry.access import require_may_register
         from sensorbench.harness.runner import JobRunner, Workers
         from sensorbench.harness.succession import Succession
@@ -110,11 +110,11 @@ def train(
         from sensorbench.harness.tracking.store import open_store, store_errors
         from sensorbench.harness.watch.agreements import agreements_in
 
-        name, fleet, store = registering.usable_name(name), None, None
+        name, fleet, store = registration.usable_name(name), None, None
         if unit or last:
             store = open_store()
             with store_errors(store.uri, KEPT):
-                fleet = keeping.find_fleet(store, name, Path(scratch), goes_on=bool(unit))
+                fleet = fleet_update.find_fleet(store, name, Path(scratch), goes_on=bool(unit))
         if fleet and unit:
             is_asked = false_alarm_rate is not None or false_alarms is not None
             dataset, suite = _joining(fleet, files, settings, excerpt, suite, is_asked)
@@ -128,8 +128,8 @@ def train(
             require_may_register(store, [name])
             kept = fleet.others([each.name for each in dataset.units]) if fleet and keeps else []
             if fleet and kept:
-                keeping.require_fitting(fleet, dataset)
-            registering.require_same_inputs(store, name, "detection", _channels(dataset, kept), 0)
+                fleet_update.require_fitting(fleet, dataset)
+            registration.require_same_inputs(store, name, "detection", _channels(dataset, kept), 0)
             if fleet and last and fleet.champion:
                 succession = Succession(fleet.bundle, dataset, agreements_in(files))
                 dataset = succession.dataset
@@ -143,7 +143,7 @@ def train(
                 joined: Stored | None = entry
                 if fleet and (kept or succession):
                     hand_on = succession.hand_on if succession else None
-                    joined = keeping.with_kept_units(
+                    joined = fleet_update.with_kept_units(
                         store, entry, fleet, keeps, bool(unit), hand_on
                     )
                 refused = succession.kept if succession else {}
@@ -156,7 +156,7 @@ def train(
                         )
                     if refused:
                         progress.note(f"Not retrained: {named(refused)}.")
-                    registered = registering.register(store, joined or entry, name, None)
+                    registered = registration.register(store, joined or entry, name, None)
                 store.client.set_terminated(parent.info.run_id)
     return registered
 
@@ -175,8 +175,8 @@ def _report(entry: "Stored", progress: Progress) -> None:
 
 def _staying(fleet: "Fleet", reasons: dict[str, str]) -> "Registered":
     """Return the version that stays as it is, as none of its machines may be retrained."""
-    from sensorbench.harness.metrics.fitness import Fitness
-    from sensorbench.harness.registry.registering import Registered
+    from sensorbench.harness.metrics.verdict import Fitness
+    from sensorbench.harness.registry.registration import Registered
 
     version = fleet.version
     why = named(reasons) if fleet.manifest.is_fleet else next(iter(reasons.values()))

@@ -13,7 +13,7 @@ from sensorbench.adapters.bridges.table_classifier import TableBridge
 from sensorbench.adapters.bridges.wrapper import SEED_PARAMETERS, libraries
 from sensorbench.adapters.errors import ModelError, blaming
 from sensorbench.adapters.model import Model
-from sensorbench.adapters.pipeline.seeding import seeded
+from sensorbench.adapters.pipeline.seeds import seeded
 
 
 def task_of(name: str) -> str:

@@ -9,11 +9,11 @@ from sklearn.base import OutlierMixin
 from sensorbench.adapters.arrays import Floats
 from sensorbench.adapters.bridges.ecod import Ecod
 from sensorbench.adapters.bridges.wrapper import Wrapper, libraries
-from sensorbench.adapters.detectors.reach import WILD, Probe
+from sensorbench.adapters.detectors.context_probe import WILD, ContextProbe
 from sensorbench.adapters.detectors.rows import RowDetector, variances
 from sensorbench.adapters.errors import ModelError, blaming
 from sensorbench.adapters.pipeline.encoding import LARGEST
-from sensorbench.adapters.pipeline.seeding import seeded
+from sensorbench.adapters.pipeline.seeds import seeded
 from sensorbench.adapters.pipeline.windows import Windows
 
 SIGN_ROWS = 24
@@ -99,7 +99,9 @@ class DetectorBridge(Wrapper, RowDetector):
 
         Neighbouring scores are much alike, so their order alone would often mislead.
         """
-        probe = Probe.of(windows.rows, self._probe_rows(windows), self.window, self.random_state)
+        probe = ContextProbe.of(
+            windows.rows, self._probe_rows(windows), self.window, self.random_state
+        )
         try:
             scores = self.raw_scores(probe.whole())
         except ModelError:

@@ -14,7 +14,7 @@ from sensorbench.adapters.conditioning.training import Training
 from sensorbench.adapters.detectors.alarming import HeldOut
 from sensorbench.adapters.detectors.series import strays
 from sensorbench.adapters.errors import ModelError
-from sensorbench.adapters.pipeline.seeding import seeded
+from sensorbench.adapters.pipeline.seeds import seeded
 from sensorbench.adapters.pipeline.windows import Windows
 from sensorbench.adapters.space import Space
 

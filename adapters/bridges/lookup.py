@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from sensorbench.adapters.errors import ModelError, blaming, suggest
-from sensorbench.adapters.importing import make_folder_importable
+from sensorbench.adapters.imports import make_folder_importable
 
 _LIBRARIES = {
     "pyod": (("models",), r"^class ([A-Z]\w*)\(Base\w*Detector\)"),

@@ -10,7 +10,7 @@ from sensorbench.adapters.arrays import Floats
 from sensorbench.adapters.bridges.requirements import requirements_of
 from sensorbench.adapters.errors import ModelError, blaming
 from sensorbench.adapters.model import Model
-from sensorbench.adapters.pipeline.seeding import seeded
+from sensorbench.adapters.pipeline.seeds import seeded
 from sensorbench.adapters.storage.tree import can_store
 
 SEED_PARAMETERS = ("random_state", "seed")
@@ -29,7 +29,7 @@ class Foreign(Model):
     def fit_estimator(self, estimator: Any, seed: int, method: str, *data: Any) -> None:
         """Set `estimator_` to a copy fitted on the data, which answers through `method`."""
         self.estimator_ = _fit_copy(estimator, seed, *data)
-        self.recipe_ = Recipe(estimator, seed, method, data)
+        self.recipe_ = Refit(estimator, seed, method, data)
 
     def __getstate__(self) -> dict[str, Any]:
         state: dict[str, Any] = dict(super().__getstate__())
@@ -54,7 +54,7 @@ class Foreign(Model):
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Refit:
     """What it takes to fit an estimator again."""
 
     estimator: Any

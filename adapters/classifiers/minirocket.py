@@ -2,8 +2,8 @@
 
 from sensorbench.adapters.classifiers.rocket import RocketClassifier
 from sensorbench.adapters.kernels.rocket.convolution import Kernels
-from sensorbench.adapters.kernels.rocket.drawing import draw_minirocket
-from sensorbench.adapters.kernels.series import Series
+from sensorbench.adapters.kernels.rocket.random_kernels import draw_minirocket
+from sensorbench.adapters.kernels.series import PackedCases
 
 
 class MiniRocketClassifier(RocketClassifier):
@@ -15,5 +15,5 @@ class MiniRocketClassifier(RocketClassifier):
         The number of features, rounded down to a multiple of 84.
     """
 
-    def draw_kernels(self, series: Series, steps: int) -> Kernels:
+    def draw_kernels(self, series: PackedCases, steps: int) -> Kernels:
         return draw_minirocket(self.n_kernels, steps, series, self.random_state)

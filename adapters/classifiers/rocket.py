@@ -5,9 +5,9 @@ import numpy as np
 from sensorbench.adapters.arrays import Cases, Floats, Ints
 from sensorbench.adapters.classifiers.base import Classifier
 from sensorbench.adapters.kernels.rocket.convolution import Kernels, transform
-from sensorbench.adapters.kernels.rocket.drawing import draw_rocket
 from sensorbench.adapters.kernels.rocket.linear import Design, fit_linear, prepare
-from sensorbench.adapters.kernels.series import CASE_SCALINGS, Packer, Series
+from sensorbench.adapters.kernels.rocket.random_kernels import draw_rocket
+from sensorbench.adapters.kernels.series import CASE_SCALINGS, PackedCases, Packer
 from sensorbench.adapters.sharing import shared
 from sensorbench.adapters.space import Choice, Space
 
@@ -40,7 +40,7 @@ class RocketClassifier(Classifier):
             "scaling": Choice(*CASE_SCALINGS),
         }
 
-    def draw_kernels(self, series: Series, steps: int) -> Kernels:
+    def draw_kernels(self, series: PackedCases, steps: int) -> Kernels:
         """Return the kernels for these training cases, whose typical length is `steps`."""
         return draw_rocket(self.n_kernels, steps, series.width, self.random_state)
 
@@ -71,5 +71,5 @@ _features = shared(transform)
 
 
 @shared
-def _design(series: Series, kernels: Kernels) -> Design:
+def _design(series: PackedCases, kernels: Kernels) -> Design:
     return prepare(transform(series, kernels))

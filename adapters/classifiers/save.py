@@ -6,7 +6,7 @@ import pandas as pd
 
 from sensorbench.adapters.arrays import Cases, Floats, Ints
 from sensorbench.adapters.classifiers.base import Classifier
-from sensorbench.adapters.reduction import evidence
+from sensorbench.adapters.reduction import save_checks
 from sensorbench.adapters.reduction.attributes import VIEWS, Attributes
 from sensorbench.adapters.reduction.logistic import Logistic
 from sensorbench.adapters.reduction.sliced_variance import estimate
@@ -47,7 +47,7 @@ class Save(Classifier):
             "attributes": Choice(None, *VIEWS),
             "cases_per_component": Choice(1, 2, 4, 8),
             "head": Choice(*HEADS),
-            "penalty": Choice(*evidence.PENALTIES),
+            "penalty": Choice(*save_checks.PENALTIES),
         }
 
     def fit_cases(self, cases: Cases, classes: Ints) -> None:
@@ -75,14 +75,14 @@ class Save(Classifier):
         eigenvalues = self.subspace_.eigenvalues
         tables = {
             "eigenvalues.csv": pd.DataFrame({"eigenvalue": eigenvalues}),
-            "synthetic-check.csv": evidence.synthetic_check(self.random_state),
+            "synthetic-check.csv": save_checks.synthetic_check(self.random_state),
         }
         files = {}
         if self._training:
-            tables["learning-curve.csv"] = curve = evidence.learning_curve(
+            tables["learning-curve.csv"] = curve = save_checks.learning_curve(
                 *self._training, self.cases_per_component, self.head == "quadratic"
             )
-            files["learning-curve.png"] = evidence.chart(curve, eigenvalues)
+            files["learning-curve.png"] = save_checks.chart(curve, eigenvalues)
         return files | {
             name: table.to_csv(index=False, float_format="%.4g").encode()
             for name, table in tables.items()

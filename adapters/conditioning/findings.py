@@ -9,7 +9,7 @@ import numpy as np
 from sensorbench.adapters.arrays import Flags, Ints
 
 
-class Cells(NamedTuple):
+class SuspectCells(NamedTuple):
     """Readings of one channel that are taken for gaps."""
 
     channel: int
@@ -32,7 +32,7 @@ class Period(NamedTuple):
 class Findings:
     """Rows count through the recordings, laid end to end."""
 
-    cells: list[Cells] = field(default_factory=list)
+    cells: list[SuspectCells] = field(default_factory=list)
     faults: list[Period] = field(default_factory=list)
     states: list[Period] = field(default_factory=list)
     seams: list[int] = field(default_factory=list)

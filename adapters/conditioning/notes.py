@@ -6,7 +6,7 @@ import numpy as np
 
 from sensorbench.adapters.arrays import Rows
 from sensorbench.adapters.conditioning.conditioner import Conditioning
-from sensorbench.adapters.conditioning.findings import Cells, Findings, Period
+from sensorbench.adapters.conditioning.findings import Findings, Period, SuspectCells
 from sensorbench.adapters.conditioning.sampling import spelt, times_of
 
 MOST_LISTED = 8
@@ -33,7 +33,7 @@ def describe(
                 return rows
         return f"{rows} of recording {recording}" if len(recordings) > 1 else rows
 
-    def cells(found: Cells) -> str:
+    def cells(found: SuspectCells) -> str:
         first = int(found.rows[0])
         others = f" and {len(found.rows) - 1} more" if len(found.rows) > 1 else ""
         where = place(first, first)

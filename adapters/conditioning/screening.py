@@ -7,7 +7,7 @@ import scipy
 
 from sensorbench.adapters.arrays import Flags, Floats, Ints, runs_of
 from sensorbench.adapters.conditioning.excursions import MOST_ROWS, Excursions, find_excursions
-from sensorbench.adapters.conditioning.findings import Cells, Findings, Period
+from sensorbench.adapters.conditioning.findings import Findings, Period, SuspectCells
 from sensorbench.adapters.conditioning.rare_states import is_at_rest, is_start_up
 from sensorbench.adapters.kernels.lanes import Singles
 from sensorbench.adapters.pipeline.encoding import LARGEST
@@ -49,7 +49,7 @@ def screen(numbers: Floats, starts: Ints, measured: Flags) -> Findings:
             is_screened[found.column] = False
         elif len(glitches := _mark(found, severity, starts)):
             channel = int(channels[found.column])
-            findings.cells.append(Cells(channel, glitches, float(readings[glitches[0]])))
+            findings.cells.append(SuspectCells(channel, glitches, float(readings[glitches[0]])))
             readings[glitches] = found.usual
     by_level = severity > 0
     steps = np.empty_like(values)  # Each signal in turn takes this room, as the rows may be many.

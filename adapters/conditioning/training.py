@@ -13,7 +13,7 @@ from sensorbench.adapters.conditioning.conditioner import Conditioning
 from sensorbench.adapters.conditioning.constants import Constants
 from sensorbench.adapters.conditioning.counters import find_counters, to_steps
 from sensorbench.adapters.conditioning.direction import OneSided
-from sensorbench.adapters.conditioning.findings import Cells, mask_of
+from sensorbench.adapters.conditioning.findings import SuspectCells, mask_of
 from sensorbench.adapters.conditioning.inputs import Inputs, likely_inputs, places_of
 from sensorbench.adapters.conditioning.rare_states import RareStates, find_stops
 from sensorbench.adapters.conditioning.rounding import Rounding
@@ -177,7 +177,7 @@ def _stretches(numbers: Floats, kept: Flags, restarts: Flags) -> list[Floats]:
     return [numbers[start:stop] for start, stop in pairwise([*cuts, len(kept)]) if kept[start]]
 
 
-def _missing_codes(wild: list[Cells], width: int) -> Floats | None:
+def _missing_codes(wild: list[SuspectCells], width: int) -> Floats | None:
     """Return each channel's code, where the logger has written one several times."""
     codes = np.full(width, np.nan)
     for cells in wild:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sensorbench.adapters.arrays import Flags, Floats
-from sensorbench.adapters.conditioning.findings import Cells
+from sensorbench.adapters.conditioning.findings import SuspectCells
 from sensorbench.adapters.pipeline.encoding import LARGEST
 
 CODES = np.array([999, 999.9, 999.99, 9999, 9999.9, 99999, 999999, 32767, 32768, 65535, 2**31 - 1])
@@ -12,7 +12,7 @@ WILD = 1000
 """A reading this many times the range of the others away is no measurement."""
 
 
-def blank_wild_cells(numbers: Floats, measured: Flags) -> list[Cells]:
+def blank_wild_cells(numbers: Floats, measured: Flags) -> list[SuspectCells]:
     """Make gaps of missing-value codes and wild readings in the `measured` channels."""
     found = []
     sample = np.sort(numbers[:: len(numbers) // 3000 + 1], axis=0)
@@ -23,7 +23,7 @@ def blank_wild_cells(numbers: Floats, measured: Flags) -> list[Cells]:
         readings = numbers[:, channel]
         if (rows := np.flatnonzero(_is_wild(readings))).size:
             value = float(readings[rows[0]])
-            found.append(Cells(int(channel), rows, value, int(np.sum(readings == value))))
+            found.append(SuspectCells(int(channel), rows, value, int(np.sum(readings == value))))
             readings[rows] = np.nan
     return found
 

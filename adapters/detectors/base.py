@@ -17,14 +17,14 @@ from sensorbench.adapters.arrays import Floats, Ints
 from sensorbench.adapters.conditioning.sampling import times_of
 from sensorbench.adapters.conditioning.training import Training, prepare
 from sensorbench.adapters.detectors.alarming import Alarming, HeldOut
-from sensorbench.adapters.detectors.reach import LONG_PROBE, Reach, find_reach
+from sensorbench.adapters.detectors.context_probe import LONG_PROBE, Reach, find_reach
 from sensorbench.adapters.detectors.scoring import Scoring, WindowScoring
-from sensorbench.adapters.detectors.series import Replay, SeriesScoring, scores_in_series
+from sensorbench.adapters.detectors.series import OfflineStream, SeriesScoring, scores_in_series
 from sensorbench.adapters.detectors.stream import Stream
 from sensorbench.adapters.errors import ModelError, blaming
 from sensorbench.adapters.pipeline import folds
+from sensorbench.adapters.pipeline.attribution import Repair
 from sensorbench.adapters.pipeline.inputs import as_recordings
-from sensorbench.adapters.pipeline.repair import Repair
 from sensorbench.adapters.pipeline.scaling import SCALINGS
 from sensorbench.adapters.pipeline.windows import Windows, trailing_mean
 from sensorbench.adapters.space import Choice, Space
@@ -262,7 +262,7 @@ class Detector(Alarming):
         """
         self.require_fitted()
         if self.offline:
-            return Replay(self, recording, scores_only)
+            return OfflineStream(self, recording, scores_only)
         return Stream(self, scores_only=scores_only)
 
     def start_scoring(self) -> Scoring:

@@ -12,7 +12,7 @@ from sensorbench.adapters.kernels.classical.neighbours import Neighbours
 from sensorbench.adapters.kernels.dtw.common import search_depth
 from sensorbench.adapters.kernels.lanes import Singles
 from sensorbench.adapters.kernels.rocket.convolution import Kernels
-from sensorbench.adapters.kernels.rocket.drawing import draw_rocket
+from sensorbench.adapters.kernels.rocket.random_kernels import draw_rocket
 from sensorbench.adapters.kernels.rocket.windows import window_features
 from sensorbench.adapters.kernels.series import covered
 from sensorbench.adapters.pipeline.windows import Windows

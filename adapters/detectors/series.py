@@ -9,12 +9,12 @@ import numpy as np
 from sensorbench.adapters.arrays import Floats, Ints
 from sensorbench.adapters.conditioning.conditioner import Conditioner, Stretch
 from sensorbench.adapters.conditioning.sampling import seconds_of
-from sensorbench.adapters.detectors.reach import LONGEST_MEMORY, Reach, Scorer
+from sensorbench.adapters.detectors.context_probe import LONGEST_MEMORY, Reach, Scorer
 from sensorbench.adapters.detectors.scoring import Scored, WindowScorer
 from sensorbench.adapters.detectors.stream import Fitted, Stream
+from sensorbench.adapters.pipeline.attribution import Repair
 from sensorbench.adapters.pipeline.inputs import as_rows
-from sensorbench.adapters.pipeline.repair import Repair
-from sensorbench.adapters.pipeline.seeding import seeded
+from sensorbench.adapters.pipeline.seeds import seeded
 from sensorbench.adapters.pipeline.windows import Windows, pad_start, trailing_mean
 
 MARGIN = 2 * LONGEST_MEMORY
@@ -103,7 +103,7 @@ class SeriesScoring:
         return parts
 
 
-class Replay(Stream):
+class OfflineStream(Stream):
     """A stream of an offline model, which must be given the recording that it was made for."""
 
     def __init__(self, detector: SeriesDetector, recording: Any, scores_only: bool) -> None:

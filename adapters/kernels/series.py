@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sensorbench.adapters.arrays import FARTHEST, Floats, Ints
-from sensorbench.adapters.kernels.compiling import kernel, subroutine
+from sensorbench.adapters.kernels.jit import kernel, subroutine
 from sensorbench.adapters.kernels.lanes import Singles
 
 CASE_SCALINGS = ("none", "standard", "per-case")
@@ -16,7 +16,7 @@ CASE_SCALINGS = ("none", "standard", "per-case")
 _WILD = 1e4
 
 
-class Series(NamedTuple):
+class PackedCases(NamedTuple):
     """Cases laid end to end, each as a flat (channel, time) array."""
 
     values: Singles
@@ -55,11 +55,11 @@ class Packer:
             centre = np.rint(centre / spread) * spread
         return cls((centre, spread))
 
-    def __call__(self, cases: Floats | Sequence[Floats]) -> Series:
+    def __call__(self, cases: Floats | Sequence[Floats]) -> PackedCases:
         values, starts = _join(cases)
         scaled = np.empty(len(values), np.float32)
         _scale(values, starts, *(self.by or _moments(values, starts)), scaled)
-        return Series(scaled, starts, len(cases[0]))
+        return PackedCases(scaled, starts, len(cases[0]))
 
 
 def covered(rows: Floats, ends: Ints, length: int) -> tuple[Singles, Ints]:
@@ -81,7 +81,7 @@ def covered_places(ends: Ints, length: int) -> tuple[Ints, Ints]:
 
 
 @subroutine(forceinline=True)
-def case_of(series: Series, number: int) -> Singles:
+def case_of(series: PackedCases, number: int) -> Singles:
     """Return one case as (channel, time)."""
     start, stop, width = series.starts[number], series.starts[number + 1], series.width
     return series.values[start * width : stop * width].reshape(width, stop - start)

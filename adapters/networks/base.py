@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from sensorbench.adapters.arrays import Floats
-from sensorbench.adapters.importing import require_torch
+from sensorbench.adapters.imports import require_torch
 from sensorbench.adapters.model import Model
 from sensorbench.adapters.networks.training import Learner, train
 from sensorbench.adapters.networks.weights import Batch, Weights

@@ -6,8 +6,8 @@ from importlib import metadata
 from typing import Any
 
 from sensorbench.adapters.errors import ModelError, blaming
-from sensorbench.adapters.importing import make_folder_importable
-from sensorbench.adapters.storage import format_1, format_2, packing, tree
+from sensorbench.adapters.imports import make_folder_importable
+from sensorbench.adapters.storage import compression, format_1, format_2, tree
 from sensorbench.adapters.storage.keys import KEYS, PATHS
 from sensorbench.adapters.storage.known_answers import KnownAnswers, Storable
 from sensorbench.adapters.storage.trust import is_built_in
@@ -29,7 +29,7 @@ def write(model: Storable) -> bytes:
                 raise TypeError(f"{name} has no name. Define it at the top of a module.")
     tree.rename(root, files, lambda path: KEYS.get(path, path))
     head = {_FORMAT_FILE: str(FORMAT_VERSION).encode(), _TREE_FILE: json.dumps(root).encode()}
-    return tree.zipped(packing.pack(files) | head)
+    return tree.zipped(compression.pack(files) | head)
 
 
 def read(data: bytes, trusted: Collection[str]) -> object:
@@ -43,7 +43,7 @@ def read(data: bytes, trusted: Collection[str]) -> object:
             f"format {FORMAT_VERSION}. Upgrade sensorbench."
         )
     with blaming(_DAMAGED):
-        files = packing.unpack(files)
+        files = compression.unpack(files)
         root = json.loads(files[_TREE_FILE])
         tree.rename(root, files, format_1.present_path if number == 1 else _path)
         types = tree.types(root, files)

@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from sensorbench.adapters.importing import is_pure_python
+from sensorbench.adapters.imports import is_pure_python
 from sensorbench.adapters.storage import tensors
 from sensorbench.adapters.storage.keys import KEYS, OWN
 from sensorbench.adapters.storage.known_answers import Storable

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from functools import cache
 
-from sensorbench.adapters.entries import DETECTORS
+from sensorbench.adapters.builtin_models import DETECTORS
 from sensorbench.datasets import load
 from sensorbench.harness.evaluation.scoring import evaluate
-from sensorbench.harness.records import Job, Limits, ModelSpec
+from sensorbench.harness.records import Job, JobLimits, ModelSpec
 from sensorbench.harness.tuning import models
 
 REAL_DETECTION = (
@@ -33,7 +33,7 @@ _load = cache(load)
 
 
 def make_job(dataset, model, seed, rate=None):
-    limits = Limits(float("inf"), 2**62)
+    limits = JobLimits(float("inf"), 2**62)
     return Job(dataset, ModelSpec(model, model), seed, rate, limits)
 
 

@@ -103,8 +103,8 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Tune every model on every dataset, register the best, and write a leaderboard."""
-    from sensorbench.harness.benchmark import benchmark
     from sensorbench.harness.cli.display import Display
+    from sensorbench.harness.run_benchmark import benchmark
 
     for_people = sys.stderr if as_json else sys.stdout
     with redirect_stdout(for_people), Display() as display:
@@ -138,7 +138,7 @@ def command(
     # Late, as these import MLflow.
     from sensorbench.harness.cli.summaries import benchmark_summary
     from sensorbench.harness.cli.tables import print_leaderboard
-    from sensorbench.harness.report import trends
+    from sensorbench.harness.report import regression_check
     from sensorbench.harness.tracking.store import existing_store
 
     with redirect_stdout(for_people):
@@ -149,7 +149,7 @@ def command(
     problems = None
     if check:
         with existing_store() as store:
-            problems = list(trends.problems(store, board))
+            problems = list(regression_check.problems(store, board))
     if as_json:
         print(json.dumps(benchmark_summary(board, problems), indent=2))
     for problem in problems or ():

@@ -10,7 +10,7 @@ from sensorbench.harness.cli.console import plain_console
 from sensorbench.harness.errors import KEPT
 from sensorbench.harness.progress import Progress
 from sensorbench.harness.records import RANKING_METRIC, Job, Result
-from sensorbench.harness.suites.planning import Plan
+from sensorbench.harness.suites.plan import Plan
 from sensorbench.harness.text import printable, printable_line
 
 

@@ -44,8 +44,8 @@ def command(
     settings: SettingsFile = None,
 ) -> None:
     """Write CSV: each row's score, alarm, cause, changed, ready and level, or labels."""
-    from sensorbench.harness.asked import rate_or_budget
-    from sensorbench.harness.predict.predicting import Events, predict
+    from sensorbench.harness.false_alarms import rate_or_budget
+    from sensorbench.harness.predict.csv_answers import Events, predict
 
     album = None
     if pictures:

@@ -13,7 +13,7 @@ from sensorbench.harness.errors import UsageError
 from sensorbench.harness.text import aligned, printable, printable_line
 
 if TYPE_CHECKING:
-    from sensorbench.harness.registry.comparison import Comparison
+    from sensorbench.harness.registry.gate_rules import Comparison
 
 Name = Annotated[str, Argument(metavar="NAME", help="The registered model.", show_default=False)]
 
@@ -35,11 +35,11 @@ def promote(
 ) -> None:
     """Make a version @champion, if it is fit and no worse than the champion on the same data."""
     from sensorbench.harness.cli.summaries import promotion_summary
-    from sensorbench.harness.registry import promoting
+    from sensorbench.harness.registry import promotion
     from sensorbench.harness.tracking.store import existing_store
 
     with existing_store() as store:
-        promotion = promoting.promote(store, name, version, data, data_dir, force)
+        promotion = promotion.promote(store, name, version, data, data_dir, force)
     subject = f"version {promotion.version} of {promotion.name}"
     objections = printable("; ".join(promotion.objections))
     if promotion.comparison and not as_json:
@@ -100,11 +100,11 @@ def versions(name: Name, as_json: Json = False) -> None:
 
 def rollback(name: Name) -> None:
     """Restore the champion before this one. Repeat it to go further back."""
-    from sensorbench.harness.registry import promoting
+    from sensorbench.harness.registry import promotion
     from sensorbench.harness.tracking.store import existing_store
 
     with existing_store() as store:
-        move = promoting.rollback(store, name)
+        move = promotion.rollback(store, name)
     print(f"Rolled back: version {move.version} of {name} is @champion again.")
 
 
@@ -112,7 +112,7 @@ def history(name: Name) -> None:
     """List each move of @champion, with its time and reason."""
     from sensorbench.harness.registry.history import moves_of
     from sensorbench.harness.registry.lookup import require_model
-    from sensorbench.harness.registry.outside import with_moves_recorded
+    from sensorbench.harness.registry.ui_changes import with_moves_recorded
     from sensorbench.harness.tracking.store import existing_store
 
     with existing_store() as store:
@@ -139,7 +139,7 @@ def register(
     ] = None,
 ) -> None:
     """Register any finished run's model, as @challenger where there is a champion."""
-    from sensorbench.harness.registry.additions import register_run
+    from sensorbench.harness.registry.register_run import register_run
     from sensorbench.harness.tracking.store import existing_store
 
     with existing_store() as store:
@@ -156,14 +156,14 @@ def recalibrate(
     version: Annotated[int | None, Option(metavar="N", help="@champion unless given.")] = None,
 ) -> None:
     """Register a stored detector at another false-alarm rate or budget, without refitting it."""
-    from sensorbench.harness.asked import rate_or_budget
-    from sensorbench.harness.registry import recalibrating
+    from sensorbench.harness.false_alarms import rate_or_budget
+    from sensorbench.harness.registry import recalibration
     from sensorbench.harness.tracking.store import existing_store
 
     if (asked := rate_or_budget(false_alarm_rate, false_alarms)) is None:
         raise UsageError("Give --false-alarm-rate or --false-alarms.")
     with existing_store() as store:
-        print(printable(str(recalibrating.recalibrate(store, name, asked, version))))
+        print(printable(str(recalibration.recalibrate(store, name, asked, version))))
 
 
 def _print_table(rows: list[list[str]]) -> None:

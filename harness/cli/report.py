@@ -30,9 +30,9 @@ def command(
 ) -> None:
     """Write the leaderboard again from the store alone, for one benchmark or across several."""
     from sensorbench.harness.progress import Progress
+    from sensorbench.harness.report.from_store import LATEX, SCORES, write_report
     from sensorbench.harness.report.latex import DOCUMENT
-    from sensorbench.harness.report.publishing import PAGE
-    from sensorbench.harness.report.rebuilding import LATEX, SCORES, write_report
+    from sensorbench.harness.report.publication import PAGE
 
     class Lines(Progress):
         def note(self, text: str) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sensorbench.harness.metrics.table import METRICS
 from sensorbench.harness.registry.lookup import require_model, versions_of
-from sensorbench.harness.registry.promoting import Promotion
+from sensorbench.harness.registry.promotion import Promotion
 from sensorbench.harness.report.leaderboard import Leaderboard
 from sensorbench.harness.tracking.store import Store
 

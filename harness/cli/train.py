@@ -51,7 +51,7 @@ def command(
     """Tune, fit and register one detector. It is @challenger where there is a champion."""
     from sensorbench.harness.progress import Progress
     from sensorbench.harness.records import Job, Result
-    from sensorbench.harness.tracking.places import as_given
+    from sensorbench.harness.tracking.private_paths import as_given
     from sensorbench.harness.train import train
 
     class Lines(Progress):

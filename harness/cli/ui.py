@@ -19,8 +19,8 @@ def command(
     browser: Annotated[bool, Option(help="Open the link, when run in a terminal.")] = True,
 ) -> None:
     """Open MLflow's UI on the latest leaderboard. It serves this machine only, until Ctrl-C."""
-    from sensorbench.harness.registry.outside import take_in_changes
-    from sensorbench.harness.report import ui, view
+    from sensorbench.harness.registry.ui_changes import take_in_changes
+    from sensorbench.harness.report import mlflow_ui, mlflow_view
     from sensorbench.harness.text import without_credentials
     from sensorbench.harness.tracking import history
     from sensorbench.harness.tracking.store import existing_store
@@ -30,12 +30,12 @@ def command(
         shown = parent and store.client.get_experiment(parent.info.experiment_id)
         if store.uri.startswith(("http://", "https://")):
             server, address = None, without_credentials(store.uri).replace("***@", "").rstrip("/")
-            link = f"{address}/{view.table_link(shown)}" if shown else address
+            link = f"{address}/{mlflow_view.table_link(shown)}" if shown else address
         else:
-            listener = ui.listen(port)
-            server = ui.make_server(store, lambda: take_in_changes(store))
+            listener = mlflow_ui.listen(port)
+            server = mlflow_ui.make_server(store, lambda: take_in_changes(store))
             address = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            link = f"{address}{ui.OPENING_PAGE}/{shown.experiment_id}" if shown else address
+            link = f"{address}{mlflow_ui.OPENING_PAGE}/{shown.experiment_id}" if shown else address
     print(f"Leaderboard: {link}\nChampions:   {address}/#/models", flush=True)
     if browser and sys.stdout.isatty():
         # Some browsers return only when they are closed.

@@ -8,7 +8,7 @@ from sensorbench.adapters.detectors.budgets import alarms_and_calls, with_budget
 from sensorbench.harness.evaluation.passes import Pass
 from sensorbench.harness.evaluation.scoring import Evaluation
 from sensorbench.harness.evidence import BudgetPoint
-from sensorbench.harness.metrics.detection import Scored, alarm_metrics
+from sensorbench.harness.metrics.detection import Alarmed, alarm_metrics
 
 IN_TIME = (
     "1/year",
@@ -56,7 +56,7 @@ def budget_curve(evaluation: Evaluation) -> tuple[BudgetPoint, ...]:
 
 
 def _metrics(units: Sequence[Sequence[Pass]], budgets: Sequence[str]) -> list[dict[str, float]]:
-    by_budget: list[list[Scored]] = [[] for _ in budgets]
+    by_budget: list[list[Alarmed]] = [[] for _ in budgets]
     for unit in units:
         variants = [with_budget(unit[0].model, budget) for budget in budgets]
         for scored in (each.scored for each in unit if len(each.scored.scores)):

@@ -17,7 +17,7 @@ from sensorbench.harness.evaluation.scoring import Evaluation, judged_recordings
 from sensorbench.harness.evaluation.traces import trace
 from sensorbench.harness.evidence import Confusion, Evidence, KindRecall
 from sensorbench.harness.metrics import bootstrap
-from sensorbench.harness.metrics.detection import Scored
+from sensorbench.harness.metrics.detection import Alarmed
 from sensorbench.harness.metrics.table import BUDGETS, KIND_PREFIX
 from sensorbench.harness.tuning.models import pooled
 
@@ -101,7 +101,7 @@ def _confusion(classes: tuple[str, ...], truth: Ints | Flags, predicted: Ints | 
     return Confusion(classes, tuple(map(tuple, counts.tolist())))
 
 
-def _kinds(recordings: Sequence[Scored]) -> dict[str, KindRecall]:
+def _kinds(recordings: Sequence[Alarmed]) -> dict[str, KindRecall]:
     found: dict[str, list[Flags]] = defaultdict(list)
     for each in recordings:
         for fault in each.recording.faults:

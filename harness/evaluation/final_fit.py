@@ -12,11 +12,11 @@ from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.model import Model
 from sensorbench.harness.evaluation.budgets import budget_curve
 from sensorbench.harness.evaluation.diagnostics import bare_evidence, gather
+from sensorbench.harness.evaluation.model_files import store_units
 from sensorbench.harness.evaluation.raw_scores import SCORES_FILE, scores_file
 from sensorbench.harness.evaluation.replays import Replays
 from sensorbench.harness.evaluation.resamples import area_resamples
 from sensorbench.harness.evaluation.scoring import Evaluation, evaluate
-from sensorbench.harness.evaluation.storing import store_units
 from sensorbench.harness.evidence import Evidence
 from sensorbench.harness.records import RANKING_METRIC, Job, Outcome, Result
 from sensorbench.harness.schedule import Schedule

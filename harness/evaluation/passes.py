@@ -15,7 +15,7 @@ from sensorbench.adapters.alarms.events import Answers
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.detectors.stream import Stream
 from sensorbench.datasets.records import Recording
-from sensorbench.harness.metrics.detection import Scored
+from sensorbench.harness.metrics.detection import Alarmed
 
 PIECES, FEWEST_ROWS = 128, 2048
 """A dataset's test rows are scored in so many pieces. Shorter ones would slow the pass down, and
@@ -25,7 +25,7 @@ longer ones the way back to a row."""
 class Pass:
     """A recording's answers, with copies of the stream along the way."""
 
-    scored: Scored
+    scored: Alarmed
 
     def __init__(self, model: Detector, recording: Recording) -> None:
         self.model, self._rows = model, recording.timed_rows
@@ -44,7 +44,7 @@ class Pass:
             began = time.perf_counter()
             answers.append(stream.answers(done._rows.iloc[start : start + size], False))
             done.seconds += time.perf_counter() - began
-        done.scored = Scored.of(recording, Answers.joined(answers))
+        done.scored = Alarmed.of(recording, Answers.joined(answers))
         return done
 
     def keep(self, row: int, stream: Stream, model: Detector) -> None:

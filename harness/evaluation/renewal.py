@@ -13,10 +13,10 @@ from sensorbench.adapters.errors import ModelError
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.records import Recording
 from sensorbench.harness.evaluation.retraining import History, Lesson, needed_rows
-from sensorbench.harness.metrics.detection import Scored, alarm_metrics
+from sensorbench.harness.metrics.detection import Alarmed, alarm_metrics
 from sensorbench.harness.metrics.machines import setback
 from sensorbench.harness.tuning import models
-from sensorbench.harness.tuning.faults import Mix, with_faults
+from sensorbench.harness.tuning.injected_faults import Mix, with_faults
 
 PLAIN = Mix(("shift",), 6.0, 0.0, 0, slot=400, shortest=30, longest=60)
 """Faults that any model in service must see. Labels need not hold one for each machine."""
@@ -82,4 +82,4 @@ def objection(candidate: Detector, champion: Detector, tests: Sequence[Recording
 
 def _metrics(model: Detector, recordings: Sequence[Recording]) -> dict[str, float]:
     answers = (model.stream().answers(each.timed_rows, False) for each in recordings)
-    return alarm_metrics(list(map(Scored.of, recordings, answers)))
+    return alarm_metrics(list(map(Alarmed.of, recordings, answers)))

@@ -17,7 +17,7 @@ from sensorbench.harness.evaluation.passes import FEWEST_ROWS, PIECES, Pass
 from sensorbench.harness.evaluation.renewal import remembered_rows, renew
 from sensorbench.harness.evaluation.retraining import Agreement, History, logged_repairs
 from sensorbench.harness.evidence import Turn
-from sensorbench.harness.metrics.detection import Scored
+from sensorbench.harness.metrics.detection import Alarmed
 from sensorbench.harness.schedule import Schedule
 
 ROUND_SECONDS, ROUND_ROWS, FEWEST_ROUND_ROWS = 4 * 3600.0, 50, 16
@@ -103,7 +103,7 @@ class Replay:
             self._log.follow(range(stop - start), answers)
             parts.append(answers._replace(scores=self._on_first_scale(answers.scores)))
         self.answers.append(Answers.joined(parts))
-        done.scored = Scored.of(recording, self.answers[-1])
+        done.scored = Alarmed.of(recording, self.answers[-1])
         return done
 
     def _round_rows(self) -> int:

@@ -19,9 +19,9 @@ from sensorbench.harness.metrics import (
     tsb_ad_metrics,
     typical_buffer,
 )
-from sensorbench.harness.metrics.detection import Ranked, Scored, alarm_metrics, areas, unit_means
+from sensorbench.harness.metrics.detection import Alarmed, Ranked, alarm_metrics, areas, unit_means
 from sensorbench.harness.records import Protocol
-from sensorbench.harness.tuning.faults import with_faults
+from sensorbench.harness.tuning.injected_faults import with_faults
 from sensorbench.harness.tuning.machines import own_running
 from sensorbench.harness.tuning.models import label_pairs, pooled
 
@@ -114,7 +114,7 @@ def _add_alarms(
         own.update(alarm_metrics(unit))
 
 
-def scored_in(passes: Sequence[Sequence[Pass]]) -> list[list[Scored]]:
+def scored_in(passes: Sequence[Sequence[Pass]]) -> list[list[Alarmed]]:
     """Return each unit's scores and alarms."""
     return [[each.scored for each in unit] for unit in passes]
 

@@ -13,7 +13,7 @@ NONE = -1
 
 
 @dataclass(frozen=True)
-class Timeline:
+class ActivityPeriods:
     """Time cut at every start and end. Where periods overlap, the one that starts last counts."""
 
     edges: Floats
@@ -22,7 +22,7 @@ class Timeline:
     names: NDArray[Any]
 
     @classmethod
-    def of(cls, starts: Floats, ends: Floats, labels: NDArray[Any]) -> "Timeline":
+    def of(cls, starts: Floats, ends: Floats, labels: NDArray[Any]) -> "ActivityPeriods":
         """Take periods that include both their ends."""
         numbers, names = pd.factorize(labels)
         edges = np.unique([starts, ends])

@@ -17,7 +17,7 @@ from sensorbench.datasets.reading.formats import open_cells
 from sensorbench.datasets.reading.formats.delimited import read_delimited
 from sensorbench.datasets.reading.inference.time_format import read_times
 from sensorbench.datasets.reading.names import find, listed, names_time, plain, require
-from sensorbench.harness.iot.periods import Timeline
+from sensorbench.harness.iot.periods import ActivityPeriods
 
 # As Wireshark, tshark, Zeek, Argus, nfdump, NFStream and CICFlowMeter name them.
 _FLOW_STARTS = ("start", "starttime", "stime", "ts", "firstseen", "bidirectionalfirstseenms")
@@ -63,7 +63,7 @@ def label_traffic(periods: Path, traffic: Path, join: Join) -> tuple[pd.DataFram
     return table.to_pandas(strings_to_categorical=True, integer_object_nulls=True), note
 
 
-def _read_periods(path: Path, join: Join) -> Timeline:
+def _read_periods(path: Path, join: Join) -> ActivityPeriods:
     cells = open_cells(path)
     start, end, label = (require(path, name, cells.names) for name in ("start", "end", "label"))
     starts, ends = _between(cells, start, end, join.day_first)
@@ -75,7 +75,7 @@ def _read_periods(path: Path, join: Join) -> Timeline:
     if join.start and starts.min() > _FIRST_DATE:
         raise DataError(f"{path}: has dates of its own; leave out --start")
     starts, ends = _exact(np.array([starts, ends]) / join.rate + join.offset + _moment(join))
-    return Timeline.of(starts, ends, np.asarray(labels))
+    return ActivityPeriods.of(starts, ends, np.asarray(labels))
 
 
 def _moment(join: Join) -> float:

@@ -12,7 +12,7 @@ from sensorbench.adapters.arrays import Flags, Floats, Ints, runs_of
 from sensorbench.adapters.conditioning.sampling import spans_of
 from sensorbench.datasets.records import Recording
 from sensorbench.harness.metrics.curves import curve_areas
-from sensorbench.harness.metrics.incidents import Incidents, count_incidents, incident_metrics
+from sensorbench.harness.metrics.incidents import CallTally, count_incidents, incident_metrics
 from sensorbench.harness.metrics.vus import vus_pr
 
 
@@ -29,7 +29,7 @@ class Ranked:
 
 
 @dataclass(frozen=True)
-class Scored(Ranked):
+class Alarmed(Ranked):
     """The same, with the rows in alarm, those with a changed channel, and those of the calls."""
 
     alarms: Flags
@@ -38,23 +38,23 @@ class Scored(Ranked):
     advisories: int = 0
 
     @classmethod
-    def of(cls, recording: Recording, answers: Answers) -> "Scored":
+    def of(cls, recording: Recording, answers: Answers) -> "Alarmed":
         advisories = sum(event.kind == "advisory" for event in answers.events)
         changed = np.asarray(answers.changed.any(axis=1))
         return cls(recording, answers.scores, answers.alarms, changed, answers.calls, advisories)
 
     @cached_property
-    def incidents(self) -> Incidents:
+    def incidents(self) -> CallTally:
         return count_incidents(self.anomalous, self.calls)
 
 
-def detection_metrics(units: Sequence[Sequence[Scored]], max_buffer: int) -> dict[str, float]:
+def detection_metrics(units: Sequence[Sequence[Alarmed]], max_buffer: int) -> dict[str, float]:
     """Return the metrics that these recordings define; the others are left out."""
     everything = [scored for unit in units for scored in unit]
     return alarm_metrics(everything) | unit_means([areas(unit, max_buffer) for unit in units])
 
 
-def alarm_metrics(recordings: Sequence[Scored]) -> dict[str, float]:
+def alarm_metrics(recordings: Sequence[Alarmed]) -> dict[str, float]:
     """Return the metrics of the alarms. Recordings without a fault have their false alarms."""
     return (
         _counts(recordings)
@@ -89,7 +89,7 @@ def areas(unit: Sequence[Ranked], max_buffer: int) -> dict[str, float]:
     return {"vus_pr": unit_vus_pr(unit, max_buffer)} | curve_areas(anomalous, scores)
 
 
-def _counts(recordings: Sequence[Scored]) -> dict[str, float]:
+def _counts(recordings: Sequence[Alarmed]) -> dict[str, float]:
     cells = sum(np.bincount(2 * s.anomalous + s.alarms, minlength=4) for s in recordings)
     quiet, false, missed, caught = np.asarray(cells).tolist()
     metrics = {"advisories": float(sum(s.advisories for s in recordings))}
@@ -107,7 +107,7 @@ def _counts(recordings: Sequence[Scored]) -> dict[str, float]:
     return metrics
 
 
-def _bridged_rows(scored: Scored) -> int:
+def _bridged_rows(scored: Alarmed) -> int:
     """Count the normal rows between faults that recur, through which a rightful alarm stays on."""
     found, spells = scored.incidents, runs_of(scored.alarms)
     rightful = spells[np.isin(spells[:, 0], found.true_starts)]
@@ -117,7 +117,7 @@ def _bridged_rows(scored: Scored) -> int:
     return int(gaps[gaps <= RECURRING_ROWS].sum())
 
 
-def _coverage(recordings: Sequence[Scored]) -> dict[str, float]:
+def _coverage(recordings: Sequence[Alarmed]) -> dict[str, float]:
     """Return how much of a fault is shown: by any alarm, and from its own first call on."""
     shares = []
     for scored in recordings:
@@ -134,7 +134,7 @@ def _coverage(recordings: Sequence[Scored]) -> dict[str, float]:
     )
 
 
-def _timeliness(recordings: Sequence[Scored]) -> dict[str, float]:
+def _timeliness(recordings: Sequence[Alarmed]) -> dict[str, float]:
     """Return the median wait for a first call, and the mean warning, of which a miss gives none."""
     is_timed = all(scored.recording.times is not None for scored in recordings)
     waits, warnings = [], []
@@ -155,7 +155,7 @@ def _timeliness(recordings: Sequence[Scored]) -> dict[str, float]:
     return metrics
 
 
-def _calls_in_time(recordings: Sequence[Scored]) -> dict[str, float]:
+def _calls_in_time(recordings: Sequence[Alarmed]) -> dict[str, float]:
     false, hours, weeks = 0, 0.0, 0.0
     for scored in recordings:
         if scored.recording.times is None:

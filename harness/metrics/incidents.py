@@ -11,7 +11,7 @@ NEAR_ROWS = 10
 """A call catches a fault if it comes within it, or within so many rows of either end."""
 
 
-class Incidents(NamedTuple):
+class CallTally(NamedTuple):
     """How one recording's calls meet its faults."""
 
     true_starts: Ints
@@ -28,7 +28,7 @@ class Incidents(NamedTuple):
         return self.first_calls >= 0
 
 
-def count_incidents(anomalous: Flags, calls: Ints) -> Incidents:
+def count_incidents(anomalous: Flags, calls: Ints) -> CallTally:
     """Match the rows of one recording's calls with its faults: its runs of anomalous rows."""
     faults = runs_of(anomalous)
     opens, closes = faults[:, 0] - NEAR_ROWS, faults[:, 1] + NEAR_ROWS
@@ -36,10 +36,10 @@ def count_incidents(anomalous: Flags, calls: Ints) -> Incidents:
     first_calls = np.where(np.searchsorted(calls, closes) > first, np.r_[calls, -1][first], -1)
     is_near = np.searchsorted(opens, calls, "right") > np.searchsorted(closes, calls, "right")
     normal_rows = int(np.count_nonzero(~anomalous))
-    return Incidents(calls[is_near], calls[~is_near], faults, first_calls, normal_rows)
+    return CallTally(calls[is_near], calls[~is_near], faults, first_calls, normal_rows)
 
 
-def incident_metrics(recordings: Iterable[Incidents]) -> dict[str, float]:
+def incident_metrics(recordings: Iterable[CallTally]) -> dict[str, float]:
     """Pool the counts, and return the metrics that they define."""
     counted = list(recordings)
     lengths = np.concatenate([[], *(np.diff(each.faults).ravel() for each in counted)])

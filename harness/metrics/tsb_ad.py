@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from sensorbench.harness.metrics import oracles
+from sensorbench.harness.metrics import best_f1
 from sensorbench.harness.metrics.curves import curve_areas
 from sensorbench.harness.metrics.vus import volumes
 
@@ -46,10 +46,10 @@ def tsb_ad_metrics(labels: ArrayLike, scores: ArrayLike, max_buffer: int) -> dic
         "vus_pr": vus_pr,
         "vus_roc": vus_roc,
         **curve_areas(anomalous, scores),
-        "oracle_f1": oracles.oracle_f1(anomalous, scores),
-        "oracle_event_f1": oracles.oracle_event_f1(anomalous, scores),
-        "oracle_range_f1": oracles.oracle_range_f1(anomalous, scores),
-        "oracle_affiliation_f1": oracles.oracle_affiliation_f1(anomalous, scores),
+        "oracle_f1": best_f1.oracle_f1(anomalous, scores),
+        "oracle_event_f1": best_f1.oracle_event_f1(anomalous, scores),
+        "oracle_range_f1": best_f1.oracle_range_f1(anomalous, scores),
+        "oracle_affiliation_f1": best_f1.oracle_affiliation_f1(anomalous, scores),
     }
     return {name: value for name, value in found.items() if not np.isnan(value)}
 

@@ -1,1 +1,1 @@
-"""A fitted model as an MLflow model. `writing.TRAVELLING` lists the code stored with it."""
+"""A fitted model as an MLflow model. `mlflow_model.TRAVELLING` lists the code stored with it."""

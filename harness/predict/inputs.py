@@ -21,7 +21,7 @@ from sensorbench.datasets.reading.formats import is_table
 from sensorbench.datasets.reading.notes import Note
 from sensorbench.datasets.reading.stream import once
 from sensorbench.harness.packaging.bundle import Manifest
-from sensorbench.harness.packaging.routing import open_feed, read_file, unit_in_path
+from sensorbench.harness.packaging.unit_choice import open_feed, read_file, unit_in_path
 from sensorbench.harness.text import printable_line
 
 STANDARD_INPUT = "-"

@@ -10,7 +10,7 @@ from sensorbench.adapters.alarms.incidents import Incident
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.report import formats
-from sensorbench.harness.report.pictures.building import CONTEXT_ROWS, REFERENCE_ROWS, picture
+from sensorbench.harness.report.pictures.from_detector import CONTEXT_ROWS, REFERENCE_ROWS, picture
 from sensorbench.harness.report.pictures.gallery import Gallery, Item, gallery_page
 from sensorbench.harness.report.pictures.records import Picture
 

@@ -5,15 +5,15 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sensorbench.harness.metrics.fitness import Fitness
 from sensorbench.harness.metrics.table import METRICS, shown
+from sensorbench.harness.metrics.verdict import Fitness
 from sensorbench.harness.packaging.bundle import Manifest
 from sensorbench.harness.records import RANKING_METRIC
 from sensorbench.harness.report import formats
 from sensorbench.harness.text import markdown_code, markdown_safe, without_credentials
-from sensorbench.harness.tracking.contents import asked_fields
 from sensorbench.harness.tracking.provenance import GENERATED
 from sensorbench.harness.tracking.results import Stored
+from sensorbench.harness.tracking.run_contents import asked_fields
 from sensorbench.harness.tracking.store import registry_uri, sqlite_file
 from sensorbench.harness.workers.keys import fingerprint
 

@@ -12,9 +12,9 @@ from mlflow.entities.model_registry import ModelVersion
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.errors import ModelError, blaming
 from sensorbench.adapters.model import Model
-from sensorbench.harness.asked import Asked
 from sensorbench.harness.errors import StoreError, UsageError
 from sensorbench.harness.evaluation.final_fit import training_notes
+from sensorbench.harness.false_alarms import Asked
 from sensorbench.harness.packaging.bundle import (
     DATA,
     USER_CODE,
@@ -24,14 +24,14 @@ from sensorbench.harness.packaging.bundle import (
     load_unit,
 )
 from sensorbench.harness.packaging.loader import SOURCE_ARCHIVE
-from sensorbench.harness.packaging.writing import answer_columns, write_model
+from sensorbench.harness.packaging.mlflow_model import answer_columns, write_model
 from sensorbench.harness.registry.card import KEEPS, SOURCE_RUN, Card
 from sensorbench.harness.registry.lookup import finished_run, location_of
-from sensorbench.harness.registry.run_fitness import fitness_of
+from sensorbench.harness.registry.run_verdict import fitness_of
 from sensorbench.harness.tracking.checksums import CHECKSUMS, is_intact
-from sensorbench.harness.tracking.contents import ASKED_BUDGET, ASKED_RATE
-from sensorbench.harness.tracking.internals import restore_artifacts
+from sensorbench.harness.tracking.mlflow_internals import restore_artifacts
 from sensorbench.harness.tracking.results import Stored
+from sensorbench.harness.tracking.run_contents import ASKED_BUDGET, ASKED_RATE
 from sensorbench.harness.tracking.store import Store, store_errors
 from sensorbench.harness.workers.keys import versions
 

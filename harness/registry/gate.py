@@ -23,17 +23,17 @@ from sensorbench.harness.evaluation.diagnostics import bare_evidence
 from sensorbench.harness.evaluation.final_fit import loosest_budget
 from sensorbench.harness.evaluation.renewal import objection
 from sensorbench.harness.evaluation.scoring import evaluate
-from sensorbench.harness.metrics.fitness import Measured
 from sensorbench.harness.metrics.machines import setback
+from sensorbench.harness.metrics.verdict import Measured
 from sensorbench.harness.packaging.bundle import Bundle, Manifest
 from sensorbench.harness.records import RANKING_METRIC
-from sensorbench.harness.registry.comparison import Comparison, Score
 from sensorbench.harness.registry.gate_data import (
     common_machines,
     dropped_machines,
     table_as_dataset,
     unit_names,
 )
+from sensorbench.harness.registry.gate_rules import Comparison, Score
 from sensorbench.harness.registry.lookup import find_run
 from sensorbench.harness.registry.origin import benchmarked_source
 from sensorbench.harness.registry.training_overlap import was_trained_on

@@ -14,7 +14,7 @@ from sensorbench.datasets.reading.names import listed
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.packaging.bundle import Manifest
 from sensorbench.harness.packaging.layout import layout_for
-from sensorbench.harness.packaging.routing import unit_in_path
+from sensorbench.harness.packaging.unit_choice import unit_in_path
 
 
 def table_as_dataset(manifest: Manifest, path: Path) -> Dataset:

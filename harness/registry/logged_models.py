@@ -10,10 +10,10 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from sensorbench.adapters.model import Model
-from sensorbench.harness.packaging.writing import write_model
+from sensorbench.harness.packaging.mlflow_model import write_model
 from sensorbench.harness.registry.card import Card
 from sensorbench.harness.text import without_credentials
-from sensorbench.harness.tracking import contents
+from sensorbench.harness.tracking import run_contents
 from sensorbench.harness.tracking.store import Store, registry_uri
 from sensorbench.harness.workers.keys import fingerprint
 
@@ -36,7 +36,7 @@ def log_model(store: Store, card: Card, folder: Path, first_unit: Model) -> Logg
         f"#{run.run_id[:6]} {name[:240]}",  # The tab cuts off the end of a long name.
         run.run_id,
         tags={REGISTRY: registry_key(store)},
-        params={param.key: param.value for param in contents.params(result)},
+        params={param.key: param.value for param in run_contents.params(result)},
     )
     write_model(folder, card.manifest, first_unit, run.run_id, logged.model_id)
     client.log_model_artifacts(logged.model_id, str(folder))

@@ -14,7 +14,7 @@ from sensorbench.harness.errors import UsageError
 from sensorbench.harness.packaging.bundle import DATA, Bundle
 from sensorbench.harness.registry.version_tags import unfolded
 from sensorbench.harness.text import without_credentials
-from sensorbench.harness.tracking.internals import fetch_artifacts
+from sensorbench.harness.tracking.mlflow_internals import fetch_artifacts
 from sensorbench.harness.tracking.results import STUDY_KEY, Stored, read_result
 from sensorbench.harness.tracking.store import Store
 

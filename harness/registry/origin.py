@@ -4,7 +4,7 @@ from mlflow.entities.model_registry import ModelVersion
 
 from sensorbench.harness.registry.lookup import find_run, versions_of
 from sensorbench.harness.tracking.benchmarks import read_record
-from sensorbench.harness.tracking.places import locate
+from sensorbench.harness.tracking.private_paths import locate
 from sensorbench.harness.tracking.results import BENCHMARK
 from sensorbench.harness.tracking.store import Store
 

@@ -10,10 +10,10 @@ from mlflow.entities.model_registry import ModelVersion
 from sensorbench.adapters.catalog import BASELINES
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.registry.card import SOURCE_RUN
-from sensorbench.harness.registry.keeping import FLEET
+from sensorbench.harness.registry.fleet_update import FLEET
 from sensorbench.harness.registry.usage import Usage, model_ids
 from sensorbench.harness.registry.version_pruning import prune_versions
-from sensorbench.harness.tracking import internals
+from sensorbench.harness.tracking import mlflow_internals
 from sensorbench.harness.tracking.access import permission
 from sensorbench.harness.tracking.benchmarks import read_record
 from sensorbench.harness.tracking.history import experiment_named, is_complete
@@ -82,7 +82,7 @@ def prune(
             models = [model for run in removed for model in usage.models_of(run)]
             places = [run.info.artifact_uri for run in removed]
             places += [model.artifact_location for model in models]
-            size = sum(internals.artifact_bytes(store.uri, place) for place in places)
+            size = sum(mlflow_internals.artifact_bytes(store.uri, place) for place in places)
             if removed and not dry_run:
                 _withdraw(store, experiment, removed, runs)
                 _adopt_orphans(store, runs, removed, listed_by)
@@ -171,8 +171,8 @@ def _adopt_orphans(
 
 def _erase(store: Store, runs: Sequence[Run], models: Sequence[LoggedModel]) -> None:
     for model in models:
-        internals.delete_artifacts(store.uri, model.artifact_location)
+        mlflow_internals.delete_artifacts(store.uri, model.artifact_location)
         store.client.delete_logged_model(model.model_id)
     for run in runs:
-        internals.delete_artifacts(store.uri, run.info.artifact_uri)
-        internals.erase_run(store.client, run.info.run_id)
+        mlflow_internals.delete_artifacts(store.uri, run.info.artifact_uri)
+        mlflow_internals.erase_run(store.client, run.info.run_id)

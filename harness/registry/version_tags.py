@@ -7,8 +7,8 @@ from contextlib import suppress
 from mlflow.entities.model_registry import ModelVersion
 
 from sensorbench.harness.records import RANKING_METRIC
-from sensorbench.harness.tracking.contents import ASKED_BUDGET, ASKED_RATE
 from sensorbench.harness.tracking.results import BENCHMARK
+from sensorbench.harness.tracking.run_contents import ASKED_BUDGET, ASKED_RATE
 from sensorbench.harness.tracking.store import Store
 
 MORE = "sensorbench.more"

@@ -9,12 +9,12 @@ from sensorbench.datasets.catalog import is_generated
 from sensorbench.datasets.records import Task
 from sensorbench.harness.evidence import Evidence, Resamples, Tally
 from sensorbench.harness.metrics.bootstrap import Interval
-from sensorbench.harness.metrics.fitness import Fitness, Measured
-from sensorbench.harness.metrics.leads import Lead
+from sensorbench.harness.metrics.significance import Lead
+from sensorbench.harness.metrics.verdict import Fitness, Measured
 from sensorbench.harness.records import RANKING_METRIC, Result
 from sensorbench.harness.report import formats
 from sensorbench.harness.report.addresses import Address
-from sensorbench.harness.report.comparison import Comparison
+from sensorbench.harness.report.beside_published import PublishedComparison
 from sensorbench.harness.report.leaderboard import Leaderboard, guesses
 from sensorbench.harness.report.seeds import Averaged
 from sensorbench.harness.tracking.benchmarks import DatasetRecord
@@ -94,7 +94,7 @@ class Contest:
     winner: Placed | None
     address: Address | None
     protocol_note: str
-    comparison: Comparison | None
+    comparison: PublishedComparison | None
 
     @property
     def task(self) -> Task:

@@ -8,10 +8,10 @@ from sensorbench.harness.metrics.table import shown
 from sensorbench.harness.report import formats
 from sensorbench.harness.report.contests import Contest
 from sensorbench.harness.report.leaderboard import Leaderboard
+from sensorbench.harness.report.mlflow_view import chart_link
 from sensorbench.harness.report.tables import text_tables
-from sensorbench.harness.report.view import chart_link
 from sensorbench.harness.text import aligned, markdown_code, markdown_safe
-from sensorbench.harness.tracking.contents import LONGEST_DESCRIPTION
+from sensorbench.harness.tracking.run_contents import LONGEST_DESCRIPTION
 
 _REST = "The rest is in `leaderboard.html`, under Artifacts."
 

@@ -7,10 +7,10 @@ from markupsafe import Markup
 
 from sensorbench.harness.evidence import Trace
 from sensorbench.harness.report import formats
+from sensorbench.harness.report.beside_published import PublishedComparison
 from sensorbench.harness.report.charts import comparisons, single, svg
 from sensorbench.harness.report.charts.difference import difference_chart
 from sensorbench.harness.report.charts.replays import budget_chart, stacked_timelines
-from sensorbench.harness.report.comparison import Comparison
 from sensorbench.harness.report.contests import Contest, Placed
 from sensorbench.harness.report.file_names import file_stems
 from sensorbench.harness.report.standings import Standings, standings
@@ -102,7 +102,7 @@ def _dataset_charts(contest: Contest) -> dict[str, Figure]:
     return titled | (_rank_charts(contest.comparison, contest.title) if contest.comparison else {})
 
 
-def _rank_charts(ranked: Standings | Comparison, title: str) -> dict[str, Figure]:
+def _rank_charts(ranked: Standings | PublishedComparison, title: str) -> dict[str, Figure]:
     if not ranked.test:
         return {}
     drawing = difference_chart(ranked.mean_ranks, ranked.test)

@@ -17,7 +17,7 @@ from sensorbench.harness.evaluation.scoring import judged_recordings
 from sensorbench.harness.evidence import Episode
 from sensorbench.harness.report import formats
 from sensorbench.harness.report.contests import Contest, Placed
-from sensorbench.harness.report.pictures.building import picture
+from sensorbench.harness.report.pictures.from_detector import picture
 from sensorbench.harness.report.pictures.gallery import Gallery, Item, gallery_page
 from sensorbench.harness.text import one_line
 from sensorbench.harness.tracking.scores import read_scores

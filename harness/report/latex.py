@@ -7,14 +7,14 @@ from sensorbench.harness.metrics.ranks import RankTest
 from sensorbench.harness.metrics.table import METRICS, PROTOCOL_METRICS, Metric, shown
 from sensorbench.harness.records import RANKING_METRIC
 from sensorbench.harness.report import formats
+from sensorbench.harness.report.beside_published import Method, PublishedComparison
 from sensorbench.harness.report.charts.difference import difference_files
-from sensorbench.harness.report.comparison import Comparison, Method
 from sensorbench.harness.report.contests import contests
 from sensorbench.harness.report.file_names import file_stems
 from sensorbench.harness.report.leaderboard import Leaderboard
 from sensorbench.harness.report.seeds import Averaged
 from sensorbench.harness.report.standings import Standings, standings
-from sensorbench.harness.report.tex import Cell, Table, escaped
+from sensorbench.harness.report.tex import Cell, TexTable, escaped
 
 DOCUMENT = "paper.tex"
 _PLUS_MINUS, _NONE = "\N{PLUS-MINUS SIGN}", "\N{EN DASH}"
@@ -33,7 +33,7 @@ class _Paper:
         self.files: dict[str, bytes] = {}
         self.lines: list[str] = []
 
-    def add_table(self, table: Table) -> None:
+    def add_table(self, table: TexTable) -> None:
         self.files[f"{table.label}.tex"] = table.source().encode()
         self.lines += [f"\\input{{{table.label}.tex}}", r"\clearpage"]
 
@@ -78,7 +78,7 @@ def latex_files(board: Leaderboard) -> dict[str, bytes]:
     return paper.files | {DOCUMENT: document.encode()}
 
 
-def _results(label: str, board: Leaderboard, entries: Sequence[Averaged]) -> Table:
+def _results(label: str, board: Leaderboard, entries: Sequence[Averaged]) -> TexTable:
     """A row per model, and a column per metric."""
     first = entries[0].result
     wanted = PROTOCOL_METRICS if first.protocol else shown("terminal", first.task)
@@ -97,10 +97,10 @@ def _results(label: str, board: Leaderboard, entries: Sequence[Averaged]) -> Tab
         caption += [formats.ALARM_UNITS, formats.aims(entry.result for entry in entries)]
     caption.append(board.protocol_note(first.dataset))
     header = ["Model", *(metric.title for metric in metrics)]
-    return Table(label, " ".join(caption).strip(), header, groups)
+    return TexTable(label, " ".join(caption).strip(), header, groups)
 
 
-def _beside_published(label: str, title: str, found: Comparison) -> Table:
+def _beside_published(label: str, title: str, found: PublishedComparison) -> TexTable:
     """A row per method, whether it ran here or not."""
     best = formats.decimal(found.rows[0].mean)
 
@@ -118,10 +118,10 @@ def _beside_published(label: str, title: str, found: Comparison) -> Table:
     caption = f"Mean {metric} on {title}, beside published methods. {found.note}"
     if any(row.deviation is not None for row in found.rows):
         caption += f" {_PLUS_MINUS} is the standard deviation of the mean over the seeds."
-    return Table(label, caption, ["Method", "Figures", metric, "Mean rank"], groups)
+    return TexTable(label, caption, ["Method", "Figures", metric, "Mean rank"], groups)
 
 
-def _by_series(label: str, title: str, found: Comparison) -> Table:
+def _by_series(label: str, title: str, found: PublishedComparison) -> TexTable:
     """A row per series; a column per model that ran here, and for the best published method."""
     rival = next((row for row in found.rows if row.published), None)
     methods = [row for row in found.rows if not row.published or row is rival]
@@ -139,7 +139,7 @@ def _by_series(label: str, title: str, found: Comparison) -> Table:
     if rival:
         caption += f" {rival.name} is the published method with the best mean."
     means = cells("Mean", [row.mean for row in methods])
-    return Table(label, caption, ["Series", *map(_method, methods)], [rows, [means]])
+    return TexTable(label, caption, ["Series", *map(_method, methods)], [rows, [means]])
 
 
 def _short_names(series: Sequence[str]) -> Sequence[str]:
@@ -148,7 +148,7 @@ def _short_names(series: Sequence[str]) -> Sequence[str]:
     return short if len(set(short)) == len(short) else series
 
 
-def _by_dataset(label: str, board: Leaderboard, group: Standings) -> Table:
+def _by_dataset(label: str, board: Leaderboard, group: Standings) -> TexTable:
     """A row per model, and a column per dataset."""
     columns = [board.by_dataset()[contest.dataset.name] for contest in group.datasets]
     metric = METRICS[RANKING_METRIC[columns[0][0].result.task]]
@@ -172,7 +172,7 @@ def _by_dataset(label: str, board: Leaderboard, group: Standings) -> Table:
     notes = _notes([entry for column in columns for entry in column])
     header = ["Model", *map(_title, columns), "Mean", "Mean rank"]
     caption = " ".join([f"{group.title}: {metric.title}.", *notes])
-    return Table(label, caption, header, list(rows.values()))
+    return TexTable(label, caption, header, list(rows.values()))
 
 
 def _title(entries: Sequence[Averaged]) -> str:

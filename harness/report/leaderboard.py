@@ -12,10 +12,10 @@ from sensorbench.adapters.catalog import BASELINES
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.evidence import Evidence
 from sensorbench.harness.metrics.bootstrap import Interval, interval
-from sensorbench.harness.metrics.fitness import Fitness, Measured, Reason, judge
 from sensorbench.harness.metrics.table import METRICS, shown
+from sensorbench.harness.metrics.verdict import Fitness, Measured, Objection, judge
 from sensorbench.harness.records import RANKING_METRIC, Protocol, Result
-from sensorbench.harness.report.comparison import Comparison, compare
+from sensorbench.harness.report.beside_published import PublishedComparison, compare
 from sensorbench.harness.report.seeds import Averaged, average, mean_resamples
 from sensorbench.harness.suites.published import PublishedFigures
 from sensorbench.harness.tracking.benchmarks import BenchmarkRecord
@@ -34,7 +34,7 @@ OFF_PROTOCOL = (
 OFFLINE = Fitness(
     "unfit",
     (
-        Reason(
+        Objection(
             "it is offline: it reads rows after the one that it scores",
             "To put it into service, let each score depend on earlier rows only.",
         ),
@@ -139,7 +139,7 @@ class Leaderboard:
     def _off_protocol(self) -> list[str]:
         return [each.name for each in self.record.datasets if each.off_protocol]
 
-    def comparison(self, dataset: str, always: bool = False) -> Comparison | None:
+    def comparison(self, dataset: str, always: bool = False) -> PublishedComparison | None:
         """Compare models series by series: by default only under a protocol or beside others."""
         published, entries = self.record.published, self._ranked[dataset]
         units = entries[0].result.unit_metrics

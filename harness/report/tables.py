@@ -11,7 +11,7 @@ from sensorbench.harness.metrics.table import (
 )
 from sensorbench.harness.records import Result
 from sensorbench.harness.report import formats
-from sensorbench.harness.report.comparison import Comparison
+from sensorbench.harness.report.beside_published import PublishedComparison
 from sensorbench.harness.report.contests import ORIGINS, Contest, contests
 from sensorbench.harness.report.decisions import decide
 from sensorbench.harness.report.leaderboard import Leaderboard
@@ -129,7 +129,7 @@ def _training_notes(results: list[Result]) -> list[str]:
     return [*notes[:MOST_NOTES], f"The page has {rest} on the training rows."]
 
 
-def _published(dataset: str, comparison: Comparison) -> TextTable:
+def _published(dataset: str, comparison: PublishedComparison) -> TextTable:
     rows = [
         [
             row.name,

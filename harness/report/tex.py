@@ -72,7 +72,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Table:
+class TexTable:
     """A first column of names, and columns of figures."""
 
     label: str

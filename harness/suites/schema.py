@@ -19,8 +19,8 @@ from sensorbench.adapters.errors import suggest
 from sensorbench.adapters.space import Choice, Dimension, FloatRange, IntRange, Value
 from sensorbench.datasets.catalog import CATALOG
 from sensorbench.datasets.reading.settings import ANY_CASE, SettingsModel, read_settings
-from sensorbench.harness.asked import rate_or_budget
 from sensorbench.harness.errors import UsageError
+from sensorbench.harness.false_alarms import rate_or_budget
 from sensorbench.harness.records import Protocol
 from sensorbench.harness.schedule import Schedule
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from mlflow.entities import Run
 
-from sensorbench.harness.suites.planning import Plan
+from sensorbench.harness.suites.plan import Plan
 from sensorbench.harness.suites.published import PublishedFigures
 from sensorbench.harness.text import without_readings
 from sensorbench.harness.tracking.formats import RecordFile
-from sensorbench.harness.tracking.places import as_place
+from sensorbench.harness.tracking.private_paths import as_place
 from sensorbench.harness.tracking.sketches import dataset_sketch
 from sensorbench.harness.tracking.store import Store
 

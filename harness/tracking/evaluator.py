@@ -1,7 +1,7 @@
 """The plugins by which `mlflow.models.evaluate` takes our models as classifiers.
 
 They take the place of MLflow's own through the entry point `mlflow.model_evaluator`, and differ for
-our models only. They override private methods: check them, like `internals`, before raising
+our models only. They override private methods: check them, like `mlflow_internals`, before raising
 MLflow's cap.
 """
 

@@ -14,10 +14,10 @@ from sensorbench.datasets import Dataset
 from sensorbench.datasets.catalog import is_generated
 from sensorbench.datasets.known.sources import resolve_data_dir
 from sensorbench.harness.records import Job, Result
-from sensorbench.harness.suites.planning import Plan
+from sensorbench.harness.suites.plan import Plan
 from sensorbench.harness.text import markdown_code, markdown_safe
-from sensorbench.harness.tracking.contents import LONGEST_DESCRIPTION
-from sensorbench.harness.tracking.places import as_typed
+from sensorbench.harness.tracking.private_paths import as_typed
+from sensorbench.harness.tracking.run_contents import LONGEST_DESCRIPTION
 
 SUITE_FILE = "suite.yaml"
 GENERATED = "generated"

@@ -6,7 +6,7 @@ notes the folders that it has been opened in, and the paths are rewritten when t
 
 from pathlib import Path
 
-from sensorbench.harness.tracking.internals import move_home, read_homes
+from sensorbench.harness.tracking.mlflow_internals import move_home, read_homes
 
 ARTIFACTS = "mlruns"
 

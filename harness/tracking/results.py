@@ -8,9 +8,9 @@ from mlflow.entities import Run
 from sensorbench.harness.metrics.table import metric_named
 from sensorbench.harness.records import Outcome, Result
 from sensorbench.harness.text import without_readings
-from sensorbench.harness.tracking import contents
+from sensorbench.harness.tracking import run_contents
 from sensorbench.harness.tracking.formats import RESULT_FILE
-from sensorbench.harness.tracking.internals import restore_artifacts
+from sensorbench.harness.tracking.mlflow_internals import restore_artifacts
 from sensorbench.harness.tracking.provenance import Provenance
 from sensorbench.harness.tracking.store import Store, staged, user_name
 from sensorbench.harness.workers.keys import JobKeys
@@ -57,15 +57,17 @@ def write_run(
 ) -> Stored:
     """Store an outcome as a run. Only an ended run counts, so ending comes last."""
     result, client = outcome.result, store.client
-    tags = contents.tags(result) | provenance.tags | tags
-    tags |= {contents.DESCRIPTION: provenance.description, USER: user_name(store.uri)}
+    tags = run_contents.tags(result) | provenance.tags | tags
+    tags |= {run_contents.DESCRIPTION: provenance.description, USER: user_name(store.uri)}
     spent = sum(result.metrics.get(f"{phase}_seconds", 0) for phase in ("tune", "fit", "score"))
     start = int((time.time() - spent) * 1000)
     run = client.create_run(experiment_id, start, tags)
-    client.log_batch(run.info.run_id, contents.metrics(result, start), contents.params(result))
+    client.log_batch(
+        run.info.run_id, run_contents.metrics(result, start), run_contents.params(result)
+    )
     if provenance.data:
         client.log_inputs(run.info.run_id, [provenance.data])
-    store.write_files(run, contents.files(outcome))
+    store.write_files(run, run_contents.files(outcome))
     client.set_terminated(run.info.run_id, "FINISHED" if result.status == "ok" else "FAILED")
     return Stored(run, result)
 
@@ -80,7 +82,7 @@ def mend_result(store: Store, run: Run, outcome: Outcome) -> Stored | None:
         return None
     if any(logged.get(name) != metrics[name] for name in metrics if not metric_named(name).is_cost):
         return None
-    with staged(contents.files(outcome)) as folder:
+    with staged(run_contents.files(outcome)) as folder:
         restore_artifacts(store.uri, run.info.artifact_uri, folder)
     return Stored(run, outcome.result)
 

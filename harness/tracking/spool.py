@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from sensorbench.harness.records import Outcome, Trial
-from sensorbench.harness.tracking import contents
+from sensorbench.harness.tracking import run_contents
 from sensorbench.harness.tracking.formats import EVIDENCE_FILE, RESULT_FILE
 from sensorbench.harness.tracking.store import Store, state_folder
 from sensorbench.harness.workers.keys import JobKeys
@@ -36,7 +36,7 @@ class Spool:
     def keep_outcome(self, keys: JobKeys, outcome: Outcome) -> None:
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w") as archive:
-            for name, content in contents.files(outcome).items():
+            for name, content in run_contents.files(outcome).items():
                 archive.writestr(name, content)
         self._write(f"{keys.result}.zip", buffer.getvalue())
 

@@ -22,7 +22,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from sensorbench.harness.errors import StoreError, UsageError
 from sensorbench.harness.text import one_line, without_credentials
-from sensorbench.harness.tracking import internals
+from sensorbench.harness.tracking import mlflow_internals
 from sensorbench.harness.tracking.relocation import ARTIFACTS, as_location, follow_move
 
 DEFAULT_EXPERIMENT = "sensorbench"
@@ -80,13 +80,13 @@ class Store:
 
     def read_file(self, run: Run, name: str) -> bytes:
         """Return one of a run's artifacts."""
-        return internals.read_artifact(self.uri, run.info.artifact_uri, name)
+        return mlflow_internals.read_artifact(self.uri, run.info.artifact_uri, name)
 
     @contextmanager
     def fetched(self, location: str) -> Iterator[Path]:
         """Give the files of a run or a version as a folder to read. Lost files are just absent."""
         with tempfile.TemporaryDirectory() as scratch:
-            yield internals.fetch_artifacts(self.uri, location, "", Path(scratch))
+            yield mlflow_internals.fetch_artifacts(self.uri, location, "", Path(scratch))
 
 
 @contextmanager
@@ -157,7 +157,7 @@ def user_name(uri: str) -> str:
     """Return who works in the store: the account on its server, else that on this machine."""
     account = unquote(urlsplit(uri).username or "") if uri.startswith("http") else ""
     with suppress(KeyError, OSError):  # a container's user may have no name
-        return account or internals.account_name() or getpass.getuser()
+        return account or mlflow_internals.account_name() or getpass.getuser()
     return f"user {os.getuid()}"
 
 
@@ -184,7 +184,7 @@ def _empty_database() -> bytes:
     copy = platformdirs.user_cache_path("sensorbench") / f"empty-mlflow-{mlflow.__version__}.db"
     with suppress(OSError):
         return copy.read_bytes()
-    content = internals.empty_database()
+    content = mlflow_internals.empty_database()
     with suppress(OSError):
         copy.parent.mkdir(parents=True, exist_ok=True)
         _write_whole(copy, content)
@@ -211,7 +211,7 @@ def store_errors(uri: str, advice: str = "") -> Iterator[None]:
     """Turn the failures of MLflow, its database and the disk into one line without credentials."""
     try:
         yield
-    except (MlflowException, SQLAlchemyError, internals.DatabaseError, OSError) as error:
+    except (MlflowException, SQLAlchemyError, mlflow_internals.DatabaseError, OSError) as error:
         cause: BaseException = error
         while cause.__cause__:  # the wrappers add whole SQL statements
             cause = cause.__cause__

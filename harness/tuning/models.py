@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sensorbench.adapters.catalog import create
 from sensorbench.adapters.model import Model
-from sensorbench.adapters.pipeline.seeding import seeded
+from sensorbench.adapters.pipeline.seeds import seeded
 from sensorbench.adapters.space import Space
 from sensorbench.adapters.storage.keys import OWN
 from sensorbench.datasets.records import Dataset, Recording

@@ -10,7 +10,7 @@ import numpy as np
 from sensorbench.adapters.pipeline.folds import fold_edges
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.records import Dataset, Recording, Unit
-from sensorbench.harness.tuning.faults import BRIEF, SUBTLE, with_faults
+from sensorbench.harness.tuning.injected_faults import BRIEF, SUBTLE, with_faults
 from sensorbench.harness.tuning.machines import own_running
 
 FOLDS = 3

@@ -19,7 +19,7 @@ from sensorbench.datasets.reading.feed import Feed
 from sensorbench.datasets.reading.formats.encoding import encoding_of
 from sensorbench.datasets.reading.names import find
 from sensorbench.datasets.reading.notes import Topic
-from sensorbench.harness.packaging.routing import open_feed
+from sensorbench.harness.packaging.unit_choice import open_feed
 from sensorbench.harness.watch import notices
 from sensorbench.harness.watch.blocks import Block, unanswered
 from sensorbench.harness.watch.devices import Devices

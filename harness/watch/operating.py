@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from sensorbench.harness.report.pictures.building import CONTEXT_ROWS, REFERENCE_ROWS, picture
+from sensorbench.harness.report.pictures.from_detector import CONTEXT_ROWS, REFERENCE_ROWS, picture
 from sensorbench.harness.watch import likeness
 from sensorbench.harness.watch.blocks import ANSWERS
 from sensorbench.harness.watch.engine import Engine

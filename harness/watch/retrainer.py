@@ -151,16 +151,16 @@ class Retrainer:
 def _promote(context: Context, heirs: dict[str, Detector]) -> bool:
     """Register the new models beside the others and make them champion, unless that has moved."""
     # Imported here, as MLflow takes seconds, and a watch that restarts need not wait for it.
-    from sensorbench.harness.registry import keeping, promoting, registering
+    from sensorbench.harness.registry import fleet_update, promotion, registration
     from sensorbench.harness.registry.access import require_may_promote
     from sensorbench.harness.tracking.store import existing_store
 
     with existing_store() as store, tempfile.TemporaryDirectory() as scratch:
         require_may_promote(store, context.name)
-        fleet = keeping.find_fleet(store, context.name, Path(scratch), goes_on=False)
+        fleet = fleet_update.find_fleet(store, context.name, Path(scratch), goes_on=False)
         if fleet is None or str(fleet.champion) != context.version.number:
             return False
-        entry = keeping.with_renewed_units(store, fleet, heirs)
-        version = registering.register(store, entry, context.name, None).version
+        entry = fleet_update.with_renewed_units(store, fleet, heirs)
+        version = registration.register(store, entry, context.name, None).version
         why = f"a watch retrained {counted(len(heirs), 'machine')}, and each passed the gate"
-        return promoting.succeed(store, context.name, int(context.version.number), version, why)
+        return promotion.succeed(store, context.name, int(context.version.number), version, why)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sensorbench.harness.errors import UsageError
-from sensorbench.harness.packaging.routing import read_file, unit_in_path
+from sensorbench.harness.packaging.unit_choice import read_file, unit_in_path
 from sensorbench.harness.watch.engine import Engine
 
 _READ = "reviewed files"

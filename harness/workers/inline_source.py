@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from sensorbench.adapters.importing import is_pure_python
+from sensorbench.adapters.imports import is_pure_python
 
 MOST_CELLS = 100_000
 """Of an array that is written out as text."""

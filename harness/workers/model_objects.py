@@ -16,7 +16,7 @@ from importlib import invalidate_caches
 from pathlib import Path
 from typing import Any
 
-from sensorbench.adapters.entries import ENTRIES
+from sensorbench.adapters.builtin_models import ENTRIES
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.text import one_line
 from sensorbench.harness.workers.inline_source import (

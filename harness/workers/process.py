@@ -38,7 +38,7 @@ _START = f"import gc; gc.disable(); from {__package__}.worker import serve; serv
 
 
 @dataclass(frozen=True)
-class Request:
+class PhaseRequest:
     """One phase of a job. A dataset without units stands for the one that was sent last."""
 
     phase: Literal["tune", "finish"]
@@ -100,7 +100,7 @@ class WorkerProcess:
         self._next_census = 0.0
         self._dataset: object = None
 
-    def ask(self, request: Request, seconds: float) -> Iterator[Any]:
+    def ask(self, request: PhaseRequest, seconds: float) -> Iterator[Any]:
         """Yield the worker's answers, or raise `Stopped`. Starting up does not count as time."""
         job = request.job
         self.wait_until_ready()

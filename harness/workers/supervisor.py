@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from sensorbench.harness.records import Job, Outcome, Result, Trial, hopeless
-from sensorbench.harness.workers.process import Request, Stopped, WorkerProcess
+from sensorbench.harness.workers.process import PhaseRequest, Stopped, WorkerProcess
 
 TUNING_SHARE = 0.5
 """Tuning may use this share of a job's time; the rest is kept for the final fit."""
@@ -41,7 +41,7 @@ class Supervisor:
                 job.limits.seconds * (1 - TUNING_SHARE),
             )
             worker = self.start()
-            (outcome,) = worker.ask(Request("finish", job, threads), left)
+            (outcome,) = worker.ask(PhaseRequest("finish", job, threads), left)
         except Stopped as stop:
             return self._failure(job, stop)
         if worker.memory() > job.limits.bytes / 2:  # what one job leaves must not fail the next
@@ -79,7 +79,7 @@ class Supervisor:
         deadline = time.monotonic() + job.limits.seconds * TUNING_SHARE
         while True:
             try:
-                request = Request("tune", job, threads)
+                request = PhaseRequest("tune", job, threads)
                 for trial in self.start().ask(request, deadline - time.monotonic()):
                     job = replace(job, trials=(*job.trials, trial))
                     on_trial(job)

@@ -12,12 +12,12 @@ import numba
 from joblib import cpu_count
 
 from sensorbench.adapters.errors import ModelError
-from sensorbench.adapters.kernels.compiling import use_cores
+from sensorbench.adapters.kernels.jit import use_cores
 from sensorbench.datasets.errors import DataError
 from sensorbench.harness.evaluation.final_fit import finish
 from sensorbench.harness.text import one_line
 from sensorbench.harness.tuning.study import tune
-from sensorbench.harness.workers.process import ALL_CORES, Request, Stopped
+from sensorbench.harness.workers.process import ALL_CORES, PhaseRequest, Stopped
 
 
 def serve() -> None:
@@ -32,7 +32,7 @@ def serve() -> None:
     connection.send(None)
     dataset = None
     while True:
-        request: Request = connection.recv()
+        request: PhaseRequest = connection.recv()
         if dataset is None or request.job.dataset.units:
             dataset = request.job.dataset
         job = replace(request.job, dataset=dataset)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from sensorbench import adapters
-from sensorbench.adapters.entries import ENTRIES
+from sensorbench.adapters.builtin_models import ENTRIES
 
 ROOT = Path(__file__).parents[2]
 PREFIX = "sensorbench.adapters"

@@ -12,10 +12,11 @@ import pytest
 
 from sensorbench.adapters import ModelError, RowDetector, classifier, detector, labeller, saving
 from sensorbench.adapters.alarms import baseline, latch
+from sensorbench.adapters.builtin_models import DETECTORS
 from sensorbench.adapters.classifiers.hamnn import HamNn
-from sensorbench.adapters.detectors.auto import consensus, expectations
+from sensorbench.adapters.detectors.auto import consensus
 from sensorbench.adapters.detectors.baselines import ZScore
-from sensorbench.adapters.entries import DETECTORS
+from sensorbench.adapters.detectors.residuals import expectations
 from sensorbench.adapters.pipeline import calibration
 from sensorbench.adapters.storage.keys import KEYS, PATHS
 from sensorbench.adapters.storage.known_answers import KnownAnswers

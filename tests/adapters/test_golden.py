@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from sensorbench.adapters import load_model, saving
-from sensorbench.adapters.entries import ENTRIES
+from sensorbench.adapters.builtin_models import ENTRIES
 from tests.adapters.golden import cases
 from tests.adapters.golden.__main__ import write_missing
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from sensorbench.adapters import detector, saving
 from sensorbench.adapters.pipeline import wide
-from sensorbench.adapters.storage import packing
+from sensorbench.adapters.storage import compression
 
 
 def npy(array):
@@ -32,7 +32,7 @@ def test_unpacking_gives_the_same_bytes(dtype, shape, order, is_symmetric):
         values = np.where(np.tri(len(values), dtype=bool), values, values.T)
     content = npy(values.astype(dtype, order))
     files = {"0.npy": content, "1.skops": content, "2.npy": content}
-    assert packing.unpack(packing.pack(files)) == files
+    assert compression.unpack(compression.pack(files)) == files
 
 
 @given(st.floats(1e-100, 1e100), st.sampled_from([-1, 0, 1]))

@@ -16,7 +16,7 @@ import psutil
 import pytest
 
 from sensorbench.datasets import Dataset, Fault, Recording, Unit
-from sensorbench.harness.records import Job, Limits, ModelSpec
+from sensorbench.harness.records import Job, JobLimits, ModelSpec
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
@@ -120,7 +120,7 @@ def environment(**more):
 def make_job(model="z-score", dataset=None, trials=0, seconds=600, memory=2**33, seed=0, **spec):
     spec = ModelSpec(model, model, trials=trials, **spec)
     rate = spec.params.pop("false_alarm_rate", 0.01)
-    return Job(dataset or plant(), spec, seed, rate, Limits(seconds, memory))
+    return Job(dataset or plant(), spec, seed, rate, JobLimits(seconds, memory))
 
 
 def timeless(trials):

@@ -17,7 +17,7 @@ from sensorbench.harness import benchmark, runner
 from sensorbench.harness.cli import main
 from sensorbench.harness.evaluation.final_fit import finish
 from sensorbench.harness.progress import Progress
-from sensorbench.harness.registry.registering import register
+from sensorbench.harness.registry.registration import register
 from sensorbench.harness.tracking.parent import parent_run
 from sensorbench.harness.tracking.provenance import Provenance
 from sensorbench.harness.tracking.results import write_result

@@ -5,8 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-from importlib import import_module
-from inspect import isfunction
 
 import pandas as pd
 import pytest
@@ -97,10 +95,3 @@ def test_credentials_are_hidden(uri):
     shown = without_credentials(f"cannot reach {uri} today")
     assert "ter2" not in shown
     assert "host" in shown
-
-
-def test_benchmark_is_the_function_even_once_its_module_is_imported():
-    import_module("sensorbench.harness.benchmark")
-    from sensorbench.harness import benchmark
-
-    assert isfunction(benchmark)

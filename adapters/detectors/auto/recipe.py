@@ -9,10 +9,10 @@ from sensorbench.adapters.arrays import Floats, Ints
 from sensorbench.adapters.detectors.auto.course import SPANS
 from sensorbench.adapters.detectors.auto.cycles import Cycles
 from sensorbench.adapters.detectors.auto.durations import Durations
-from sensorbench.adapters.detectors.auto.dynamics import ChannelDynamics, slow_variance
 from sensorbench.adapters.detectors.auto.evidence import Vote, Voting, usual_roots, usual_sizes
 from sensorbench.adapters.detectors.auto.references import FITTED_ROWS, References, SlowMeans
 from sensorbench.adapters.detectors.auto.signals import CYCLE, Habits, Signals, SignalState
+from sensorbench.adapters.detectors.residuals.dynamics import ChannelDynamics, slow_variance
 from sensorbench.adapters.kernels.lanes import Singles
 from sensorbench.adapters.pipeline import folds
 from sensorbench.adapters.pipeline.inputs import CHUNK_CELLS

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from sensorbench.adapters.arrays import Floats
 from sensorbench.adapters.detectors.auto import course
-from sensorbench.adapters.detectors.auto.dynamics import ChannelDynamics
-from sensorbench.adapters.detectors.auto.expectations import State
 from sensorbench.adapters.detectors.auto.isolation import Isolator
 from sensorbench.adapters.detectors.auto.signals import HABITS, SOFTNESS, Signals
+from sensorbench.adapters.detectors.residuals.dynamics import ChannelDynamics
+from sensorbench.adapters.detectors.residuals.expectations import State
 from sensorbench.adapters.kernels import shapes
-from sensorbench.adapters.kernels.compiling import kernel
+from sensorbench.adapters.kernels.jit import kernel
 from sensorbench.adapters.kernels.lanes import Singles
 from sensorbench.adapters.kernels.shapes import Remembering, ShapeMemory
 from sensorbench.adapters.pipeline.regression import usual_ridge

@@ -9,9 +9,9 @@ from sensorbench.adapters.arrays import Flags, Floats, Ints
 from sensorbench.adapters.detectors.auto.course import MEAN_64, READING, Course
 from sensorbench.adapters.detectors.auto.cycles import Cycles
 from sensorbench.adapters.detectors.auto.durations import Durations
-from sensorbench.adapters.detectors.auto.dynamics import MOST_LAGS
-from sensorbench.adapters.detectors.auto.expectations import forecast_errors
-from sensorbench.adapters.kernels.compiling import kernel
+from sensorbench.adapters.detectors.residuals.dynamics import MOST_LAGS
+from sensorbench.adapters.detectors.residuals.expectations import forecast_errors
+from sensorbench.adapters.kernels.jit import kernel
 from sensorbench.adapters.kernels.lanes import Singles
 
 SOFTNESS = 3.0

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sensorbench.adapters.arrays import Ints
-from sensorbench.adapters.kernels.compiling import across_cores, kernel, subroutine
 from sensorbench.adapters.kernels.dtw.common import STRIP, offer
 from sensorbench.adapters.kernels.dtw.table import set_fences, warp
+from sensorbench.adapters.kernels.jit import across_cores, kernel, subroutine
 from sensorbench.adapters.kernels.lanes import (
     LANES,
     Singles,
@@ -18,14 +18,14 @@ from sensorbench.adapters.kernels.lanes import (
     smallest,
     spread,
 )
-from sensorbench.adapters.kernels.series import Series, case_of
+from sensorbench.adapters.kernels.series import PackedCases, case_of
 from sensorbench.adapters.sharing import shared
 
 _CELLS_PER_PIECE = 2**22
 
 
 @dataclass(frozen=True)
-class References:
+class CaseBlocks:
     """Cases in blocks of sixteen, side by side."""
 
     columns: Singles
@@ -38,19 +38,19 @@ class References:
     """(block, lane). An empty lane has the length of the block's first."""
 
 
-def arrange(series: Series, groups: Ints) -> References:
+def arrange(series: PackedCases, groups: Ints) -> CaseBlocks:
     """Lay cases out for `nearest`, which is faster when those of one group resemble each other."""
     # A block is abandoned only once all its cases are, so like cases go together.
     lengths = series.lengths
     order = np.lexsort((lengths, groups, np.frexp(lengths)[1]))
     cases = np.full((-(-len(order) // LANES), LANES), -1)
     cases.flat[: len(order)] = order
-    return References(*_lay_out(series, cases))
+    return CaseBlocks(*_lay_out(series, cases))
 
 
 @shared
 def nearest(
-    queries: Series, references: References, count: int, band: float, independent: bool
+    queries: PackedCases, references: CaseBlocks, count: int, band: float, independent: bool
 ) -> tuple[Singles, Ints]:
     """Return the (query, count) distances and numbers of the nearest references, nearest first.
 
@@ -72,7 +72,7 @@ def nearest(
 
 
 @kernel
-def _lay_out(series: Series, cases: Ints) -> tuple[Singles, Ints, Ints, Ints]:
+def _lay_out(series: PackedCases, cases: Ints) -> tuple[Singles, Ints, Ints, Ints]:
     lengths, starts = np.empty_like(cases), np.zeros(len(cases) + 1, np.int64)
     for block in range(len(cases)):
         for lane in range(LANES):
@@ -97,7 +97,7 @@ def _lay_out(series: Series, cases: Ints) -> tuple[Singles, Ints, Ints, Ints]:
 
 @kernel
 def _search(
-    queries: Series,
+    queries: PackedCases,
     first_query: int,
     blocks: tuple[Singles, Ints, Ints, Ints],
     band: float,

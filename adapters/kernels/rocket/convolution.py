@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from sensorbench.adapters.arrays import Ints
-from sensorbench.adapters.kernels.compiling import across_cores, kernel, subroutine
+from sensorbench.adapters.kernels.jit import across_cores, kernel, subroutine
 from sensorbench.adapters.kernels.lanes import (
     LANES,
     Lanes,
@@ -26,7 +26,7 @@ from sensorbench.adapters.kernels.lanes import (
     store,
     total,
 )
-from sensorbench.adapters.kernels.series import Series, case_of
+from sensorbench.adapters.kernels.series import PackedCases, case_of
 
 MOST_TAPS = 11
 STRIDE = 4 * LANES
@@ -77,7 +77,7 @@ class Kernels:
         return self.lengths, self.dilations, self.term_starts, self.channels, self.weights
 
 
-def transform(series: Series, kernels: Kernels) -> Singles:
+def transform(series: PackedCases, kernels: Kernels) -> Singles:
     """Return (case, feature). A case too short for a kernel gets zeros added, for one output."""
     lengths, reach, count = series.lengths, kernels.reach, len(kernels.lengths)
     features = np.empty((len(lengths), kernels.n_features), np.float32)
@@ -126,7 +126,7 @@ def convolve(
 
 
 @subroutine
-def interleave(series: Series, cases: Ints, width: int, margin: int, steps: int) -> Singles:
+def interleave(series: PackedCases, cases: Ints, width: int, margin: int, steps: int) -> Singles:
     """Return a (channel, step * width) signal of the cases, between `margin` steps of zeros."""
     size = ((steps + 2 * margin) * width + STRIDE) // LANES * LANES + LANES
     signal = aligned(series.width * size).reshape(series.width, size)
@@ -140,7 +140,7 @@ def interleave(series: Series, cases: Ints, width: int, margin: int, steps: int)
 
 @kernel
 def _transform(
-    series: Series,
+    series: PackedCases,
     cases: Ints,
     taps: Taps,
     pooling: Pooling,

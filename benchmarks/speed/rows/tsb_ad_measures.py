@@ -8,7 +8,7 @@ from scipy.ndimage import uniform_filter1d
 
 from benchmarks.speed.bench import Bench, Comparison, require
 from benchmarks.speed.peers.tsb_ad import tsb_ad_measure
-from sensorbench.harness.metrics import oracles
+from sensorbench.harness.metrics import best_f1
 from sensorbench.harness.metrics.vus import volumes
 
 TARGET = "20x"
@@ -17,9 +17,9 @@ ROWS_EVENTS_AND_SMOOTHING = ((2_000, 2, 1), (2_000, 2, 50), (25_000, 8, 50))
 """The sizes of TSB-AD's shorter and usual series. Smooth scores suit its code best."""
 MEASURES = {
     "VUS-ROC": ("VUS-ROC", lambda labels, scores: volumes(labels, scores, BUFFER)[1]),
-    "Event F1": ("metric_EventF1PA", oracles.oracle_event_f1),
-    "Range F1": ("metric_RF1", oracles.oracle_range_f1),
-    "Affiliation F1": ("metric_Affiliation", oracles.oracle_affiliation_f1),
+    "Event F1": ("metric_EventF1PA", best_f1.oracle_event_f1),
+    "Range F1": ("metric_RF1", best_f1.oracle_range_f1),
+    "Affiliation F1": ("metric_Affiliation", best_f1.oracle_affiliation_f1),
 }
 
 

@@ -11,7 +11,7 @@ from sensorbench.harness.evidence import Confusion, Evidence, KindRecall, Trace
 from sensorbench.harness.records import Result
 from sensorbench.harness.report.charts import svg
 from sensorbench.harness.report.charts.replays import budget_chart, stacked_timelines
-from sensorbench.harness.report.charts.timeline import Section, sections
+from sensorbench.harness.report.charts.timeline import RecordingBins, sections
 from sensorbench.harness.report.formats import moment
 
 MAX_CHANNELS = 6
@@ -94,7 +94,7 @@ def _bars(shares: Sequence[float], height: int) -> str:
     return "".join(path)
 
 
-def _time_marks(recordings: list[Section], bottom: float) -> Iterator[Markup]:
+def _time_marks(recordings: list[RecordingBins], bottom: float) -> Iterator[Markup]:
     """Give the time at four of the only recording's bins."""
     (only,) = recordings
     places = dict.fromkeys(np.linspace(0, only.stop - 1, 4).astype(int).tolist())
@@ -105,7 +105,7 @@ def _time_marks(recordings: list[Section], bottom: float) -> Iterator[Markup]:
         yield svg.text(x, bottom + 13, words, f"muted {anchor}")
 
 
-def _recording_marks(recordings: list[Section], bottom: float) -> Iterator[Markup]:
+def _recording_marks(recordings: list[RecordingBins], bottom: float) -> Iterator[Markup]:
     """Give each recording its name and its start, where there is room. They share no clock."""
     scale = _WIDTH / recordings[-1].stop
     for each in recordings:

@@ -12,7 +12,7 @@ from sensorbench.harness.text import printable_line
 
 
 @dataclass(frozen=True)
-class Section:
+class RecordingBins:
     """One recording's bins."""
 
     name: str
@@ -29,7 +29,7 @@ def first_rows(trace: Trace) -> list[int]:
     return list(trace.firsts) or [place * trace.rows // bins for place in range(bins)]
 
 
-def sections(trace: Trace) -> list[Section]:
+def sections(trace: Trace) -> list[RecordingBins]:
     """Return the recordings that have a bin."""
     firsts, found = first_rows(trace), []
     recordings = trace.recordings or (("", 0),)
@@ -37,10 +37,10 @@ def sections(trace: Trace) -> list[Section]:
         start, stop = np.searchsorted(firsts, (first, end)).tolist()
         times = list(trace.times[start:stop])
         if times and times == sorted(times):
-            found.append(Section(printable_line(name), start, stop, "seconds", times))
+            found.append(RecordingBins(printable_line(name), start, stop, "seconds", times))
         elif stop > start:
             rows: list[float] = [row - first for row in firsts[start:stop]]
-            found.append(Section(printable_line(name), start, stop, "rows", rows))
+            found.append(RecordingBins(printable_line(name), start, stop, "rows", rows))
     return found
 
 

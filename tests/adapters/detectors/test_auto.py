@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 from sensorbench.adapters import ModelError, detector
-from sensorbench.adapters.detectors.auto.residual_scaling import lasting_means
+from sensorbench.adapters.detectors.residuals.residual_scaling import lasting_means
 
 
 def machine(count, seed):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from sensorbench.adapters import detector
-from sensorbench.adapters.entries import DETECTORS
+from sensorbench.adapters.builtin_models import DETECTORS
 
 SENSORS = list("abcdefgh")
 RESIDUAL = ["pca-median", "pca-score", "pca-quantile"]

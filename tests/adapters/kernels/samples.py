@@ -1,6 +1,6 @@
 import numpy as np
 
-from sensorbench.adapters.kernels.series import Series
+from sensorbench.adapters.kernels.series import PackedCases
 
 
 def walks(seed, count, width, shortest, longest):
@@ -12,4 +12,4 @@ def walks(seed, count, width, shortest, longest):
 
 def pack(cases):
     values = np.concatenate([case.T for case in cases], axis=None)
-    return Series(values, np.cumsum([0, *map(len, cases)]), cases[0].shape[1])
+    return PackedCases(values, np.cumsum([0, *map(len, cases)]), cases[0].shape[1])

@@ -6,8 +6,8 @@ from sklearn.linear_model import LogisticRegression, RidgeClassifierCV
 from sklearn.preprocessing import StandardScaler
 
 from sensorbench.adapters.kernels.rocket.convolution import transform
-from sensorbench.adapters.kernels.rocket.drawing import draw_minirocket, draw_rocket
 from sensorbench.adapters.kernels.rocket.linear import STRENGTHS, fit_linear, prepare
+from sensorbench.adapters.kernels.rocket.random_kernels import draw_minirocket, draw_rocket
 from sensorbench.adapters.kernels.rocket.windows import window_features
 from tests.adapters import naive
 from tests.adapters.kernels.samples import pack, walks

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sensorbench.adapters import ModelError, classifier
-from sensorbench.adapters.reduction import evidence
+from sensorbench.adapters.reduction import save_checks
 from sensorbench.adapters.reduction.logistic import Logistic
 from sensorbench.adapters.reduction.sliced_variance import estimate
 from sensorbench.adapters.saving import dumps, loads
@@ -67,8 +67,8 @@ def test_artifacts_are_made_on_request_and_no_training_case_is_saved(monkeypatch
     classes = np.arange(120) % 3
     vectors = np.random.default_rng(0).normal(4.0 * (classes[:, None] == np.arange(6)))
     with monkeypatch.context() as patch:
-        patch.setattr(evidence, "learning_curve", None)
-        patch.setattr(evidence, "synthetic_check", None)
+        patch.setattr(save_checks, "learning_curve", None)
+        patch.setattr(save_checks, "synthetic_check", None)
         model = classifier("save").fit(vectors, classes)
     stored = loads(dumps(model))
     files = model.artifacts()

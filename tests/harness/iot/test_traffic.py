@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from sensorbench.datasets.errors import DataError
 from sensorbench.harness.cli.traffic import command
-from sensorbench.harness.iot.periods import Timeline
+from sensorbench.harness.iot.periods import ActivityPeriods
 
 PERIODS = "start,end,label\n0,9.9,walk\n10,20,wave\n"
 NOON = 1_710_417_600  # 2024-03-14 12:00:00
@@ -29,7 +29,9 @@ def test_the_timeline_agrees_with_a_walk_through_time(periods, row):
         return periods[max(holding)[2]][1] if holding else None
 
     starts, lengths = np.array([span for span, _ in periods], float).T
-    timeline = Timeline.of(starts, starts + lengths, np.array([n for _, n in periods], object))
+    timeline = ActivityPeriods.of(
+        starts, starts + lengths, np.array([n for _, n in periods], object)
+    )
     (found,) = timeline.label(np.array([row[0]], float), np.array([sum(row)], float))
     seen = [name for second in range(row[0], sum(row)) if (name := at(second + 0.5))]
     if seen:

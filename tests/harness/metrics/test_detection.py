@@ -8,14 +8,14 @@ from sklearn import metrics as reference
 from sensorbench.adapters.arrays import runs_of
 from sensorbench.datasets import Recording
 from sensorbench.harness.metrics import accuracy, macro_f1
-from sensorbench.harness.metrics.detection import Scored, detection_metrics
+from sensorbench.harness.metrics.detection import Alarmed, detection_metrics
 
 
 def scored(labels, scores, seconds_per_row=None):
     times = seconds_per_row and np.arange(len(labels)) * seconds_per_row
     recording = Recording("r", pd.DataFrame({"x": scores}), times, np.array(labels))
     scores = np.array(scores, float)
-    return Scored(recording, scores, scores > 0.5, scores < 0, runs_of(scores > 0.5, 10)[:, 0])
+    return Alarmed(recording, scores, scores > 0.5, scores < 0, runs_of(scores > 0.5, 10)[:, 0])
 
 
 @given(st.integers(0, 999))

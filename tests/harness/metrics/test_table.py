@@ -4,7 +4,7 @@ import pytest
 
 from sensorbench.harness.evaluation.final_fit import finish
 from sensorbench.harness.metrics.table import CLASSES, EVERYWHERE, METRICS, Metric, metric_named
-from sensorbench.harness.report.page.rendering import to_html
+from sensorbench.harness.report.page.html import to_html
 from sensorbench.harness.report.tables import to_markdown
 from tests.harness.helpers import activity, gestures, make_job, plant
 from tests.harness.report.samples import judge, made_up

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from sensorbench.adapters.catalog import ENTRIES, create
-from sensorbench.harness.registry.registering import register
+from sensorbench.harness.registry.registration import register
 from tests.harness.helpers import activity, gestures, plant
 from tests.harness.stores import add_run
 

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 from sensorbench.harness.report.file_names import file_stems
 from sensorbench.harness.report.latex import latex_files
-from sensorbench.harness.report.tex import Cell, Table
+from sensorbench.harness.report.tex import Cell, TexTable
 from tests.harness.report.samples import MARKUP, judge, made_up
 from tests.harness.stores import run
 
@@ -47,7 +47,7 @@ def test_users_text_stays_text_and_datasets_are_blocks_too(tmp_path, typeset):
 
 def test_a_table_of_a_thousand_series_goes_on_over_pages(tmp_path, typeset):
     rows = [[Cell(f"series-{n}"), *(Cell(f"{n}.{m:03}") for m in range(12))] for n in range(1000)]
-    source = Table("long", "Long.", ["Series", *"abcdefghijkl"], [rows]).source()
+    source = TexTable("long", "Long.", ["Series", *"abcdefghijkl"], [rows]).source()
     (tmp_path / "own.tex").write_text(
         f"\\documentclass{{article}}\\usepackage{{booktabs}}\\begin{{document}}{source}\\end{{document}}"
     )

@@ -6,7 +6,7 @@ import pytest
 
 from sensorbench.harness.report.tables import to_markdown
 from tests.harness.helpers import plant, write_folder
-from tests.harness.metrics.test_fitness import detector
+from tests.harness.metrics.test_verdict import detector
 from tests.harness.report.samples import judge, made_up
 from tests.harness.stores import aliases, run
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from sensorbench.datasets import Fault, Recording
 from sensorbench.harness.evidence import Confusion, Evidence, Resamples
-from sensorbench.harness.records import Limits, Result
+from sensorbench.harness.records import JobLimits, Result
 from sensorbench.harness.report.contests import contests
 from sensorbench.harness.report.leaderboard import Leaderboard
 from sensorbench.harness.tracking.benchmarks import BenchmarkRecord, DatasetRecord
@@ -36,7 +36,7 @@ def made_up(dataset, model, quality, noise=0.01, **fields):
     """A classifier's result and evidence. A quality of None is a failure."""
     result = Result(
         dataset, "digest", "classification", dataset.endswith("-sim"), model, model, 0, 0.01,
-        Limits(1, 1), "failed" if quality is None else "ok",
+        JobLimits(1, 1), "failed" if quality is None else "ok",
         metrics={} if quality is None else {"macro_f1": quality, "accuracy": quality},
     )  # fmt: skip
     if quality is None:

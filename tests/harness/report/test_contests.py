@@ -9,8 +9,8 @@ from sensorbench.harness.records import Trial
 from sensorbench.harness.report import formats
 from sensorbench.harness.report.charts.single import cause_chart
 from sensorbench.harness.report.decisions import decide
+from sensorbench.harness.report.page.html import to_html
 from sensorbench.harness.report.page.published import published
-from sensorbench.harness.report.page.rendering import to_html
 from sensorbench.harness.report.standings import standings
 from sensorbench.harness.report.tables import to_markdown
 from sensorbench.harness.tracking.benchmarks import DatasetRecord

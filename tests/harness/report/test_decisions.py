@@ -9,7 +9,7 @@ from sensorbench.harness.report.addresses import Address
 from sensorbench.harness.report.contests import contests
 from sensorbench.harness.report.decisions import decide
 from sensorbench.harness.report.figures import chart_files
-from sensorbench.harness.report.page.rendering import to_html
+from sensorbench.harness.report.page.html import to_html
 from sensorbench.harness.report.tables import to_markdown
 from sensorbench.harness.suites.published import PublishedFigures
 from sensorbench.harness.text import spreadsheet_safe

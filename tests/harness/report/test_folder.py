@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from sensorbench.harness.report.folder import write_folder
-from sensorbench.harness.report.view import VIEW_TAG
+from sensorbench.harness.report.mlflow_view import VIEW_TAG
 from tests.harness import helpers
 from tests.harness.report.samples import judge, made_up
 from tests.harness.stores import run, run_benchmark

@@ -13,7 +13,7 @@ import pytest
 from sensorbench.harness.evidence import Confusion
 from sensorbench.harness.report.contests import contests
 from sensorbench.harness.report.figures import chart_files
-from sensorbench.harness.report.page.rendering import to_html
+from sensorbench.harness.report.page.html import to_html
 from tests.harness.helpers import plant_rows
 from tests.harness.report.samples import MARKUP, attacked, judge, made_up
 from tests.harness.stores import run

@@ -11,7 +11,7 @@ from sensorbench.adapters import detector
 from sensorbench.adapters.alarms.incidents import IncidentLog
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.predict import pictures
-from sensorbench.harness.report.pictures.building import picture
+from sensorbench.harness.report.pictures.from_detector import picture
 from tests.harness.helpers import plant_rows
 
 

@@ -17,7 +17,7 @@ from sensorbench.harness import benchmark
 from sensorbench.harness.text import without_paths
 from sensorbench.harness.tracking.benchmarks import RECORD_FILE
 from sensorbench.harness.tracking.formats import RESULT_FILE
-from sensorbench.harness.tracking.places import as_given, as_place, as_typed, locate
+from sensorbench.harness.tracking.private_paths import as_given, as_place, as_typed, locate
 from sensorbench.harness.tracking.store import open_store, user_name
 from tests.harness.helpers import plant, write_folder
 from tests.harness.stores import run, run_benchmark

@@ -66,4 +66,4 @@ def test_new_stores_have_mlflows_tables_and_share_nothing(tmp_path, empty_store,
         assert f"/{name}/" in default.artifact_location
         assert columns("mlflow.db") == columns(empty_store)
         store.experiment_id("mine")
-        monkeypatch.setattr("sensorbench.harness.tracking.internals.empty_database", None)
+        monkeypatch.setattr("sensorbench.harness.tracking.mlflow_internals.empty_database", None)

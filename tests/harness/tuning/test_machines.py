@@ -4,7 +4,7 @@ import pytest
 from sensorbench.adapters import ModelError, detector
 from sensorbench.datasets import Dataset, Recording, Unit
 from sensorbench.harness.evaluation.scoring import evaluate
-from sensorbench.harness.records import Job, Limits, ModelSpec
+from sensorbench.harness.records import Job, JobLimits, ModelSpec
 from sensorbench.harness.tuning import models
 from sensorbench.harness.tuning.objective import Objective
 from tests.adapters.plant import plant
@@ -35,7 +35,7 @@ def fleet_job(**settings):
         return Unit(name, (train,), (test,))
 
     dataset = Dataset("fleet", "detection", (unit("old", "cde"), unit("new", "abcde")), **settings)
-    return Job(dataset, ModelSpec("z-score", "z-score"), 0, 0.01, Limits(float("inf"), 2**62))
+    return Job(dataset, ModelSpec("z-score", "z-score"), 0, 0.01, JobLimits(float("inf"), 2**62))
 
 
 def fitted(job):

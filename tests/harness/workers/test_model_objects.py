@@ -8,7 +8,7 @@ from sklearn.svm import OneClassSVM
 
 from sensorbench.adapters import ModelError, detector
 from sensorbench.harness.errors import UsageError
-from sensorbench.harness.evaluation.storing import store_units
+from sensorbench.harness.evaluation.model_files import store_units
 from sensorbench.harness.workers.model_objects import as_entries
 from sensorbench.harness.workers.user_code import user_sources
 from tests.harness.helpers import make_job, plant_rows
