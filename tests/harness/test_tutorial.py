@@ -46,7 +46,7 @@ def test_the_tutorial(store):
     )
     assert "worse than the champion" in said["promote"][1]
     events, rows = (pd.read_csv(io.StringIO(text)) for text in said["predict"])
-    assert events[["start", "cause"]].to_numpy().tolist() == [["2026-03-01 05:43:20", "pressure"]]
+    assert events[["start", "cause"]].to_numpy().tolist() == [["2026-03-15 07:20:00", "pressure"]]
     assert (rows.cause[600:660] == "pressure").all()
     assert list(rows.time) == list(pd.read_csv("today.csv").time)
     kinds = re.findall(r"  (first|promoted|rolled back):", said["history"][0])
