@@ -13,8 +13,8 @@ import pandas as pd
 
 from sensorbench.adapters import detector
 from sensorbench.datasets import load
-from sensorbench.harness.watch import likeness
-from sensorbench.harness.watch.likeness import Likeness, Signature
+from sensorbench.harness.watch import similar_faults
+from sensorbench.harness.watch.similar_faults import Signature, SimilarFault
 
 
 def faults(family: str) -> Iterator[tuple[str, Signature | None]]:
@@ -26,22 +26,22 @@ def faults(family: str) -> Iterator[tuple[str, Signature | None]]:
         found = None
         for start, end in zip(incidents["start"], incidents["end"], strict=True):
             if test.labels is not None and test.labels[start] and not found:
-                first = max(start - likeness.ROWS_BEFORE, 0)
-                stop = min(end + 1, start + likeness.MOST_ROWS)
-                found = likeness.signature(model, rows[first:stop], start - first)
+                first = max(start - similar_faults.ROWS_BEFORE, 0)
+                stop = min(end + 1, start + similar_faults.MOST_ROWS)
+                found = similar_faults.signature(model, rows[first:stop], start - first)
         yield kind, found
 
 
 def measure(family: str) -> str:
     found = list(faults(family))
-    known = [(Likeness(at, kind), own) for at, (kind, own) in enumerate(found) if own]
+    known = [(SimilarFault(at, kind), own) for at, (kind, own) in enumerate(found) if own]
     answers, unknown = [], 0
     for fault, own in known:
         others = [each for each in known if each[0] != fault]
         strangers = [each for each in others if each[0].kind != fault.kind]
-        unknown += likeness.nearest(own, strangers).kind is None
+        unknown += similar_faults.nearest(own, strangers).kind is None
         if len(strangers) < len(others):
-            answers.append((fault.kind, likeness.nearest(own, others).kind))
+            answers.append((fault.kind, similar_faults.nearest(own, others).kind))
     right = sum(kind == named for kind, named in answers)
     wrong = [f"{kind} as {named}" for kind, named in answers if kind != named]
     return (

@@ -7,12 +7,12 @@ import time
 from typing import Any
 
 from sensorbench.adapters.errors import ModelError
-from sensorbench.harness.watch import history, likeness, listing
+from sensorbench.harness.watch import charts, incident_lists, similar_faults
+from sensorbench.harness.watch.actions import NotFound, find_incident, find_machine
 from sensorbench.harness.watch.dispatch import shelved
 from sensorbench.harness.watch.engine import Engine
 from sensorbench.harness.watch.ledger import Ledger, is_standing, sensors_of
 from sensorbench.harness.watch.machine import Machine
-from sensorbench.harness.watch.operating import NotFound, find_incident, find_machine
 
 CONTEXT_ROWS = 200
 """An incident's chart begins at least so many rows before it."""
@@ -31,11 +31,11 @@ class Details:
         ledger, row = self._ledger, find_incident(self._engine, number)
         events = ledger.run("SELECT * FROM events WHERE incident = ? ORDER BY id", number)
         machine, context = self._engine.machines[row["machine"]], self._engine.context
-        like = likeness.of_incident(context, machine, row)
-        return listing.incident_json(row, shelved(ledger)) | {
+        like = similar_faults.of_incident(context, machine, row)
+        return incident_lists.incident_json(row, shelved(ledger)) | {
             "events": list(map(_event, events)),
             "like": like and like._asdict() | {"words": str(like)},
-            "kinds": likeness.kinds(ledger),
+            "kinds": similar_faults.kinds(ledger),
         }
 
     def machine(self, name: str) -> Json:
@@ -81,7 +81,7 @@ class Details:
             growing = range(incident["first_row"], incident["last_row"] + 1)
         else:
             growing = range(max(repairs, default=0), machine.rows)
-        found = history.chart(context, machine, sensor, rows, last or math.inf, growing)
+        found = charts.chart(context, machine, sensor, rows, last or math.inf, growing)
         if found is None:
             raise NotFound("These rows are no longer kept.")
         first, stop = int(found["rows"][0]), int(found["rows"][-1]) + 1
@@ -108,7 +108,7 @@ class Details:
             rows, since = machine.rows, incident["first_row"] if incident else 0
             sensor = _channel(incident) if incident else next(iter(machine.status.changed), None)
             try:
-                found = history.glance(context, machine, sensor, since)
+                found = charts.glance(context, machine, sensor, since)
             except ModelError:  # The card tells of the refusal.
                 found = None
             self._glances[machine.name] = key, rows, now, found

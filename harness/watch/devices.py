@@ -14,7 +14,7 @@ from sensorbench.datasets.reading.times import TimeFormat
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.watch.inbox import Message
 from sensorbench.harness.watch.machine import Context
-from sensorbench.harness.watch.sampler import Row, Sampler
+from sensorbench.harness.watch.sampler import SampledRow, Sampler
 from sensorbench.harness.watch.topics import Topics
 
 SOURCE = "The devices"
@@ -71,7 +71,7 @@ class Devices:
             self._ledger.set_fact(SOURCE, self._sampler.save())
         return list(map(self._record, rows)), strangers
 
-    def _record(self, row: Row) -> dict[str, Any]:
+    def _record(self, row: SampledRow) -> dict[str, Any]:
         stamp = datetime.fromtimestamp(row.time).astimezone().isoformat(" ")
         marks = {self._time: stamp, self._machines.column: row.machine}
         return {name: mark for name, mark in marks.items() if name} | row.values

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from sensorbench.adapters.alarms.policy import CALLS
-from sensorbench.harness.watch import likeness, notices
+from sensorbench.harness.watch import notices, similar_faults
 from sensorbench.harness.watch.ledger import Ledger, sensors_of
 from sensorbench.harness.watch.machine import Context, Machine
 from sensorbench.harness.watch.notices import Call
 from sensorbench.harness.watch.options import Options
-from sensorbench.harness.watch.recent import LATE
+from sensorbench.harness.watch.recent_rows import LATE
 
 MANY = 4
 """So many machines at once share a notice."""
@@ -87,14 +87,16 @@ def _tell(
         topic, machine, like = incident["topic"], machines[event["machine"]], None
         if event["kind"] not in CALLS:
             ledger.update("incidents", incident["id"], topic=None)
-            likeness.keep_example(context, machine, incident)
+            similar_faults.keep_example(context, machine, incident)
         elif shelved_until(shelves, event["machine"], event["channel"]):
             ledger.update("incidents", incident["id"], told_at=None)
             continue
         else:
             topic = topic or new_topic
             ledger.update("incidents", incident["id"], topic=topic, told_at=time.time())
-            like = likeness.of_incident(context, machine, incident) if len(events) == 1 else None
+            like = (
+                similar_faults.of_incident(context, machine, incident) if len(events) == 1 else None
+            )
         if topic:
             by_topic[topic].append(_call(event, incident)._replace(likeness=str(like or "")))
     for topic, calls in by_topic.items():

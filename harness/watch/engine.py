@@ -11,12 +11,12 @@ from dataclasses import replace
 from sensorbench.datasets.reading.batches import Batch
 from sensorbench.harness.text import printable_line
 from sensorbench.harness.watch import notices
-from sensorbench.harness.watch.blindness import Blindness
+from sensorbench.harness.watch.blind_machines import BlindMachines
 from sensorbench.harness.watch.blocks import Block
 from sensorbench.harness.watch.dispatch import dispatch
 from sensorbench.harness.watch.inbox import Inbox
 from sensorbench.harness.watch.intake import Arrivals, Intake
-from sensorbench.harness.watch.lanes import Lanes
+from sensorbench.harness.watch.late_rows import Lanes
 from sensorbench.harness.watch.machine import Context, Machine
 from sensorbench.harness.watch.options import Options
 from sensorbench.harness.watch.troubles import ENGINE, Troubles, described, log
@@ -103,7 +103,7 @@ class Engine:
 
     def blind(self) -> dict[str, str]:
         """Return why each machine that is not being scored is not."""
-        return {name: reason.why for name, reason in self._blindness.reasons.items()}
+        return {name: reason.why for name, reason in self._blind_machines.reasons.items()}
 
     def score_all(self, seconds: float) -> None:
         """Catch up, and end the wait of whole rows for missing ones, as someone waits for them."""
@@ -179,7 +179,7 @@ class Engine:
     def _use(self, intake: Intake) -> None:
         context, options, self.intake = self.context, self._options, intake
         self._lanes = Lanes(context, self.machines, options.wait_seconds, intake.forget)
-        self._blindness = Blindness(context, options, self._troubles, self._started)
+        self._blind_machines = BlindMachines(context, options, self._troubles, self._started)
 
     def _measure_databases(self) -> None:
         databases = self.context.ledger, self._inbox.database
@@ -210,9 +210,9 @@ class Engine:
             self._score(arrivals)
             if is_drained:
                 self._lanes.release(arrivals, is_hurried)
-            self._blindness.count_bad_rows(arrivals)
+            self._blind_machines.count_bad_rows(arrivals)
             if (is_drained or arrivals.counts["bad"]) and not self.is_review:
-                self._blindness.check(self.machines, is_drained)
+                self._blind_machines.check(self.machines, is_drained)
             if +arrivals.counts:
                 ledger.set_fact("counts", Counter(ledger.fact("counts", {})) + arrivals.counts)
             self._remark(arrivals.remarks)

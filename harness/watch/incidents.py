@@ -21,7 +21,7 @@ Kept = Callable[[int, int], Block | None]
 """Returns the machine's rows from one number up to another."""
 
 
-class Incidents:
+class MachineIncidents:
     """Each goes by the channel that opened it.
 
     A new version may have learnt an open fault as normal, with nobody's consent. So when it clears

@@ -20,10 +20,10 @@ from sensorbench.adapters.detectors.stream import SETTLING_ROWS, Stream
 from sensorbench.adapters.errors import ModelError
 from sensorbench.datasets.reading.times import past_gap
 from sensorbench.harness.watch.blocks import SEVERITY, Block
-from sensorbench.harness.watch.incidents import Incidents
+from sensorbench.harness.watch.incidents import MachineIncidents
 from sensorbench.harness.watch.labels import accepted_severity
 from sensorbench.harness.watch.ledger import Ledger, is_standing, sensors_of
-from sensorbench.harness.watch.recent import LATE, Owner, Recent
+from sensorbench.harness.watch.recent_rows import LATE, RecentRows, RowOwner
 from sensorbench.harness.watch.troubles import described
 from sensorbench.harness.watch.versions import Version
 
@@ -38,7 +38,7 @@ class Context:
     name: str
     version: Version
     ledger: Ledger
-    recent: Recent
+    recent: RecentRows
 
     @property
     def model(self) -> str:
@@ -47,7 +47,7 @@ class Context:
 
 
 @dataclass
-class Status:
+class MachineStatus:
     """What the ledger holds of a machine, beside its logs."""
 
     unit: str
@@ -87,8 +87,8 @@ class Status:
 
 class Machine:
     def __init__(self, name: str, saved: dict[str, Any]) -> None:
-        self.name, self.status = name, Status(**saved["status"])
-        self._incidents = Incidents(name, saved)
+        self.name, self.status = name, MachineStatus(**saved["status"])
+        self._incidents = MachineIncidents(name, saved)
         self._stream: Stream | None = None
         self._digest = ""
         self._detector: Detector
@@ -110,8 +110,8 @@ class Machine:
     def save(self, ledger: Ledger) -> None:
         ledger.set_machine(self.name, {"status": vars(self.status), **self._incidents.save()})
 
-    def owner(self, version: Version) -> Owner:
-        return Owner(self.name, version.units[self.status.unit], version.manifest.unit_column)
+    def owner(self, version: Version) -> RowOwner:
+        return RowOwner(self.name, version.units[self.status.unit], version.manifest.unit_column)
 
     def kept(self, context: Context, first: int, stop: int | None = None) -> Block | None:
         """Return its rows with these numbers, as far as they are kept."""

@@ -6,9 +6,9 @@ import threading
 import time
 from contextlib import suppress
 
-from sensorbench.harness.watch.addresses import Send, Undelivered, targets_of
 from sensorbench.harness.watch.inbox import Inbox
 from sensorbench.harness.watch.ledger import Ledger
+from sensorbench.harness.watch.notice_targets import Send, Undelivered, targets_of
 from sensorbench.harness.watch.notices import Notice
 from sensorbench.harness.watch.troubles import Troubles, log
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.schedule import Schedule
-from sensorbench.harness.watch.guard import is_loopback
+from sensorbench.harness.watch.access import is_loopback
 from sensorbench.harness.watch.topics import Topics
 
 DEFAULT_PORT = 8750

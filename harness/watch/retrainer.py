@@ -24,7 +24,7 @@ from sensorbench.harness.watch.agreements import agreements
 from sensorbench.harness.watch.engine import Engine
 from sensorbench.harness.watch.machine import Context, Machine
 from sensorbench.harness.watch.notices import Notice
-from sensorbench.harness.watch.recent import is_late
+from sensorbench.harness.watch.recent_rows import is_late
 from sensorbench.harness.watch.troubles import Troubles, described, log
 
 RETRAINING, MARKS = "--retrain", "retrained"

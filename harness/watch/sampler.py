@@ -12,7 +12,7 @@ SHORTEST_HOLD, HOLD_STEPS = 900.0, 10
 """By default, rows are made for the longer of these after a machine's last message."""
 
 
-class Held(NamedTuple):
+class HeldReading(NamedTuple):
     """A sensor's latest reading, and the pace that it has kept for so many `readings`."""
 
     value: Any
@@ -21,14 +21,14 @@ class Held(NamedTuple):
     shortest: float = math.inf
     longest: float = 0.0
 
-    def followed_by(self, value: Any, time: float) -> "Held":
+    def followed_by(self, value: Any, time: float) -> "HeldReading":
         shortest, longest = (
             min(self.shortest, time - self.time),
             max(self.longest, time - self.time),
         )
         if longest > 3 * shortest:
-            return Held(value, time)
-        return Held(value, time, self.readings + 1, shortest, longest)
+            return HeldReading(value, time)
+        return HeldReading(value, time, self.readings + 1, shortest, longest)
 
     def at(self, time: float) -> Any:
         """As in a long table, a sensor that kept a steady pace and then stopped is a gap."""
@@ -46,10 +46,10 @@ class Sensors:
     heard: float = -math.inf
     sampled: float = -math.inf
     """Its rows have been made up to this time."""
-    held: dict[str, Held] = field(default_factory=dict)
+    held: dict[str, HeldReading] = field(default_factory=dict)
 
 
-class Row(NamedTuple):
+class SampledRow(NamedTuple):
     machine: str
     time: float
     values: dict[str, Any]
@@ -66,7 +66,9 @@ class Sampler:
         self._channels_of, self._step_of, self._hold = channels_of, step_of, hold
         self._started = now()
         self._machines = {
-            name: Sensors(**state | {"held": {k: Held(*each) for k, each in state["held"].items()}})
+            name: Sensors(
+                **state | {"held": {k: HeldReading(*each) for k, each in state["held"].items()}}
+            )
             for name, state in saved.items()
             if name in channels_of
         }
@@ -74,21 +76,25 @@ class Sampler:
     def save(self) -> dict[str, Any]:
         return {name: vars(sensors) for name, sensors in self._machines.items()}
 
-    def take(self, machine: str, time: float, values: dict[str, Any], is_news: bool) -> list[Row]:
+    def take(
+        self, machine: str, time: float, values: dict[str, Any], is_news: bool
+    ) -> list[SampledRow]:
         """Hold readings, and return the rows before them. A retained message is not news."""
         sensors = self._machines.setdefault(machine, Sensors(time))
         rows = self._rows(machine, time)
         for channel, value in values.items():
             before = sensors.held.get(channel) if is_news else None
-            sensors.held[channel] = before.followed_by(value, time) if before else Held(value, time)
+            sensors.held[channel] = (
+                before.followed_by(value, time) if before else HeldReading(value, time)
+            )
         if is_news:
             sensors.heard = time
         return rows
 
-    def rows_before(self, time: float) -> list[Row]:
+    def rows_before(self, time: float) -> list[SampledRow]:
         return [row for machine in self._machines for row in self._rows(machine, time)]
 
-    def _rows(self, machine: str, until: float) -> list[Row]:
+    def _rows(self, machine: str, until: float) -> list[SampledRow]:
         sensors, step = self._machines[machine], self._step_of(machine)
         channels, hold = self._channels_of[machine], self._hold
         hold = hold or max(SHORTEST_HOLD, HOLD_STEPS * step)
@@ -103,6 +109,8 @@ class Sampler:
         times = (n * step for n in range(math.floor(start / step) + 1, math.floor(end / step) + 1))
         gaps = dict.fromkeys(channels)
         return [
-            Row(machine, time, gaps | {name: one.at(time) for name, one in sensors.held.items()})
+            SampledRow(
+                machine, time, gaps | {name: one.at(time) for name, one in sensors.held.items()}
+            )
             for time in times
         ]

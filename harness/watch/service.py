@@ -18,25 +18,25 @@ from filelock import FileLock, Timeout
 from sensorbench.adapters.errors import ModelError
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.schedule import Schedule
-from sensorbench.harness.watch.blindness import check_patterns
+from sensorbench.harness.watch.blind_machines import check_patterns
 from sensorbench.harness.watch.dispatch import ADDRESS
 from sensorbench.harness.watch.engine import Engine
-from sensorbench.harness.watch.following import Follower
+from sensorbench.harness.watch.file_source import FileFollower
 from sensorbench.harness.watch.inbox import Inbox
 from sensorbench.harness.watch.ledger import Ledger
 from sensorbench.harness.watch.machine import Context
-from sensorbench.harness.watch.mqtt import Subscriber, Subscription, tls_context
+from sensorbench.harness.watch.mqtt_source import Subscriber, Subscription, tls_context
 from sensorbench.harness.watch.notifier import Recipient
 from sensorbench.harness.watch.options import Options
-from sensorbench.harness.watch.recent import Recent
+from sensorbench.harness.watch.recent_rows import RecentRows
 from sensorbench.harness.watch.troubles import Troubles, described, log
 from sensorbench.harness.watch.versions import Champion, Version
 from sensorbench.harness.watch.views import Views
 from sensorbench.harness.watch.web import Api
 
 if TYPE_CHECKING:
-    from sensorbench.harness.watch.polling import Poller
     from sensorbench.harness.watch.retrainer import Retrainer
+    from sensorbench.harness.watch.sql_source import SqlPoller
 
 OWN_FOLDER = ".watch"
 """Hidden, so that the rest of the state folder reads as a dataset."""
@@ -75,7 +75,7 @@ def watching(options: Options) -> Iterator[Watch]:
         ledger, reader = (stack.enter_context(closing(Ledger(own / "ledger.db"))) for _ in "wr")
         inbox = stack.enter_context(closing(Inbox(own / "inbox.db", ledger.fact("done", 0))))
         version, is_current = _first_version(champion, ledger, folder)
-        context = Context(champion.name, version, ledger, Recent(folder, ledger))
+        context = Context(champion.name, version, ledger, RecentRows(folder, ledger))
         check_patterns(context, options)
         engine = Engine(context, options, inbox, troubles)
         if options.topics:
@@ -108,7 +108,7 @@ def watching(options: Options) -> Iterator[Watch]:
         if poller:
             start("--sql", partial(poller.run, troubles))
         if options.follow:
-            start("--follow", partial(Follower(options.follow, inbox).run, troubles))
+            start("--follow", partial(FileFollower(options.follow, inbox).run, troubles))
         address = None
         if listener:
             host = f"[{options.host}]" if ":" in options.host else options.host
@@ -124,12 +124,12 @@ def _retrainer(engine: Engine, schedule: Schedule, troubles: Troubles) -> "Retra
     return Retrainer(engine, schedule, troubles)
 
 
-def _poller(settings: Path, version: Version, inbox: Inbox) -> "Poller":
+def _poller(settings: Path, version: Version, inbox: Inbox) -> "SqlPoller":
     # Imported here, as SQLAlchemy would slow every other watch's start.
     from sensorbench.datasets.reading.formats.sql import Query
-    from sensorbench.harness.watch.polling import Poller
+    from sensorbench.harness.watch.sql_source import SqlPoller
 
-    return Poller(Query(settings), version.schema.roles.time if version.schema else None, inbox)
+    return SqlPoller(Query(settings), version.schema.roles.time if version.schema else None, inbox)
 
 
 def _public_address(options: Options, listener: socket.socket | None) -> str:

@@ -15,15 +15,15 @@ from prometheus_client.process_collector import ProcessCollector
 
 from sensorbench.datasets.reading.names import natural
 from sensorbench.datasets.reading.times import SPREADSHEET, first_offset
-from sensorbench.harness.watch import listing
+from sensorbench.harness.watch import incident_lists
 from sensorbench.harness.watch.details import Details
 from sensorbench.harness.watch.dispatch import shelved
 from sensorbench.harness.watch.engine import Engine
 from sensorbench.harness.watch.inbox import Inbox
+from sensorbench.harness.watch.incident_lists import IncidentFilter
 from sensorbench.harness.watch.ledger import Ledger
-from sensorbench.harness.watch.listing import Filter
 from sensorbench.harness.watch.notifier import Recipient
-from sensorbench.harness.watch.recent import is_late
+from sensorbench.harness.watch.recent_rows import is_late
 from sensorbench.harness.watch.troubles import ENGINE, Troubles
 
 FATES = ("scored", "late", "repeated", "bad", "unknown", "refused")
@@ -47,11 +47,11 @@ class Views:
         self._troubles, self._recipients = troubles, recipients
         self.details = Details(engine, ledger)
 
-    def incidents(self, wanted: Filter | None = None) -> list[Json]:
-        wanted, zone = wanted or Filter(), self.clock()["zone"]
+    def incidents(self, wanted: IncidentFilter | None = None) -> list[Json]:
+        wanted, zone = wanted or IncidentFilter(), self.clock()["zone"]
         if wanted.day and not wanted.zone and zone in available_timezones():
             wanted = wanted.model_copy(update={"zone": ZoneInfo(zone)})
-        return listing.incidents(self._ledger, wanted)
+        return incident_lists.incidents(self._ledger, wanted)
 
     def machines(self) -> list[Json]:
         """Return the machines, the worst first: by level, and then by the size of the departure."""
@@ -65,7 +65,9 @@ class Views:
             ) AND NOT open"""
         ):
             rows = each["last_row"] - each["first_row"] + 1
-            incidents[each["machine"]].append(listing.incident_json(each, shelves) | {"rows": rows})
+            incidents[each["machine"]].append(
+                incident_lists.incident_json(each, shelves) | {"rows": rows}
+            )
         saved = {name: state for name, state in ledger.machines().items() if not is_late(name)}
         found = [
             _machine(name, state["status"], incidents[name]) | {"shelved": shelves_of[name]}
@@ -113,7 +115,9 @@ class Views:
         }
 
     def periods(self) -> str:
-        return listing.periods(self._ledger, self._engine.context.version.manifest.unit_column)
+        return incident_lists.periods(
+            self._ledger, self._engine.context.version.manifest.unit_column
+        )
 
     def metrics(self) -> bytes:
         return generate_latest(self)

@@ -16,12 +16,12 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from sensorbench.harness.report.pictures import assets
-from sensorbench.harness.watch import operating
+from sensorbench.harness.watch import actions
+from sensorbench.harness.watch.access import Guard, refusal
+from sensorbench.harness.watch.actions import NotFound, Refused
 from sensorbench.harness.watch.engine import Engine
-from sensorbench.harness.watch.guard import Guard, refusal
 from sensorbench.harness.watch.inbox import MESSAGE_BYTES, Inbox, Message
-from sensorbench.harness.watch.listing import Filter
-from sensorbench.harness.watch.operating import NotFound, Refused
+from sensorbench.harness.watch.incident_lists import IncidentFilter
 from sensorbench.harness.watch.troubles import described
 from sensorbench.harness.watch.views import Views
 
@@ -134,7 +134,7 @@ class Api:
         return _json(answer)
 
     def incidents(self, request: Request) -> Response:
-        wanted = _query(request, Filter)
+        wanted = _query(request, IncidentFilter)
         if wanted.limit is None:
             self._engine.score_all(PATIENCE)
         else:
@@ -159,7 +159,7 @@ class Api:
         )
 
     def picture(self, request: Request) -> Response:
-        return _json(operating.incident_picture(self._engine, request.path_params["id"]))
+        return _json(actions.incident_picture(self._engine, request.path_params["id"]))
 
     async def mark(self, request: Request) -> Response:
         given = await _command(request, _Mark)
@@ -168,17 +168,17 @@ class Api:
         cells = {name: (text or "").strip() or None for name, text in texts.items()}
         spelt = None if verdict is None else json.dumps(verdict)
         number = request.path_params["id"]
-        await run_in_threadpool(operating.mark, self._engine, number, mark=spelt, **cells)
+        await run_in_threadpool(actions.mark, self._engine, number, mark=spelt, **cells)
         return _json({"mark": verdict, **cells})
 
     async def acknowledge(self, request: Request) -> Response:
         given, number = await _command(request, _Acknowledgement), request.path_params["id"]
-        await run_in_threadpool(operating.acknowledge, self._engine, number, given.acknowledged)
+        await run_in_threadpool(actions.acknowledge, self._engine, number, given.acknowledged)
         return _json(given.model_dump())
 
     async def accept(self, request: Request) -> Response:
         given, number = await _command(request, _Acceptance), request.path_params["id"]
-        await run_in_threadpool(operating.accept, self._engine, number, given.accepted, given.level)
+        await run_in_threadpool(actions.accept, self._engine, number, given.accepted, given.level)
         return _json({"accepted": given.accepted})
 
     def machines(self, request: Request) -> Response:
@@ -187,18 +187,18 @@ class Api:
 
     async def restart(self, request: Request) -> Response:
         given = await _command(request, _OfUnit)
-        await run_in_threadpool(operating.restart, self._engine, given.unit)
+        await run_in_threadpool(actions.restart, self._engine, given.unit)
         return _json(given.model_dump())
 
     async def repair(self, request: Request) -> Response:
         given = await _command(request, _Repair)
-        await run_in_threadpool(operating.repair, self._engine, given.unit, given.remark)
+        await run_in_threadpool(actions.repair, self._engine, given.unit, given.remark)
         return _json(given.model_dump())
 
     async def shelve(self, request: Request) -> Response:
         given = await _command(request, _Shelf)
         shelf = given.unit, given.sensor, 3600 * given.hours
-        await run_in_threadpool(operating.shelve, self._engine, *shelf)
+        await run_in_threadpool(actions.shelve, self._engine, *shelf)
         return _json(given.model_dump())
 
     def periods(self, request: Request) -> Response:

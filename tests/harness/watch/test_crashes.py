@@ -23,7 +23,7 @@ from sensorbench.harness.watch.inbox import Inbox, Message
 from sensorbench.harness.watch.ledger import Ledger
 from sensorbench.harness.watch.machine import Context
 from sensorbench.harness.watch.options import Options
-from sensorbench.harness.watch.recent import Recent
+from sensorbench.harness.watch.recent_rows import RecentRows
 from sensorbench.harness.watch.troubles import Troubles
 from sensorbench.harness.watch.versions import Version
 from sensorbench.harness.watch.views import Views
@@ -45,7 +45,7 @@ class Bench:
         self.ledger = self.stack.enter_context(closing(Ledger(folder / "ledger.db")))
         done = self.ledger.fact("done", 0)
         self.inbox = self.stack.enter_context(closing(Inbox(folder / "inbox.db", done)))
-        context = Context("pumps", version, self.ledger, Recent(folder, self.ledger))
+        context = Context("pumps", version, self.ledger, RecentRows(folder, self.ledger))
         self.engine = Engine(context, Options("pumps"), self.inbox, Troubles())
         self.views = Views(self.engine, self.inbox, self.ledger, Troubles(), [])
 

@@ -12,7 +12,7 @@ from sensorbench.datasets import DataError
 from sensorbench.datasets.own import load_folder
 from sensorbench.datasets.reading import read_table
 from sensorbench.datasets.reading.formats import sql
-from sensorbench.harness.watch import polling
+from sensorbench.harness.watch import sql_source
 from tests.harness.helpers import wait_for
 from tests.harness.postgres import SECRET, postgres
 from tests.harness.stores import run
@@ -95,8 +95,8 @@ def test_new_rows_are_scored_once_in_whatever_order_they_are_committed(
     site, database, tmp_path, monkeypatch, caplog
 ):
     caplog.set_level(logging.INFO, "sensorbench.watch")
-    monkeypatch.setattr(polling, "POLL_SECONDS", 0.05)
-    monkeypatch.setattr(polling, "WINDOW_ROWS", 200)
+    monkeypatch.setattr(sql_source, "POLL_SECONDS", 0.05)
+    monkeypatch.setattr(sql_source, "WINDOW_ROWS", 200)
     rows, options = as_long(ROWS), {"sql": database.settings()}
     database.insert(as_long(site.normal[-90:]), "replace")
     with watched(site.pumps, tmp_path / "state", **options) as watch:

@@ -4,7 +4,7 @@ import pytest
 from apprise.plugins import pagerduty
 
 from sensorbench.harness.watch import notifier
-from sensorbench.harness.watch.addresses import Undelivered, targets_of
+from sensorbench.harness.watch.notice_targets import Undelivered, targets_of
 from sensorbench.harness.watch.notices import Notice
 from tests.harness.helpers import wait_for
 from tests.harness.watch.plant import pump_rows, watched

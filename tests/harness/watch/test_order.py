@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sensorbench.harness.watch import lanes
+from sensorbench.harness.watch import late_rows
 from sensorbench.harness.watch.inbox import Message
 from sensorbench.harness.watch.versions import Version
 from tests.harness.helpers import wait_for
@@ -124,7 +124,7 @@ def test_a_row_dated_ahead_ends_no_incident_though_it_ends_the_recording(site, t
 
 
 def test_a_late_incident_outlasts_idling_until_live_rows_show_no_fault(watch, monkeypatch):
-    monkeypatch.setattr(lanes, "LATE_LANE_SECONDS", 0)
+    monkeypatch.setattr(late_rows, "LATE_LANE_SECONDS", 0)
     rows = pump_rows(180, faults=[("P1", "heat", 70, 130, 9)], pumps=["P1"])
     for part in (rows[:60], rows[110:120], rows[60:80], rows[90:110], rows[120:130]):
         watch.send(part)
@@ -137,7 +137,7 @@ def test_a_late_incident_outlasts_idling_until_live_rows_show_no_fault(watch, mo
 
 
 def test_live_rows_end_no_incident_of_a_sensor_that_always_comes_late(site, tmp_path, monkeypatch):
-    monkeypatch.setattr(lanes, "LATE_LANE_SECONDS", 0)
+    monkeypatch.setattr(late_rows, "LATE_LANE_SECONDS", 0)
     rows = day_first(as_long(pump_rows(90, faults=[("P1", "heat", 40, 90, 9)], pumps=["P1"])))
     with watched(site.long, tmp_path, wait_seconds=0) as watch:
         watch.send(rows[:90])

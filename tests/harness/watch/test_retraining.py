@@ -10,7 +10,7 @@ from sensorbench.datasets import Recording, load
 from sensorbench.harness.evaluation.replay import Replay
 from sensorbench.harness.packaging.bundle import Bundle
 from sensorbench.harness.schedule import Schedule
-from sensorbench.harness.watch import recent
+from sensorbench.harness.watch import recent_rows
 from tests.harness.helpers import wait_for
 from tests.harness.machines import DAY, days, timed, worn
 from tests.harness.stores import folder_of, run
@@ -105,7 +105,7 @@ def test_two_watches_that_share_a_fleet_train_one_model(site, tmp_path):
 
 
 def test_the_oldest_rows_go_when_the_room_is_full(site, tmp_path, monkeypatch):
-    monkeypatch.setattr(recent, "TEST_ROWS", 150)
+    monkeypatch.setattr(recent_rows, "TEST_ROWS", 150)
     rows = pump_rows(4000, faults=[("P1", "heat", 50, 53, 9), ("P1", "heat", 3800, 3803, 9)])
     with watched(site.pumps, tmp_path, kept_bytes=500_000) as watch:
         for start in range(0, len(rows), 3000):

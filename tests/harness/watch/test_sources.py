@@ -11,7 +11,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.publish import multiple
 
 from sensorbench.harness.errors import UsageError
-from sensorbench.harness.watch.mqtt import Subscription
+from sensorbench.harness.watch.mqtt_source import Subscription
 from tests.harness.helpers import free_port, wait_for
 from tests.harness.watch.plant import essentials, mosquitto, predicted, pump_rows, watched
 

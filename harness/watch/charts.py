@@ -24,7 +24,7 @@ PARTS, STRAIGHT = 12, 0.9
 Json = dict[str, Any]
 
 
-class Series(NamedTuple):
+class SensorRows(NamedTuple):
     """One sensor. Where rows have no times, `times` are their numbers."""
 
     rows: Floats
@@ -32,8 +32,8 @@ class Series(NamedTuple):
     readings: Floats
     expected: Floats
 
-    def where(self, is_wanted: Any) -> "Series":
-        return Series._make(each[is_wanted] for each in self)
+    def where(self, is_wanted: Any) -> "SensorRows":
+        return SensorRows._make(each[is_wanted] for each in self)
 
 
 def beside_expected(detector: Detector, rows: pd.DataFrame) -> tuple[Floats, Floats]:
@@ -54,14 +54,14 @@ def chart(
 
     Growth is measured over the rows of `growing`.
     """
-    detector, parts = context.version.detector(machine.status.unit), list[Series]()
+    detector, parts = context.version.detector(machine.status.unit), list[SensorRows]()
     for part in _backwards(context, machine, detector, sensor, rows):
         parts.insert(0, part)
         if part.times[0] < parts[-1].times[-1] - seconds:
             break
     if not parts:
         return None
-    series = Series._make(map(np.concatenate, zip(*parts, strict=True)))
+    series = SensorRows._make(map(np.concatenate, zip(*parts, strict=True)))
     series = series.where(series.times >= series.times[-1] - seconds)
     # What came before a clock was set back would fold the chart over itself.
     series = series.where(series.times <= np.minimum.accumulate(series.times[::-1])[::-1])
@@ -114,7 +114,7 @@ def glance(context: Context, machine: Machine, sensor: str | None, since_row: in
     }
 
 
-def growth(series: Series, scatter: float) -> Json | None:
+def growth(series: SensorRows, scatter: float) -> Json | None:
     """Return the `rate` at which a departure changes steadily, and `since` when, if it does.
 
     Wear often quickens, so failing the whole series, its last quarter and sixteenth are tried.
@@ -127,7 +127,7 @@ def growth(series: Series, scatter: float) -> Json | None:
     return None
 
 
-def _steady_rate(series: Series, scatter: float) -> float | None:
+def _steady_rate(series: SensorRows, scatter: float) -> float | None:
     """A step is no growth: each half must have moved the same way, by more than noise does, and by
     enough to matter beside the departure."""
     edges = np.linspace(0, len(series.rows), PARTS + 1).astype(int)
@@ -144,7 +144,7 @@ def _steady_rate(series: Series, scatter: float) -> float | None:
 
 def _backwards(
     context: Context, machine: Machine, detector: Detector, sensor: str, rows: range
-) -> Iterator[Series]:
+) -> Iterator[SensorRows]:
     stop = min(rows.stop, machine.rows)
     while stop > max(rows.start, 0):
         if not (block := machine.kept(context, max(rows.start, stop - CHUNK_ROWS), stop)):
@@ -155,14 +155,14 @@ def _backwards(
         )
 
 
-def _series(block: Block, readings: Floats, expected: Floats) -> Series:
+def _series(block: Block, readings: Floats, expected: Floats) -> SensorRows:
     rows = np.arange(block.first, block.stop, dtype=float)
-    return Series(
+    return SensorRows(
         rows, rows if np.isnan(block.seconds).any() else block.seconds, readings, expected
     )
 
 
-def _extremes(series: Series) -> Any:
+def _extremes(series: SensorRows) -> Any:
     """Return the places to draw: the lowest and the highest of each part, so that spikes show."""
     if (count := len(series.rows)) <= POINTS:
         return np.arange(count)

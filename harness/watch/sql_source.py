@@ -31,19 +31,19 @@ _TYPES: dict[str, Callable[[str], Any]] = {
 }
 
 
-class Seen(NamedTuple):
+class PolledRow(NamedTuple):
     cursor: Any
     digest: int
 
 
-class Poller:
+class SqlPoller:
     def __init__(self, query: Query, time_column: str | None, inbox: Inbox) -> None:
         self._query, self._inbox = query, inbox
         self._name, self._cursor = f"--sql {query.path.absolute()}", query.cursor or time_column
         if not self._cursor:
             raise DataError(f"{query.path}: needs `cursor`; name a column that grows with each row")
         self._rows = query.clause.columns().subquery("polled")
-        self._window: list[Seen] = []
+        self._window: list[PolledRow] = []
         """The latest rows, in the cursor's order."""
 
     def run(self, troubles: Troubles, stopping: threading.Event) -> None:
@@ -118,11 +118,11 @@ class Poller:
                 message = Message("records", f"[{','.join(new)}]".encode())
                 self._inbox.add([message], position=(self._name, self._position()))
 
-    def _rows_seen(self, connection: Connection, *wanted: Any) -> list[Seen]:
+    def _rows_seen(self, connection: Connection, *wanted: Any) -> list[PolledRow]:
         query = self._all().where(self._in_window(), *wanted).order_by(self._key)
         return [self._seen(row)[0] for rows in chunks(connection, query) for row in rows]
 
-    def _seen(self, row: Any) -> tuple[Seen, str]:
+    def _seen(self, row: Any) -> tuple[PolledRow, str]:
         record = row._asdict()
         cursor = record[self._key.name]
         is_sortable = not isinstance(cursor, str) or re.match(r"\d{4}", cursor)
@@ -133,7 +133,7 @@ class Poller:
             )
         text = json.dumps({name: plain(cell) for name, cell in record.items()})
         digest = hashlib.blake2b(text.encode(), digest_size=8).digest()
-        return Seen(cursor, int.from_bytes(digest)), text
+        return PolledRow(cursor, int.from_bytes(digest)), text
 
     def _trim(self) -> None:
         """Rows with one cursor stay or go together."""
@@ -159,7 +159,7 @@ class Poller:
         return self._key.is_not(None) if self._since is None else self._key >= self._since
 
 
-def _checksum(rows: list[Seen]) -> int:
+def _checksum(rows: list[PolledRow]) -> int:
     return sum(one.digest for one in rows) % 2**64
 
 

@@ -12,7 +12,7 @@ from sensorbench.harness.watch import notices
 from sensorbench.harness.watch.intake import ANYONE, Arrivals
 from sensorbench.harness.watch.machine import Context, Machine
 from sensorbench.harness.watch.options import Options
-from sensorbench.harness.watch.recent import is_late
+from sensorbench.harness.watch.recent_rows import is_late
 from sensorbench.harness.watch.troubles import Troubles
 
 SHORTEST_SECONDS = 300.0
@@ -28,7 +28,7 @@ Headline = Literal[
 ]
 
 
-class Reason(NamedTuple):
+class BlindReason(NamedTuple):
     headline: Headline
     why: str
 
@@ -44,7 +44,7 @@ def check_patterns(context: Context, options: Options) -> None:
             raise UsageError(f"--expect {pattern!r} fits no machine. There are {listed(names)}.")
 
 
-class Blindness:
+class BlindMachines:
     """Call it within the ledger's transaction."""
 
     def __init__(self, context: Context, options: Options, troubles: Troubles, since: float):
@@ -52,7 +52,7 @@ class Blindness:
         self._context, self._options = context, options
         self._troubles, self._since = troubles, since
         self.reasons = {
-            name: Reason(*reason) for name, reason in context.ledger.fact(_BLIND, {}).items()
+            name: BlindReason(*reason) for name, reason in context.ledger.fact(_BLIND, {}).items()
         }
         self._bad_runs: dict[str, tuple[int, str]] = context.ledger.fact(_BAD_RUNS, {})
         """For each machine whose latest rows were bad: how many, and what was wrong."""
@@ -85,7 +85,7 @@ class Blindness:
             if reason := self._fault(name, machine):
                 reasons[name] = reason
             elif is_silent:
-                reasons[name] = Reason("feed silent", self._why_silent(machine))
+                reasons[name] = BlindReason("feed silent", self._why_silent(machine))
             if machine and is_silent and not machine.status.is_silent:
                 machine.status.is_silent = True
                 machine.save(context.ledger)
@@ -99,10 +99,13 @@ class Blindness:
             self._troubles.clear(PART)
 
     def _tell(
-        self, before: dict[str, Reason], now: dict[str, Reason], live: Mapping[str, Machine]
+        self,
+        before: dict[str, BlindReason],
+        now: dict[str, BlindReason],
+        live: Mapping[str, Machine],
     ) -> None:
         model, ledger = self._context.model, self._context.ledger
-        news: dict[str, dict[str, Reason]] = defaultdict(dict)
+        news: dict[str, dict[str, BlindReason]] = defaultdict(dict)
         for name, reason in now.items():
             if name not in before or before[name].headline != reason.headline:
                 news[reason.headline][name] = reason
@@ -112,19 +115,19 @@ class Blindness:
         if back or (before and not now):
             ledger.tell(notices.heard_again(model, back, is_all=not now))
 
-    def _fault(self, name: str, machine: Machine | None) -> Reason | None:
+    def _fault(self, name: str, machine: Machine | None) -> BlindReason | None:
         if machine and machine.status.unit not in self._context.version.units:
             why = "This version has no model for them. Roll back, or add each with `train --unit`."
-            return Reason("no longer watched", why)
+            return BlindReason("no longer watched", why)
         if machine and machine.status.refusal:
-            return Reason("its rows cannot be scored", machine.status.refusal)
+            return BlindReason("its rows cannot be scored", machine.status.refusal)
         for owner in (name, ANYONE):
             rows, problem = self._bad_runs.get(owner, (0, ""))
             if rows >= BAD_ROWS:
                 why = f"The last {BAD_ROWS} rows were bad, such as: {problem}"
-                return Reason("its rows cannot be scored", why)
+                return BlindReason("its rows cannot be scored", why)
         if machine and machine.status.wrong_step:
-            return Reason("wrong sampling step", machine.status.wrong_step)
+            return BlindReason("wrong sampling step", machine.status.wrong_step)
         return None
 
     def _why_silent(self, machine: Machine | None) -> str:
@@ -147,7 +150,7 @@ class Blindness:
         return (time.time() - max(heard, self._since)) / limit
 
 
-def _by_reason(reasons: dict[str, Reason]) -> dict[str, list[str]]:
+def _by_reason(reasons: dict[str, BlindReason]) -> dict[str, list[str]]:
     names = defaultdict(list)
     for name, reason in reasons.items():
         names[reason.why].append(name)

@@ -20,8 +20,8 @@ from sensorbench.harness.watch.blocks import Block
 from sensorbench.harness.watch.intake import Arrivals, Sender
 from sensorbench.harness.watch.machine import Context, Machine
 from sensorbench.harness.watch.options import WAIT_SECONDS
-from sensorbench.harness.watch.order import KnownRows, Pace, Patience, Queue
-from sensorbench.harness.watch.recent import LATE, is_late
+from sensorbench.harness.watch.recent_rows import LATE, is_late
+from sensorbench.harness.watch.row_order import KnownRows, RowTiming, WaitingRows, Waits
 
 HOUR, DAY = 3600.0, 86_400.0
 STRAY_ROWS, WILD_ROWS = 3, 100
@@ -46,7 +46,7 @@ class Lanes:
     ) -> None:
         """`forget` tells the readers that a machine's time has gone back."""
         self._context, self._machines, self._wait, self._forget = context, machines, wait, forget
-        self._queues = {name: Queue(rows) for name, rows in context.ledger.waiting().items()}
+        self._queues = {name: WaitingRows(rows) for name, rows in context.ledger.waiting().items()}
         self._detectors: dict[str, Detector] = {}
         self._is_long = bool(context.version.schema and context.version.schema.roles.sensor)
 
@@ -60,7 +60,7 @@ class Lanes:
         status.unit = sender.unit
         is_new_run = bool(sender.run and status.run and sender.run != status.run)
         if is_new_run or not has_times:
-            self._pass_on(machine, None, arrivals, Patience(0, 0))
+            self._pass_on(machine, None, arrivals, Waits(0, 0))
         if is_new_run:
             machine.begin_anew(self._context)
         status.run = sender.run or status.run
@@ -81,7 +81,7 @@ class Lanes:
                 continue
             wait = self._wait_of(machine)
             if is_hurried or queue.waited >= wait:
-                self._pass_on(machine, None, arrivals, Patience(0 if is_hurried else wait, wait))
+                self._pass_on(machine, None, arrivals, Waits(0 if is_hurried else wait, wait))
                 machine.save(self._context.ledger)
         for name, lane in self._machines.items():
             if is_late(name) and lane.status.latest and self._is_over(lane):
@@ -105,7 +105,7 @@ class Lanes:
         old = block.take(np.flatnonzero(block.seconds <= last).tolist())
         is_copy = self._known(machine, old).copies_in(old)
         is_late_row = old.seconds < last
-        if not self._pace(machine).is_coarse:
+        if not self._timing(machine).is_coarse:
             is_late_row |= pd.isna(old.values).any(axis=1)  # more readings for the last row
         elif not is_copy[is_late_row].any():
             is_copy[:] = False
@@ -136,19 +136,19 @@ class Lanes:
         lane: Machine,
         block: Block | None,
         arrivals: Arrivals,
-        patience: Patience | None = None,
+        waits: Waits | None = None,
     ) -> None:
         """Add rows to the lane's queue, and score those that need not wait."""
         if not block and lane.name not in self._queues:
             return
-        queue, pace = self._queues.pop(lane.name, None) or Queue(), self._pace(lane)
+        queue, timing = self._queues.pop(lane.name, None) or WaitingRows(), self._timing(lane)
         was_waiting = bool(queue.rows)
-        if block and (copies := queue.add(block, pace)):
+        if block and (copies := queue.add(block, timing)):
             _count(self._live(lane), arrivals, Counter(repeated=copies))
-        patience = patience or Patience(self._wait_of(lane), self._wait_of(lane))
+        waits = waits or Waits(self._wait_of(lane), self._wait_of(lane))
         if self._is_long and not is_late(lane.name):  # Its readings have waited already.
-            patience = patience._replace(for_readings=0)
-        due = queue.release(_last_time(lane), pace, patience)
+            waits = waits._replace(for_readings=0)
+        due = queue.release(_last_time(lane), timing, waits)
         if queue.rows:
             self._queues[lane.name] = queue
         if queue.rows or was_waiting:
@@ -185,18 +185,18 @@ class Lanes:
                 )
 
     def _score_late(self, lane: Machine, block: Block, arrivals: Arrivals) -> None:
-        context, live, pace = self._context, self._live(lane), self._pace(lane)
+        context, live, timing = self._context, self._live(lane), self._timing(lane)
         known, start = self._known(live, block), block.seconds[0]
         lane.status.completes_live_rows = known.has(block.seconds[-1])
         block = known.completed(block)
         if self._is_long:
             block = replace(block, values=pd.DataFrame(block.values).ffill().to_numpy())
-        if not 0 < start - _last_time(lane) <= pace.longest_step:
+        if not 0 < start - _last_time(lane) <= timing.longest_step:
             if start <= _last_time(lane):  # Earlier rows cannot show that a fault has ended.
                 lane.leave_incidents(context)
             lane.begin_anew(context)
             rows = self._detector(live).context_rows
-            since = start - rows * min(pace.step, pace.longest_step)
+            since = start - rows * min(timing.step, timing.longest_step)
             owner = live.owner(context.version)
             if before := context.recent.during(owner, since, np.nextafter(start, -np.inf)):
                 lane.warm(before.between(before.stop - rows, before.stop), context)
@@ -206,7 +206,7 @@ class Lanes:
 
     def _note_jumps(self, machine: Machine, block: Block) -> None:
         """Remember where time leaps further than the silence before it explains."""
-        status, longest = machine.status, self._pace(machine).longest_step
+        status, longest = machine.status, self._timing(machine).longest_step
         hours, days = max(HOUR, 20 * longest), max(DAY, 100 * longest)
         times = np.append(_last_time(machine), block.seconds)
         unexplained = np.diff(times) - 2 * (time.time() - status.heard)
@@ -237,7 +237,7 @@ class Lanes:
         return self._machines[lane.name.removesuffix(LATE)]
 
     def _wait_of(self, lane: Machine) -> float:
-        longest = self._pace(lane).longest_step or WAIT_SECONDS
+        longest = self._timing(lane).longest_step or WAIT_SECONDS
         return min(WAIT_SECONDS, longest) if self._wait is None else self._wait
 
     def _detector(self, lane: Machine) -> Detector:
@@ -245,9 +245,9 @@ class Lanes:
             self._detectors[unit] = self._context.version.detector(unit)
         return self._detectors[unit]
 
-    def _pace(self, lane: Machine) -> Pace:
+    def _timing(self, lane: Machine) -> RowTiming:
         version, sampling = self._context.version, self._detector(lane).conditioning_.sampling
-        return Pace(
+        return RowTiming(
             sampling.step if sampling and sampling.is_regular else np.inf,
             sampling.longest_step if sampling else 0.0,
             bool(version.schema and version.schema.coarse_clock),

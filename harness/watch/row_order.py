@@ -20,7 +20,7 @@ MOST_WAITING_ROWS = 10_000
 
 
 @dataclass(frozen=True)
-class Pace:
+class RowTiming:
     """What training showed of a machine's times."""
 
     step: float
@@ -31,14 +31,14 @@ class Pace:
     """Whether several rows share a time as a rule, so that equal rows are no copies."""
 
 
-class Patience(NamedTuple):
+class Waits(NamedTuple):
     """Seconds for which a row waits."""
 
     for_rows: float
     for_readings: float
 
 
-class Queue:
+class WaitingRows:
     """The rows that wait for an earlier row, or for the rest of their own readings.
 
     Unless rows come in parts, one that lacks only a few readings, or that a fuller row follows, has
@@ -56,13 +56,13 @@ class Queue:
         """Seconds, of the row that has waited longest."""
         return time.monotonic() - self._arrived.min() if self.rows else 0.0
 
-    def add(self, block: Block, pace: Pace) -> int:
+    def add(self, block: Block, timing: RowTiming) -> int:
         """Put rows in their places, and join the parts of one. Return how many were copies."""
         rows = Block.joined([self.rows, block]) if self.rows else block
         arrived, copies = np.append(self._arrived, np.full(len(block), time.monotonic())), 0
         if (np.diff(rows.seconds) <= 0).any():
             places = np.argsort(rows.seconds, kind="stable").tolist()
-            if not pace.is_coarse:
+            if not timing.is_coarse:
                 rows = replace(rows, values=rows.values.copy())
                 places, copies = _join_parts(rows, places)
                 self._is_in_parts |= len(places) + copies < len(rows)
@@ -70,17 +70,17 @@ class Queue:
         self.rows, self._arrived = rows, arrived
         return copies
 
-    def release(self, last: float, pace: Pace, patience: Patience) -> Block | None:
+    def release(self, last: float, timing: RowTiming, longest_waits: Waits) -> Block | None:
         """Take out the rows that need wait no longer, given the time of the `last` that went."""
         if not (rows := self.rows):
             return None
         missed = pd.isna(rows.values).mean(axis=1)
         is_sparse_to_the_end = np.minimum.accumulate(missed[::-1])[::-1] >= 0.5
         is_part = (missed < 1) & (missed > 0 if self._is_in_parts else is_sparse_to_the_end)
-        follows_hole = np.diff(rows.seconds, prepend=last) > MISSED_STEP * pace.step
+        follows_hole = np.diff(rows.seconds, prepend=last) > MISSED_STEP * timing.step
         waits = np.zeros(len(rows), bool)
-        for is_open, seconds in zip((follows_hole, is_part), patience, strict=True):
-            if is_open.any() and not pace.is_coarse:
+        for is_open, seconds in zip((follows_hole, is_part), longest_waits, strict=True):
+            if is_open.any() and not timing.is_coarse:
                 overdue = np.flatnonzero(time.monotonic() - self._arrived >= seconds)
                 first = max(overdue.max(initial=-1) + 1, len(rows) - MOST_WAITING_ROWS)
                 waits[first:] |= is_open[first:]

@@ -16,7 +16,7 @@ import pandas as pd
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.detectors.expected import usual_scatter
 from sensorbench.adapters.errors import ModelError
-from sensorbench.harness.watch.history import beside_expected
+from sensorbench.harness.watch.charts import beside_expected
 from sensorbench.harness.watch.ledger import Ledger
 from sensorbench.harness.watch.machine import Context, Machine
 
@@ -31,7 +31,7 @@ Signature = dict[str, tuple[float, float]]
 logarithmic, so that a mild and a severe fault of one kind point the same way."""
 
 
-class Likeness(NamedTuple):
+class SimilarFault(NamedTuple):
     incident: int | None = None
     kind: str | None = None
 
@@ -52,21 +52,21 @@ def signature(detector: Detector, rows: pd.DataFrame, before: int) -> Signature:
     return {name: (pair[0], pair[1]) for name, pair in zip(rows, pairs.T.tolist(), strict=True)}  # type: ignore[misc]
 
 
-def nearest(own: Signature, examples: Iterable[tuple[Likeness, Signature]]) -> Likeness:
-    best, found = LEAST_SIMILARITY, Likeness()
+def nearest(own: Signature, examples: Iterable[tuple[SimilarFault, Signature]]) -> SimilarFault:
+    best, found = LEAST_SIMILARITY, SimilarFault()
     for example, other in examples:
         if (similarity := _similarity(own, other)) > best:
             best, found = similarity, example
     return found
 
 
-def of_incident(context: Context, machine: Machine, incident: sqlite3.Row) -> Likeness | None:
+def of_incident(context: Context, machine: Machine, incident: sqlite3.Row) -> SimilarFault | None:
     """Return None where nothing can be said: no kind is known, or the rows are gone."""
     query = f"SELECT id, kind, signature {_NAMED} AND signature > '' AND id != ? ORDER BY id DESC"
     examples = context.ledger.run(f"{query} LIMIT ?", incident["id"], MOST_EXAMPLES)
     if not examples or not (own := _signature(context, machine, incident)):
         return None
-    return nearest(own, ((Likeness(*each[:2]), json.loads(each[2])) for each in examples))
+    return nearest(own, ((SimilarFault(*each[:2]), json.loads(each[2])) for each in examples))
 
 
 def keep_example(context: Context, machine: Machine, incident: sqlite3.Row) -> None:

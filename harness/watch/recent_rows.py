@@ -40,7 +40,7 @@ def is_late(machine: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Owner:
+class RowOwner:
     """Whose rows they are."""
 
     machine: str
@@ -59,7 +59,7 @@ class Owner:
         return f"{re.sub('[^A-Za-z0-9]+', '', self.machine)[:40]}x{digest}"
 
 
-class Recent:
+class RecentRows:
     def __init__(self, folder: Path, ledger: Ledger) -> None:
         self._folder, self._ledger = folder, ledger
 
@@ -93,7 +93,7 @@ class Recent:
             self._folder / ".reading.json", json.dumps(manifest.reading).encode()
         )
 
-    def rows(self, owner: Owner, first: int, stop: int) -> Block | None:
+    def rows(self, owner: RowOwner, first: int, stop: int) -> Block | None:
         """Return the last unbroken stretch of these rows that is still kept, if there is one."""
         first = max(first, 0)
         blocks = self._ledger.blocks(owner.machine, first, stop)
@@ -109,7 +109,7 @@ class Recent:
         blocks = [block.with_channels(owner.channels) for block in blocks if len(block)]
         return Block.joined(blocks).between(first, stop) if blocks else None
 
-    def during(self, owner: Owner, start: float, end: float) -> Block | None:
+    def during(self, owner: RowOwner, start: float, end: float) -> Block | None:
         """Return the kept rows with times from `start` to `end`. Their numbers mean nothing."""
         blocks = []
         for path in (*(path for _, path in self._training_files(owner)), self._test_file(owner)):
@@ -122,14 +122,14 @@ class Recent:
         rows = Block.joined([block.with_channels(owner.channels) for block in blocks if block])
         return rows.take(np.flatnonzero((rows.seconds >= start) & (rows.seconds <= end)).tolist())
 
-    def kept_since(self, owner: Owner) -> float:
+    def kept_since(self, owner: RowOwner) -> float:
         """Return the time before which rows have been deleted to make room."""
         files = self._training_files(owner)
         if not files or files[0][0] == 0:
             return -np.inf
         return float(np.fmax(row_files.time_span(files[0][1])[0], -np.inf))
 
-    def store(self, owner: Owner, stop: int, most_bytes: int) -> int:
+    def store(self, owner: RowOwner, stop: int, most_bytes: int) -> int:
         """Copy the machine's rows from the ledger to files. Return the first row that is kept.
 
         Doing this again after a kill gives the same files.
@@ -155,7 +155,7 @@ class Recent:
             oldest.unlink()
         return files[0][0] if files else cut
 
-    def relabel(self, owner: Owner, first: int, last: int) -> None:
+    def relabel(self, owner: RowOwner, first: int, last: int) -> None:
         """Write the files with these rows again, after an operator has judged them."""
         files = [*self._training_files(owner), (last + 1, self._test_file(owner))]
         paths = [
@@ -167,7 +167,7 @@ class Recent:
             if block := row_files.read_block(path, owner.channels):
                 self._write(owner, path, block)
 
-    def _add_training(self, owner: Owner, rows: Block, file_rows: int) -> None:
+    def _add_training(self, owner: RowOwner, rows: Block, file_rows: int) -> None:
         if not len(rows):
             return
         files = self._training_files(owner)
@@ -179,18 +179,18 @@ class Recent:
             path = self._home(owner, "train") / f"{first:012}.parquet"
             self._write(owner, path, rows.between(first, first + file_rows))
 
-    def _write(self, owner: Owner, path: Path, block: Block) -> None:
+    def _write(self, owner: RowOwner, path: Path, block: Block) -> None:
         periods = self._ledger.periods(owner.machine, block.first, block.stop + LEAD_ROWS)
         names = {owner.column: owner.unit.name} if owner.column else {}
         row_files.write_block(path, block, row_labels(block, *periods), names, owner.unit.words)
 
-    def _training_files(self, owner: Owner) -> list[tuple[int, Path]]:
+    def _training_files(self, owner: RowOwner) -> list[tuple[int, Path]]:
         paths = self._home(owner, "train").glob("*.parquet")
         return sorted((int(path.stem), path) for path in paths if path.stem.isdecimal())
 
-    def _test_file(self, owner: Owner) -> Path:
+    def _test_file(self, owner: RowOwner) -> Path:
         return self._home(owner, "test") / "newest.parquet"
 
-    def _home(self, owner: Owner, part: str) -> Path:
+    def _home(self, owner: RowOwner, part: str) -> Path:
         base = self._folder / ".watch" / "late" if is_late(owner.machine) else self._folder
         return base / part / owner.folder

@@ -12,7 +12,7 @@ from sensorbench.harness.text import spreadsheet_safe
 from sensorbench.harness.watch.dispatch import Shelves, shelved, shelved_until
 from sensorbench.harness.watch.labels import FAULT, IGNORE
 from sensorbench.harness.watch.ledger import Ledger, sensors_of
-from sensorbench.harness.watch.recent import LATE, is_late
+from sensorbench.harness.watch.recent_rows import LATE, is_late
 
 Json = dict[str, Any]
 _AS_STORED = (
@@ -21,7 +21,7 @@ _AS_STORED = (
 )
 
 
-class Filter(BaseModel):
+class IncidentFilter(BaseModel):
     """The query of `GET /incidents`."""
 
     model_config = ConfigDict(extra="forbid")
@@ -37,7 +37,7 @@ class Filter(BaseModel):
     limit: int | None = Field(default=None, ge=0, le=10**9)
 
 
-def incidents(ledger: Ledger, wanted: Filter) -> list[Json]:
+def incidents(ledger: Ledger, wanted: IncidentFilter) -> list[Json]:
     """Return the latest incidents, oldest first. An open one ends at its last alarm so far."""
     conditions: dict[str, tuple[Any, ...]] = {"1": ()}
     if wanted.unit is not None:

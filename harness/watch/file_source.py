@@ -56,7 +56,7 @@ class Tail:
         self.file = None
 
 
-class Follower:
+class FileFollower:
     """Follows the file, and the one before it, as a writer may be late to reopen its log."""
 
     def __init__(self, path: Path, inbox: Inbox) -> None:

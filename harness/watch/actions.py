@@ -9,12 +9,12 @@ from typing import Any
 import pandas as pd
 
 from sensorbench.harness.report.pictures.from_detector import CONTEXT_ROWS, REFERENCE_ROWS, picture
-from sensorbench.harness.watch import likeness
+from sensorbench.harness.watch import similar_faults
 from sensorbench.harness.watch.blocks import ANSWERS
 from sensorbench.harness.watch.engine import Engine
 from sensorbench.harness.watch.ledger import sensors_of
 from sensorbench.harness.watch.machine import Context, Machine
-from sensorbench.harness.watch.recent import is_late
+from sensorbench.harness.watch.recent_rows import is_late
 
 PICTURED_ROWS = 20_000
 
@@ -51,7 +51,7 @@ def mark(engine: Engine, number: int, **cells: str | None) -> None:
         incident = find_incident(engine, number)
         context.ledger.update("incidents", number, **cells)
         machine = engine.machines[incident["machine"]]
-        likeness.keep_example(context, machine, find_incident(engine, number))
+        similar_faults.keep_example(context, machine, find_incident(engine, number))
         _relabel(machine, incident["first_row"], incident["last_row"], context)
     _store(engine, machine.name)
 

@@ -41,7 +41,7 @@ MOST_IGNORED = 20
 """The log names so many of the topics that hold no channel."""
 
 
-class Arrival(NamedTuple):
+class MqttArrival(NamedTuple):
     message: Message | None
     number: int = 0
     qos: int = 0
@@ -124,7 +124,7 @@ class Subscriber:
 
     def run(self, stopping: threading.Event) -> None:
         inbox, latest = self._inbox, f"{self._name} latest"
-        self._stopping, self._arrived = stopping, queue.Queue[Arrival](HELD_MESSAGES)
+        self._stopping, self._arrived = stopping, queue.Queue[MqttArrival](HELD_MESSAGES)
         stored: list[int] = inbox.position(latest) or []
         client = self._client()
         client.connect_async(self._subscription.host, self._subscription.port, keepalive=30)
@@ -178,7 +178,7 @@ class Subscriber:
             )
             self._lost_at = time.time()
             self._troubles.report(f"{self._name}, session", why)
-            self._hold(Arrival(Message("loss", f"{self._name}: {why}".encode())))
+            self._hold(MqttArrival(Message("loss", f"{self._name}: {why}".encode())))
         client.subscribe(self._subscription.topic, qos=1)
 
     def _subscribed(self, client: Client, _: Any, number: int, reasons: Any, __: Any) -> None:
@@ -212,9 +212,9 @@ class Subscriber:
         except (UnicodeError, RecursionError):
             message = Message("records", b"")
         mark = zlib.crc32(received.payload) << 16 | received.mid
-        self._hold(Arrival(message, received.mid, received.qos, mark, bool(received.dup)))
+        self._hold(MqttArrival(message, received.mid, received.qos, mark, bool(received.dup)))
 
-    def _hold(self, arrival: Arrival) -> None:
+    def _hold(self, arrival: MqttArrival) -> None:
         while not self._stopping.is_set():
             with suppress(queue.Full):
                 return self._arrived.put(arrival, timeout=0.2)
@@ -239,7 +239,7 @@ class Subscriber:
         return None
 
 
-def _all_of(arrived: "queue.Queue[Arrival]") -> list[Arrival]:
+def _all_of(arrived: "queue.Queue[MqttArrival]") -> list[MqttArrival]:
     try:
         arrivals = [arrived.get(timeout=0.2)]
     except queue.Empty:
