@@ -38,7 +38,11 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
         with suppress(OSError):
-            found = self._load_overload(signature, context)
+            try:
+                found = self._load_overload(signature, context)
+            except (AttributeError, ImportError):  # It names a type that has since been renamed.
+                self.flush()
+                return None
             # Two processes that save at once may both take one file, for different types.
             if found and found.signature.args == tuple(signature):
                 return found
