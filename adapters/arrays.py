@@ -1,11 +1,11 @@
 """The arrays that the models pass around: their short names and their limits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
@@ -13,6 +13,8 @@ Flags: TypeAlias = NDArray[np.bool_]
 
 Rows: TypeAlias = pd.DataFrame | NDArray[Any]
 """One recording: (time, channel)."""
+Data: TypeAlias = ArrayLike | Mapping[str, Any] | Sequence[ArrayLike | Mapping[str, Any]]
+"""What a user gives: a DataFrame, an array or a dict of channels, or a list of recordings."""
 Cases: TypeAlias = Floats | Sequence[Floats]
 """Finite numbers: one (case, column, time) array, or a list of (column, time) if lengths differ."""
 

@@ -43,7 +43,7 @@ class Listing:
     """Takes the source's folder, or a simulator's options."""
     source: sources.Source | None = None
     """None for a simulator."""
-    task: Task = "detection"
+    task: Task = Task.DETECTION
     horizon: int = 0
     note: str = ""
     front_end: str | None = None
@@ -75,7 +75,7 @@ REAL = (
         "Which attack on Pepper?",
         _faults_of(pepper.read),
         sources.PEPPER,
-        "classification",
+        Task.CLASSIFICATION,
         note=_LAYOUT_ONLY,
     ),
     Listing(
@@ -89,7 +89,7 @@ REAL = (
         "Which attack on the boat?",
         _faults_of(boat.read),
         sources.BOAT,
-        "classification",
+        Task.CLASSIFICATION,
         note=_LAYOUT_ONLY,
     ),
     Listing("kairos", "A mobile robot's runs", kairos.read, sources.KAIROS),
@@ -118,7 +118,7 @@ REAL = (
         "Which fault of the pump?",
         _faults_of(skab.read),
         sources.SKAB,
-        "classification",
+        Task.CLASSIFICATION,
     ),
     Listing("nab", "Single series of servers and traffic", nab.read, sources.NAB),
     Listing("tsb-ad", "Any files in TSB-AD's layout", tsb_ad.read, sources.TSB_AD),
@@ -146,13 +146,15 @@ REAL = (
     Listing("tep", "The Tennessee Eastman process (simulated)", field.read, sources.TEP),
     Listing("ucr", "The UCR anomaly archive's single series", field.read, sources.UCR),
     Listing("wells3w", "Offshore oil wells", field.read, sources.WELLS3W),
-    Listing("sp-sw-har", "Activity from a phone", sp_sw_har.read, sources.SP_SW_HAR, "labelling"),
+    Listing(
+        "sp-sw-har", "Activity from a phone", sp_sw_har.read, sources.SP_SW_HAR, Task.LABELLING
+    ),
     Listing(
         "sp-sw-har-next",
         "That activity, 12 rows ahead",
         sp_sw_har.read,
         sources.SP_SW_HAR,
-        "labelling",
+        Task.LABELLING,
         _ONE_STEP_AHEAD,
     ),
     Listing(
@@ -160,7 +162,7 @@ REAL = (
         "Gestures from worn sensors",
         opportunity.read,
         sources.OPPORTUNITY,
-        "labelling",
+        Task.LABELLING,
         note=_LAYOUT_ONLY,
     ),
     Listing(
@@ -168,11 +170,13 @@ REAL = (
         "Those gestures, 12 rows ahead",
         opportunity.read,
         sources.OPPORTUNITY,
-        "labelling",
+        Task.LABELLING,
         _ONE_STEP_AHEAD,
         _LAYOUT_ONLY,
     ),
-    Listing("fsdd", "Spoken digits", fsdd.read, sources.FSDD, "classification", front_end="speech"),
+    Listing(
+        "fsdd", "Spoken digits", fsdd.read, sources.FSDD, Task.CLASSIFICATION, front_end="speech"
+    ),
 )
 
 SIMULATED = (
@@ -186,7 +190,7 @@ SIMULATED = (
         "pepper-faults-sim",
         "Which attack on the humanoid?",
         _faults_of(partial(simulate, PEPPER, test_rows=20_000)),
-        task="classification",
+        task=Task.CLASSIFICATION,
     ),
     Listing("swat-sim", "Three tanks and their control", partial(simulate, SWAT)),
     Listing(
@@ -199,7 +203,7 @@ SIMULATED = (
         "boat-faults-sim",
         "Which attack on the drone?",
         _faults_of(partial(simulate, BOAT, test_rows=20_000)),
-        task="classification",
+        task=Task.CLASSIFICATION,
     ),
     Listing("kairos-sim", "A robot driving laps", partial(simulate, KAIROS)),
     Listing("smarthome-sim", "A household's week", partial(simulate, SMARTHOME)),
@@ -226,7 +230,7 @@ def listing(data_dir: Path) -> list[tuple[str, str, str, str]]:
         return entry.name, entry.task, status, entry.about
 
     archived = [
-        (uea.PREFIX + name, "classification", "present", "From the UEA and UCR archives")
+        (uea.PREFIX + name, Task.CLASSIFICATION, "present", "From the UEA and UCR archives")
         for name in sorted(uea.available(data_dir))
     ]
     return [*map(row, REAL), *archived, *map(row, SIMULATED)]

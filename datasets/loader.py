@@ -14,7 +14,7 @@ from sensorbench.datasets.known.files import MissingFiles
 from sensorbench.datasets.known.sources import TSB_AD, UEA, Source, resolve_data_dir
 from sensorbench.datasets.own import load_folder
 from sensorbench.datasets.reading.names import find, suggestion
-from sensorbench.datasets.records import Dataset
+from sensorbench.datasets.records import Dataset, Task
 
 Place = str | os.PathLike[str]
 
@@ -155,7 +155,7 @@ def _archived(name: str, data_dir: Path) -> Dataset:
             f"{uea.PREFIX}{name} is neither in {data_dir / UEA.name} nor among sktime's sets "
             f"({suggestion(name, files)}). {UEA.remedy(data_dir)}"
         )
-    entry = Listing(uea.PREFIX + found, "", uea.read, UEA, "classification")
+    entry = Listing(uea.PREFIX + found, "", uea.read, UEA, Task.CLASSIFICATION)
     return _real(entry, UEA, files[found], data_dir)
 
 

@@ -3,15 +3,27 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from enum import StrEnum, auto
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-Task = Literal["detection", "classification", "labelling"]
+
+class Task(StrEnum):
+    """What a model is asked. Each equals its name in lower case, as files and users write it."""
+
+    DETECTION = auto()
+    """A score and an alarm for each row."""
+    CLASSIFICATION = auto()
+    """A label for each recording."""
+    LABELLING = auto()
+    """A label for each row."""
+
+    __repr__ = str.__repr__  # Stored digests hash it.
 
 
 @dataclass(frozen=True)

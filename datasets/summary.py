@@ -10,7 +10,7 @@ import pandas as pd
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading.inference.time_format import FIRST_DATE, LAST_DATE
 from sensorbench.datasets.reading.names import counted, listed
-from sensorbench.datasets.records import Dataset, Recording, Unit, periods
+from sensorbench.datasets.records import Dataset, Recording, Task, Unit, periods
 
 NAMES_SHOWN = 60
 PLOTTED_CHANNELS, PLOTTED_RECORDINGS = 16, 12
@@ -97,13 +97,13 @@ def _names(names: Sequence[str]) -> str:
 def _size(dataset: Dataset, recordings: list[Recording]) -> str:
     rows = sum(map(len, recordings))
     size = f"{counted(rows, 'row')} in {counted(len(recordings), 'recording')}"
-    if dataset.task == "classification":
+    if dataset.task == Task.CLASSIFICATION:
         labels = [np.array([r.label]) for r in recordings if r.label is not None]
     else:
         labels = [r.labels for r in recordings if r.labels is not None]
     if not labels:
         return f"{size}; no labels"
-    if dataset.task == "detection":
+    if dataset.task == Task.DETECTION:
         events = sum(len(periods(part)) for part in labels)
         return (
             f"{size}; {np.concatenate(labels).mean():.1%} anomalous, in {counted(events, 'event')}"
@@ -211,5 +211,7 @@ def _labelled_spans(dataset: Dataset, recording: Recording) -> list[tuple[int, i
     labels = recording.labels
     if labels is None:
         return []
-    names = {1: "anomalous"} if dataset.task == "detection" else {n: n for n in np.unique(labels)}
+    names = (
+        {1: "anomalous"} if dataset.task == Task.DETECTION else {n: n for n in np.unique(labels)}
+    )
     return [(a, b, name) for value, name in names.items() for a, b in periods(labels == value)]

@@ -15,9 +15,9 @@ Protocol = Literal["tsb-ad"]
 """A published way to measure, in place of our own."""
 
 RANKING_METRIC: dict[str, str] = {
-    "detection": "vus_pr",
-    "classification": "macro_f1",
-    "labelling": "macro_f1",
+    Task.DETECTION: "vus_pr",
+    Task.CLASSIFICATION: "macro_f1",
+    Task.LABELLING: "macro_f1",
 }
 
 

@@ -1,48 +1,43 @@
 """A benchmark from end to end: options, plan, jobs, leaderboard, registry."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Union, Unpack
+
+import pandas as pd
 
 from sensorbench.datasets import Dataset
 from sensorbench.datasets.own.frames import read_frames
 from sensorbench.harness.errors import KEPT, UsageError
 from sensorbench.harness.progress import Progress
 from sensorbench.harness.suites import Suite, make_plan, read_suite
+from sensorbench.harness.suites.schema import SuiteOptions
 from sensorbench.harness.tracking.private_paths import as_given, locate
 from sensorbench.harness.workers.model_objects import as_entries
 from sensorbench.harness.workers.pool import local_supervisors
 
 if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
     from sensorbench.harness.report.leaderboard import Leaderboard
     from sensorbench.harness.tracking.repeat import Original
 
+DatasetsGiven = str | Path | Dataset | pd.DataFrame | Mapping[str, Any]
+ModelsGiven = Union[str, Mapping[str, Any], Callable[..., object], "BaseEstimator"]
 NOT_REGISTERED = (
     "Nothing is registered under a published protocol, as it scores the training rows too."
 )
 
 
 def benchmark(
-    datasets: Any = None,
-    models: Any = None,
+    datasets: DatasetsGiven | Sequence[DatasetsGiven] | None = None,
+    models: ModelsGiven | Sequence[ModelsGiven] | None = None,
     *,
     suite: str | Path | None = None,
-    trials: int | None = None,
-    seed: int | None = None,
-    seeds: str | Iterable[int] | None = None,
-    protocol: str | None = None,
-    published: str | Path | None = None,
     repeat: str | None = None,
-    false_alarm_rate: float | None = None,
-    false_alarms: str | None = None,
-    adapt: bool | None = None,
-    retrain: str | int | None = None,
-    unattended: bool | None = None,
-    time_limit: float | None = None,
-    memory_limit: int | str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     fresh: bool = False,
@@ -52,6 +47,7 @@ def benchmark(
     name: str = "",
     register: bool = True,
     progress: Progress | None = None,
+    **suite_options: Unpack[SuiteOptions],
 ) -> "Leaderboard":
     """Tune every model on every dataset, record it in MLflow, and register each dataset's best.
 
@@ -137,27 +133,15 @@ def benchmark(
         )
     progress = progress or Progress()
     names, loaded = _split(read_frames(datasets))
-    models = as_entries(models)
-    options = {
-        "datasets": names,
-        "models": models,
-        "trials": trials,
-        "seed": seed,
-        "seeds": seeds if seeds is None or isinstance(seeds, str | int) else list(seeds),
-        "protocol": protocol,
-        "published": published,
-        "false_alarm_rate": false_alarm_rate,
-        "false_alarms": false_alarms,
-        "adapt": adapt,
-        "retrain": retrain,
-        "unattended": unattended or None,
-        "time_limit": time_limit,
-        "memory_limit": memory_limit,
-    }
+    options: dict[str, Any] = {"datasets": names, "models": as_entries(models), **suite_options}
+    options["unattended"] = options.get("unattended") or None
+    if not isinstance(options.get("seeds"), str | int | None):
+        options["seeds"] = list(options["seeds"])
     given = {"suite": suite, **options, "data_dir": data_dir, "experiment": experiment}
     given |= {"name": name or None, "register": None if register else False, "repeat": repeat}
     suite, data_dir = suite and as_given(suite), data_dir and as_given(data_dir)
-    options["published"] = published and as_given(published)
+    if published := options.get("published"):
+        options["published"] = as_given(published)
     with ExitStack() as stack:
         original = None if repeat is None else _original(repeat, stack, progress)
         if original:

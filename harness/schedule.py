@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from sensorbench.datasets.own.settings import seconds_in
+from sensorbench.datasets.durations import seconds_in
 
 FEWEST_ROWS = 10
 

@@ -4,13 +4,14 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from sensorbench.adapters.catalog import tasks_of
 from sensorbench.datasets import Dataset
 from sensorbench.datasets.own.settings import Settings
 from sensorbench.datasets.reading import Schema
 from sensorbench.datasets.reading.names import listed
+from sensorbench.datasets.records import Task
 from sensorbench.harness.errors import KEPT, UsageError
 from sensorbench.harness.metrics.machines import named
 from sensorbench.harness.packaging.bundle import StoredUnit
@@ -18,6 +19,7 @@ from sensorbench.harness.packaging.layout import layout_for
 from sensorbench.harness.progress import Progress
 from sensorbench.harness.suites import Suite
 from sensorbench.harness.suites.plan import training_plan
+from sensorbench.harness.suites.schema import JobOptions
 from sensorbench.harness.training_files import Excerpt, read_training_files
 from sensorbench.harness.workers.pool import local_supervisors
 
@@ -35,19 +37,13 @@ def train(
     files: Sequence[Path],
     name: str,
     *,
-    trials: int | None = None,
-    seed: int | None = None,
-    false_alarm_rate: float | None = None,
-    false_alarms: str | None = None,
-    adapt: bool | None = None,
-    time_limit: float | None = None,
-    memory_limit: int | str | None = None,
     fresh: bool = False,
     settings: Settings | None = None,
     unit: str | None = None,
     last: str | None = None,
     experiment: str | None = None,
     progress: Progress | None = None,
+    **options: Unpack[JobOptions],
 ) -> "Registered":
     """Tune a detector on injected faults, fit it on all the rows, and register it.
 
@@ -86,16 +82,8 @@ def train(
     Registered z-score as models:/robot@champion (version 1)
     """
     progress = progress or Progress()
-    suite = Suite().overridden(
-        trials=trials,
-        seed=seed,
-        false_alarm_rate=false_alarm_rate,
-        false_alarms=false_alarms,
-        adapt=adapt,
-        time_limit=time_limit,
-        memory_limit=memory_limit,
-    )
-    if "detection" not in tasks_of(model):
+    suite = Suite().overridden(**options)
+    if Task.DETECTION not in tasks_of(model):
         raise UsageError(
             f"{model} learns from labels. Use `sensorbench benchmark --models {model}`."
         )
@@ -116,7 +104,7 @@ def train(
             with store_errors(store.uri, KEPT):
                 fleet = fleet_update.find_fleet(store, name, Path(scratch), goes_on=bool(unit))
         if fleet and unit:
-            is_asked = false_alarm_rate is not None or false_alarms is not None
+            is_asked = bool(suite.false_alarm_rate or suite.false_alarms)
             dataset, suite = _joining(fleet, files, settings, excerpt, suite, is_asked)
         else:
             dataset = read_training_files(files, name, settings, excerpt)
@@ -129,7 +117,9 @@ def train(
             kept = fleet.others([each.name for each in dataset.units]) if fleet and keeps else []
             if fleet and kept:
                 fleet_update.require_fitting(fleet, dataset)
-            registration.require_same_inputs(store, name, "detection", _channels(dataset, kept), 0)
+            registration.require_same_inputs(
+                store, name, Task.DETECTION, _channels(dataset, kept), 0
+            )
             if fleet and last and fleet.champion:
                 succession = Succession(fleet.bundle, dataset, agreements_in(files))
                 dataset = succession.dataset
@@ -204,7 +194,7 @@ def _joining(
 
     manifest, name = fleet.manifest, fleet.version.name
     known = manifest.machines().find(str(excerpt.unit))
-    if manifest.task != "detection" or not (manifest.unit_column or known):
+    if manifest.task != Task.DETECTION or not (manifest.unit_column or known):
         raise UsageError(
             f"{name} is no fleet of detectors. Leave out --unit, or give a new --name."
         )

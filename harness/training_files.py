@@ -27,6 +27,7 @@ from sensorbench.datasets.reading import Schema, Table
 from sensorbench.datasets.reading.machines import Machines
 from sensorbench.datasets.reading.names import free_name, suggestion
 from sensorbench.datasets.reading.settings import read_settings
+from sensorbench.datasets.records import Task
 from sensorbench.harness.errors import UsageError
 
 
@@ -64,7 +65,7 @@ def read_training_files(
     recordings = [
         recording
         for file, table in tables.items()
-        for recording in recordings_in(file.name, table, "detection")
+        for recording in recordings_in(file.name, table, Task.DETECTION)
     ]
     notes = []
     if excerpt.unit:
@@ -78,8 +79,8 @@ def read_training_files(
     if not any(map(normal_rows, recordings)):
         raise DataError(f"{paths[0]}: no row is labelled normal; give files of normal running")
     parts = {"train": recordings, "test": [], "validation": []}
-    units, about_units = units_of(name, parts, tables, "detection")
-    dataset = Dataset(name, "detection", units, running=settings.running)
+    units, about_units = units_of(name, parts, tables, Task.DETECTION)
+    dataset = Dataset(name, Task.DETECTION, units, running=settings.running)
     rows, channels = sum(normal_rows(one) for unit in units for one in unit.train), dataset.channels
     size = f"{rows:,} normal rows of {len(channels)} channels: {', '.join(channels)[:300]}"
     reading = stored_reading(tables, root)

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import ClassifierTags
 
-from sensorbench.adapters.arrays import Cases, Ints, Rows
+from sensorbench.adapters.arrays import Cases, Data, Ints, Rows
 from sensorbench.adapters.errors import ModelError
 from sensorbench.adapters.front_ends import FRONT_ENDS
 from sensorbench.adapters.front_ends.base import FrontEnd, convert_all
@@ -67,7 +67,7 @@ class Classifier(Model):
         """Return one class number per case, which depends on that case alone."""
         raise NotImplementedError
 
-    def fit(self, cases: Any, labels: Any) -> Self:
+    def fit(self, cases: Data, labels: Data) -> Self:
         """Learn from recordings and their labels.
 
         Parameters
@@ -83,7 +83,7 @@ class Classifier(Model):
         if _is_table(cases) and (isinstance(cases, np.ndarray) or len(cases) == labels.size):
             cases = np.asarray(cases)[:, None, :]
         is_plain = _is_plain(cases)
-        recordings = cases.swapaxes(1, 2) if is_plain else as_recordings(cases)
+        recordings: Any = cases.swapaxes(1, 2) if is_plain else as_recordings(cases)
         if labels.shape != (len(recordings),) or pd.isna(labels).any():
             raise ModelError(
                 f"Give one label for each case: there are {len(recordings)} cases and "
@@ -103,7 +103,7 @@ class Classifier(Model):
         self.encoder_ = encoder
         return self
 
-    def predict(self, cases: Any) -> NDArray[Any]:
+    def predict(self, cases: Data) -> NDArray[Any]:
         """Return one label per recording.
 
         Parameters
@@ -123,7 +123,7 @@ class Classifier(Model):
         labels: NDArray[Any] = self.classes_[self.predict_cases(encoded) if len(encoded) else []]
         return labels
 
-    def score(self, cases: Any, labels: Any) -> float:
+    def score(self, cases: Data, labels: Data) -> float:
         """Return the accuracy.
 
         Parameters

@@ -142,7 +142,8 @@ def _further_signals(values: Floats, known: Flags, starts: Ints, out: Floats) ->
     spread[spread == 0] = 1
 
     def scaled() -> Floats:
-        return np.divide(np.subtract(values, centre, out=out), spread, out=out)
+        np.divide(np.subtract(values, centre, out=out), spread, out=out)
+        return out
 
     yield _running_means(scaled(), MEAN_ROWS)
     for column in scaled().T:

@@ -48,7 +48,7 @@ class ContractError(ModelError, AssertionError):
         self.failures = failures or {}
 
 
-def check_model(model: Any, task: str | None = None) -> list[str]:
+def check_model(model: object, task: str | None = None) -> list[str]:
     """Check that a model keeps the contract, by fitting it a few times on made-up recordings.
 
     Parameters

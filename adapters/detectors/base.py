@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 from sensorbench.adapters.alarms.fixed import HOLD_ROWS
 from sensorbench.adapters.alarms.incidents import IncidentLog, incident_table
-from sensorbench.adapters.arrays import Floats, Ints
+from sensorbench.adapters.arrays import Data, Floats, Ints
 from sensorbench.adapters.conditioning.sampling import times_of
 from sensorbench.adapters.conditioning.training import Training, prepare
 from sensorbench.adapters.detectors.alarming import Alarming, HeldOut
@@ -166,7 +166,7 @@ class Detector(Alarming):
         if not isinstance(self.running, str | None):
             raise ModelError("running must be a condition, as in 'speed > 100'.")
 
-    def fit(self, rows: Any, y: object = None, *, calibrate: bool = True) -> Self:
+    def fit(self, rows: Data, y: object = None, *, calibrate: bool = True) -> Self:
         """Learn from normal rows, and return the detector.
 
         Parameters
@@ -250,7 +250,7 @@ class Detector(Alarming):
             )
         return Stream(self, saved, hold_rows=hold_rows)
 
-    def replay(self, recording: Any, scores_only: bool = False) -> Stream:
+    def replay(self, recording: Data, scores_only: bool = False) -> Stream:
         """Start a stream that will be given this recording, which an offline model reads first.
 
         Parameters
@@ -269,7 +269,7 @@ class Detector(Alarming):
         """Return what scores one recording's rows, and keeps what it needs of earlier ones."""
         return SeriesScoring(self) if self.reach_.is_series else WindowScoring(self)
 
-    def decision_function(self, rows: Any) -> Floats:
+    def decision_function(self, rows: Data) -> Floats:
         """Return one score per row.
 
         Parameters
@@ -284,7 +284,7 @@ class Detector(Alarming):
         parts = as_recordings(rows)
         return np.concatenate([self.replay(part, scores_only=True).update(part) for part in parts])
 
-    def predict(self, rows: Any) -> Ints:
+    def predict(self, rows: Data) -> Ints:
         """Return 1 for each row that is an alarm, else 0.
 
         Parameters
@@ -299,7 +299,7 @@ class Detector(Alarming):
         found = [self.replay(one).answers(one, names_causes=False) for one in as_recordings(rows)]
         return np.concatenate([answers.alarms for answers in found]).astype(np.int64)
 
-    def explain(self, rows: Any) -> pd.DataFrame:
+    def explain(self, rows: Data) -> pd.DataFrame:
         """Return rows by channels: each channel's part in the score.
 
         Parameters
@@ -313,7 +313,7 @@ class Detector(Alarming):
         """
         return _join([self.replay(part).explain(part) for part in as_recordings(rows)])
 
-    def report(self, rows: Any) -> pd.DataFrame:
+    def report(self, rows: Data) -> pd.DataFrame:
         """Return each row's `score`, `alarm`, `cause`, `changed`, `ready` and `level`.
 
         Parameters
@@ -330,7 +330,7 @@ class Detector(Alarming):
         """
         return _join([self.replay(part).report(part) for part in as_recordings(rows)])
 
-    def expected(self, rows: Any) -> pd.DataFrame:
+    def expected(self, rows: Data) -> pd.DataFrame:
         """Return rows by channels: what each channel should read, given the inputs and the others.
 
         Parameters
@@ -345,7 +345,7 @@ class Detector(Alarming):
         """
         return _join([self.replay(part).expected(part) for part in as_recordings(rows)])
 
-    def events(self, rows: Any) -> pd.DataFrame:
+    def events(self, rows: Data) -> pd.DataFrame:
         """Return what an operator would be told: `opened`, `worse`, `cleared` and `advisory`.
 
         Parameters
@@ -364,7 +364,7 @@ class Detector(Alarming):
             first += len(part)
         return _join([table for table in tables if len(table)] or tables[:1])
 
-    def incidents(self, rows: Any) -> pd.DataFrame:
+    def incidents(self, rows: Data) -> pd.DataFrame:
         """Return the incidents: each from its `opened` event to the end of its alarm.
 
         Parameters

@@ -13,7 +13,7 @@ from sensorbench.adapters.alarms.events import Answers, Event
 from sensorbench.adapters.alarms.fixed import HOLD_ROWS, FixedPolicy
 from sensorbench.adapters.alarms.policy import Judged, Policy
 from sensorbench.adapters.alarms.signals import Signals
-from sensorbench.adapters.arrays import Flags, Floats, Ints, Rows
+from sensorbench.adapters.arrays import Data, Flags, Floats, Ints, Rows
 from sensorbench.adapters.conditioning.conditioner import Conditioner, Conditioning, Stretch
 from sensorbench.adapters.conditioning.sampling import seconds_of, times_of
 from sensorbench.adapters.detectors import stream_state
@@ -142,7 +142,7 @@ class Stream:
         """Return all that the stream remembers, for `detector.stream(saved)`."""
         return stream_state.dump(self._states(), self._digest())
 
-    def update(self, rows: Any) -> Floats:
+    def update(self, rows: Data) -> Floats:
         """Return the (time,) scores of the new rows."""
         scores = []
         for step in self._advance(rows):
@@ -150,15 +150,15 @@ class Stream:
             scores.append(step.scores)
         return scores[0] if len(scores) == 1 else np.concatenate([np.empty(0), *scores])
 
-    def explain(self, rows: Any) -> pd.DataFrame:
+    def explain(self, rows: Data) -> pd.DataFrame:
         """Return the new rows by channels: each channel's part in the score."""
         return self._by_channels(rows, self._parts)
 
-    def expected(self, rows: Any) -> pd.DataFrame:
+    def expected(self, rows: Data) -> pd.DataFrame:
         """Return the new rows by channels: what each channel should read."""
         return self._by_channels(rows, lambda step: self._expected(step.stretch, slice(None))[1])
 
-    def answers(self, rows: Any, names_causes: bool = True) -> Answers:
+    def answers(self, rows: Data, names_causes: bool = True) -> Answers:
         """Return all that `report` and `events` say of the new rows, without their tables.
 
         A fixed model is far quicker if it need not name the cause of each alarm.
@@ -167,12 +167,12 @@ class Stream:
         parts = [self._answers(step, names_causes) for step in self._advance(rows)]
         return Answers.joined(parts) if parts else self._at_rest(np.empty(0))
 
-    def report(self, rows: Any) -> pd.DataFrame:
+    def report(self, rows: Data) -> pd.DataFrame:
         """Return `score`, `alarm`, `cause`, `changed`, `ready` and `level` for the new rows."""
         rows = as_rows(rows, self.channels)
         return self.answers(rows).report(self.channels, getattr(rows, "index", None))
 
-    def events(self, rows: Any) -> pd.DataFrame:
+    def events(self, rows: Data) -> pd.DataFrame:
         """Return the events among the new rows. `row` counts from the stream's start."""
         rows, first = as_rows(rows, self.channels), self._progress.rows
         return self.answers(rows).event_table(times_of(rows), first)
@@ -205,7 +205,7 @@ class Stream:
         raised = set(self._names[:-1][is_raised[:-1]])
         return not raised.isdisjoint(channels) if raised else bool(is_raised[-1])
 
-    def tolerate(self, rows: Any, channels: Collection[str]) -> bool:
+    def tolerate(self, rows: Data, channels: Collection[str]) -> bool:
         """Accept what these channels did in some earlier rows, as `accept` did in another stream.
 
         Return False if this model finds nothing in them to accept, as it has learnt the change.

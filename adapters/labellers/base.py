@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sensorbench.adapters.arrays import Ints, Rows
+from sensorbench.adapters.arrays import Data, Ints, Rows
 from sensorbench.adapters.errors import ModelError
 from sensorbench.adapters.front_ends import CAUSAL
 from sensorbench.adapters.labellers.stream import LabelStream
@@ -115,7 +115,7 @@ class Labeller(Model):
                 f"One answer can look at {LONGEST:,} rows at most. Shorten the window."
             )
 
-    def fit(self, recordings: Any, labels: Any) -> Self:
+    def fit(self, recordings: Data, labels: Data) -> Self:
         """Learn from recordings and an array of labels for each. Empty labels teach nothing.
 
         Parameters
@@ -166,7 +166,7 @@ class Labeller(Model):
         require_whole("first_row", first_row, 0)
         return LabelStream(self, first_row)
 
-    def predict(self, rows: Any) -> NDArray[Any]:
+    def predict(self, rows: Data) -> NDArray[Any]:
         """Return one label per row.
 
         Parameters
@@ -180,7 +180,7 @@ class Labeller(Model):
         """
         return np.concatenate([self.stream().update(part) for part in as_recordings(rows)])
 
-    def score(self, rows: Any, labels: Any) -> float:
+    def score(self, rows: Data, labels: Data) -> float:
         """Return the accuracy on the rows that have a label `horizon` rows ahead of them.
 
         Parameters

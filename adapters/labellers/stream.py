@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sensorbench.adapters.arrays import Floats, Ints
+from sensorbench.adapters.arrays import Data, Floats, Ints
 from sensorbench.adapters.front_ends.base import FrontEnd
 from sensorbench.adapters.pipeline.encoding import Encoder
 from sensorbench.adapters.pipeline.inputs import CHUNK_CELLS, as_rows
@@ -55,7 +55,7 @@ class LabelStream:
         self._answer = 0
         self._inputs = np.empty((0, len(labeller.encoder_.channels.names)))
 
-    def update(self, rows: Any) -> NDArray[Any]:
+    def update(self, rows: Data) -> NDArray[Any]:
         """Return the labels of the new rows.
 
         Parameters
@@ -77,7 +77,7 @@ class LabelStream:
         labels: NDArray[Any] = self._labeller.classes_[classes]
         return labels
 
-    def report(self, rows: Any) -> pd.DataFrame:
+    def report(self, rows: Data) -> pd.DataFrame:
         """Return the new rows' `label`, and `ready`: 0 where it comes from too few rows.
 
         Parameters

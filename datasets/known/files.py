@@ -52,7 +52,7 @@ def read_published(source: Path | Cells, layout: Layout) -> Table:
     return table
 
 
-def read_labelled(path: Path, layout: Layout, name: str, task: Task = "detection") -> Recording:
+def read_labelled(path: Path, layout: Layout, name: str, task: Task = Task.DETECTION) -> Recording:
     """Read a table that must have the layout's label column."""
     table = read_published(path, layout)
     if table.labels is None:

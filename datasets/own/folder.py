@@ -45,11 +45,11 @@ def load(path: Path) -> Dataset:
     if front_end := front_end_of(files[0].path):
         task, read = read_media_files(root, files, settings)
     elif any(file.is_ts for file in files):
-        task = "classification"
+        task = Task.CLASSIFICATION
         read = _read_cases(root, files, settings)
     else:
         tables, task = _tables(root, files, settings)
-        if task != "detection" and is_pose_track(tables[files[0]].rows.columns):
+        if task != Task.DETECTION and is_pose_track(tables[files[0]].rows.columns):
             front_end = "pose"
         read = {file: recordings_in(file.name, table, task) for file, table in tables.items()}
     parts = _grouped(source, read, settings)
@@ -105,7 +105,7 @@ def units_of(
     """Return one unit, or one for each machine of a fleet; and what there is to say of them."""
     if not any(recording.machine for recording in parts["train"]):
         return (Unit(name, *(tuple(parts[part]) for part in ("train", "test", "validation"))),), []
-    units, notes = fleets.fleet_units(parts, task == "detection")
+    units, notes = fleets.fleet_units(parts, task == Task.DETECTION)
     if not units or (parts["test"] and not any(unit.test for unit in units)):
         raise DataError(
             f"{name}: no machine has both training rows and test rows; give each machine both, "
@@ -119,7 +119,7 @@ def units_of(
 def _read_cases(root: Path, files: list[File], settings: Settings) -> dict[File, list[Recording]]:
     if not all(file.is_ts for file in files):
         raise DataError(f"{root}: has both .ts files and tables; keep one kind")
-    if settings.task not in (None, "classification") or settings.layout() != Settings().layout():
+    if settings.task not in (None, Task.CLASSIFICATION) or settings.layout() != Settings().layout():
         raise DataError(
             f"{root}: .ts files are for classification, whole; remove the other settings"
         )
@@ -146,13 +146,13 @@ def _tables(root: Path, files: list[File], settings: Settings) -> tuple[dict[Fil
         return tables, settings.task or labels.infer_task(tables, settings)
 
     try:
-        tables, task = read(may_guess=settings.task in (None, "detection"))
+        tables, task = read(may_guess=settings.task in (None, Task.DETECTION))
     except SecondsOrMilliseconds:
         # Classes go by rows, so the unit of their times matters only to these settings.
         if settings.max_gap or settings.step or settings.extra or settings.periods:
             raise
         tables, task = _tables(root, files, settings.model_copy(update={"time_unit": "s"}))
-        if task == "detection":
+        if task == Task.DETECTION:
             raise
         return tables, task
     if not is_fleet(tables) or settings.unit:
@@ -161,7 +161,7 @@ def _tables(root: Path, files: list[File], settings: Settings) -> tuple[dict[Fil
     for file, table in tables.items():
         machines[file.part].update(() if table.machines is None else pd.unique(table.machines))
     are_new = machines["test"] and machines["test"].isdisjoint(machines["train"])
-    return read(may_guess=False) if task != "detection" or are_new else (tables, task)
+    return read(may_guess=False) if task != Task.DETECTION or are_new else (tables, task)
 
 
 def _labelled(root: Path, tables: dict[File, Table], settings: Settings) -> dict[File, Table]:
@@ -177,7 +177,7 @@ def _folders_are_machines(tables: dict[File, Table], settings: Settings) -> bool
     owners = {file: one.machines[0] for file, one in tables.items() if one.machines is not None}
     if not owners or any(file.folder != owner for file, owner in owners.items()):
         return False
-    is_said = settings.unit or settings.task == "detection"
+    is_said = settings.unit or settings.task == Task.DETECTION
     holds_parts = any(
         file.part == "test" and file.name.startswith(f"{file.folder}/") for file in tables
     )
@@ -228,13 +228,13 @@ def _held_out(recordings: list[Recording], task: Task) -> tuple[Parts, str]:
     parts: Parts = {"train": [], "test": []}
     by_cases = False
     for own in fleets.by_machine(recordings).values():
-        by_cases = task == "classification" or len({recording.group for recording in own}) > 1
+        by_cases = task == Task.CLASSIFICATION or len({recording.group for recording in own}) > 1
         for part, held in (splits.hold_out_cases if by_cases else splits.hold_out_end)(own).items():
             parts[part] += held
     if by_cases:
         return parts, "no test files, so the last recordings test"
     measured = (piece for one in parts["test"] for piece in splits.unbroken(one, None))
-    if task == "detection" and not any(np.any(one.labels) for one in measured):
+    if task == Task.DETECTION and not any(np.any(one.labels) for one in measured):
         # With no anomaly to find, models can be ranked on injected faults only.
         parts["test"] = [replace(one, labels=None) for one in parts["test"]]
     return parts, "no test files, so the last quarter tests"
@@ -244,23 +244,23 @@ def _finished(
     source: Path, parts: Parts, task: Task, settings: Settings, front_end: str | None
 ) -> Parts:
     """Check that the labels serve the task, and cut the recordings at gaps and ignored periods."""
-    if settings.horizon and task != "labelling":
+    if settings.horizon and task != Task.LABELLING:
         raise DataError(
             f"{source}: `horizon` is for labelling, not {task}; remove it or set `task`"
         )
-    if settings.front_end and task == "detection":
+    if settings.front_end and task == Task.DETECTION:
         raise DataError(f"{source}: `front_end` is not for detection; remove it or set `task`")
     if front_end == "outline":  # `A` and `a` are two shapes.
         return parts
     for part, recordings in parts.items():
         for recording in recordings:
-            needed = task != "detection" or part == "validation"
+            needed = task != Task.DETECTION or part == "validation"
             if needed and recording.labels is None and recording.label is None:
                 raise DataError(
                     f"{source}: {recording.name} has no labels, which {task} needs for `{part}`; "
                     "add a column `label`, or put the file in a subfolder named after its class"
                 )
-    if task != "detection":
+    if task != Task.DETECTION:
         spelt = iter(labels.one_spelling([one for part in parts.values() for one in part]))
         parts = {part: list(islice(spelt, len(recordings))) for part, recordings in parts.items()}
     elif not any(one.labels is None or not one.labels.all() for one in parts["train"]):
@@ -282,7 +282,7 @@ def _summary(task: Task, parts: Parts) -> list[str]:
             continue
         line = f"{part}: {counted(sum(map(len, recordings)), 'row')} in "
         line += counted(len(recordings), "recording")
-        if task == "detection":
+        if task == Task.DETECTION:
             known = [one.labels for one in recordings if one.labels is not None]
             if known:
                 line += f", {sum(int(marks.sum()) for marks in known):,} anomalous"

@@ -55,15 +55,15 @@ def infer_task(tables: dict[File, Table], settings: Settings) -> Task:
     seen = set().union(*map(_classes, training)) - {""} - UNLABELLED
     is_verdict = seen <= NORMAL | ANOMALOUS | IGNORED and (settings.unit or seen & IGNORED)
     if settings.normal or len(seen) < 2 or is_verdict:
-        return "detection"
+        return Task.DETECTION
     parts = (part for table in labelled.values() for _, part in table.by_group())
     if all(len(_classes(part)) == 1 for part in parts):
-        return "classification"
+        return Task.CLASSIFICATION
     if seen <= NORMAL | ANOMALOUS | {"-1"}:
-        return "detection"
+        return Task.DETECTION
     # Mostly `normal`, with a few faults that have names.
     words = any(word[:1].isalpha() for word in seen & (NORMAL - {"none"}))
-    return "detection" if words and _normal_share(training) > 0.5 else "labelling"
+    return Task.DETECTION if words and _normal_share(training) > 0.5 else Task.LABELLING
 
 
 def _classes(table: Table) -> set[str]:

@@ -25,7 +25,7 @@ def read_media_files(
             raise DataError(f"{file.path}: is another kind of file than {files[0].name}; keep one")
     if settings.periods and kind != "motion":
         raise DataError(f"{root}: `periods` are for tables and videos; remove the setting")
-    task: Task = "labelling" if settings.periods else "classification"
+    task: Task = Task.LABELLING if settings.periods else Task.CLASSIFICATION
     if settings.task not in (None, task) or settings.layout() != Layout() or settings.front_end:
         raise DataError(f"{root}: these files are for {task}, whole; remove the other settings")
     if settings.periods:

@@ -118,17 +118,17 @@ class Table:
     def _by_row(self) -> dict[str, Any]:
         return {name: part for name in _BY_ROW if (part := getattr(self, name)) is not None}
 
-    def recording(self, name: str, task: Task = "detection") -> Recording:
+    def recording(self, name: str, task: Task = Task.DETECTION) -> Recording:
         """Return the table as one recording, with its labels as `task` needs them."""
         recording = Recording(name, self.rows, self.times)
         if self.labels is None:
             return recording
-        if task == "detection":
+        if task == Task.DETECTION:
             normal = self.schema.layout.normal
             labels, faults = anomalies(self.labels, self.source, self.lines, normal)
             return replace(recording, labels=labels, faults=faults)
         classes = class_names(self.labels, self.source, self.lines)
-        if task == "labelling":
+        if task == Task.LABELLING:
             return replace(recording, labels=classes)
         if len({meaning(label) for label in set(classes)}) > 1:
             raise DataError(

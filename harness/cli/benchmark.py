@@ -36,6 +36,7 @@ Adapt = Annotated[
 
 
 def command(
+    context: typer.Context,
     suite: Annotated[
         str | None,
         Option(
@@ -106,35 +107,10 @@ def command(
     from sensorbench.harness.cli.display import Display
     from sensorbench.harness.run_benchmark import benchmark
 
+    options = {k: v for k, v in context.params.items() if k not in ("check", "as_json")}
     for_people = sys.stderr if as_json else sys.stdout
     with redirect_stdout(for_people), Display() as display:
-        board = benchmark(
-            datasets,
-            models,
-            suite=suite,
-            trials=trials,
-            seed=seed,
-            seeds=seeds,
-            protocol=protocol,
-            published=published,
-            repeat=repeat,
-            false_alarm_rate=false_alarm_rate,
-            false_alarms=false_alarms,
-            adapt=adapt,
-            retrain=retrain,
-            unattended=unattended,
-            time_limit=time_limit,
-            memory_limit=memory_limit,
-            jobs=jobs,
-            scheduler=scheduler,
-            fresh=fresh,
-            data_dir=data_dir,
-            out=out,
-            experiment=experiment,
-            name=name,
-            register=register,
-            progress=display,
-        )
+        board = benchmark(**options, progress=display)
     # Late, as these import MLflow.
     from sensorbench.harness.cli.summaries import benchmark_summary
     from sensorbench.harness.cli.tables import print_leaderboard

@@ -6,6 +6,7 @@ from rich import progress as bars
 
 from sensorbench.datasets import Dataset
 from sensorbench.datasets.catalog import is_generated
+from sensorbench.datasets.records import Task
 from sensorbench.harness.cli.console import plain_console
 from sensorbench.harness.errors import KEPT
 from sensorbench.harness.progress import Progress
@@ -86,7 +87,7 @@ class Display(Progress):
 
 
 def _describe(dataset: Dataset, source: str) -> str:
-    size = len if dataset.task != "classification" else lambda _: 1
+    size = len if dataset.task != Task.CLASSIFICATION else lambda _: 1
     train = sum(size(recording) for unit in dataset.units for recording in unit.train)
     test = sum(size(recording) for unit in dataset.units for recording in unit.test)
     channels = len(dataset.channels)

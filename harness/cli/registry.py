@@ -35,11 +35,11 @@ def promote(
 ) -> None:
     """Make a version @champion, if it is fit and no worse than the champion on the same data."""
     from sensorbench.harness.cli.summaries import promotion_summary
-    from sensorbench.harness.registry import promotion
+    from sensorbench.harness.registry.promotion import promote as promote_version
     from sensorbench.harness.tracking.store import existing_store
 
     with existing_store() as store:
-        promotion = promotion.promote(store, name, version, data, data_dir, force)
+        promotion = promote_version(store, name, version, data, data_dir, force)
     subject = f"version {promotion.version} of {promotion.name}"
     objections = printable("; ".join(promotion.objections))
     if promotion.comparison and not as_json:

@@ -1,9 +1,9 @@
 """`sensorbench train`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from sensorbench.harness.cli.benchmark import (
     Adapt,
@@ -24,6 +24,7 @@ SettingsFile = Annotated[
 
 
 def command(
+    context: Context,
     model: Annotated[str, Argument(metavar="MODEL", help="A detector: see `models list`.")],
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Tables of normal running.")],
     name: Annotated[str, Option("--name", metavar="NAME", help="The registered model's name.")],
@@ -70,26 +71,12 @@ def command(
             outcome = trial.state if trial.value is None else f"vus_pr {trial.value:.3f}"
             self.note(f"Trial {trial.number}, on injected faults: {outcome} {trial.reason}".strip())
 
-    print(
-        train(
-            model,
-            [Path(as_given(file)) for file in files],
-            name,
-            trials=trials,
-            seed=seed,
-            false_alarm_rate=false_alarm_rate,
-            false_alarms=false_alarms,
-            adapt=adapt,
-            time_limit=time_limit,
-            memory_limit=memory_limit,
-            fresh=fresh,
-            settings=read_settings_file(settings),
-            unit=unit,
-            last=last,
-            experiment=experiment,
-            progress=Lines(),
-        )
-    )
+    paths = [Path(as_given(file)) for file in files]
+    options: dict[str, Any] = context.params | {
+        "files": paths,
+        "settings": read_settings_file(settings),
+    }
+    print(train(**options, progress=Lines()))
 
 
 def read_settings_file(path: Path | None) -> "Settings | None":

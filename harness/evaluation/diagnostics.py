@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sensorbench.adapters.arrays import Flags, Ints
-from sensorbench.datasets.records import Dataset
+from sensorbench.datasets.records import Dataset, Task
 from sensorbench.harness.evaluation.causes import cause_hits
 from sensorbench.harness.evaluation.episodes import first_causes, tally
 from sensorbench.harness.evaluation.resamples import area_resamples, resamples_of
@@ -28,14 +28,14 @@ ENOUGH_PIECES = 5
 
 def gather(dataset: Dataset, evaluation: Evaluation) -> tuple[Evidence, dict[str, float]]:
     """Return the evidence, and the further metrics that come with it."""
-    if dataset.task == "detection":
+    if dataset.task == Task.DETECTION:
         return _alarm_evidence(evaluation)
     return _class_evidence(dataset, evaluation), {}
 
 
 def bare_evidence(dataset: Dataset, evaluation: Evaluation) -> Evidence:
     """Return what a verdict needs of the evidence, without what only the report draws."""
-    if dataset.task == "detection":
+    if dataset.task == Task.DETECTION:
         return _alarm_counts(evaluation)
     return _class_evidence(dataset, evaluation)
 
@@ -81,7 +81,7 @@ def _class_evidence(dataset: Dataset, evaluation: Evaluation) -> Evidence:
     lengths = [len(answers) for answers, _ in pairs]
     if groups.min() >= 0 and groups.max() + 1 >= ENOUGH_PIECES:
         kind, pieces = "groups of recordings", np.repeat(groups, lengths)
-    elif dataset.task == "classification" or len(pairs) >= ENOUGH_PIECES:
+    elif dataset.task == Task.CLASSIFICATION or len(pairs) >= ENOUGH_PIECES:
         kind, pieces = "recordings", np.repeat(np.arange(len(pairs)), lengths)
     else:
         # A block ends only where the true label changes, as the rows of one spell go together.

@@ -10,6 +10,7 @@ from typing import Any
 
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.model import Model
+from sensorbench.datasets.records import Task
 from sensorbench.harness.evaluation.budgets import budget_curve
 from sensorbench.harness.evaluation.diagnostics import bare_evidence, gather
 from sensorbench.harness.evaluation.model_files import store_units
@@ -62,7 +63,7 @@ def finish(job: Job) -> Outcome:
         units=stored.units,
         trusted_types=stored.trusted_types,
     )
-    if job.dataset.task == "detection":
+    if job.dataset.task == Task.DETECTION:
         result = replace(result, training_notes=training_notes(_by_unit(job, fitted)))
         if budget := loosest_budget(_by_unit(job, fitted).values()):
             rate = fmean(model.asked_rate for model in fitted)
@@ -133,7 +134,7 @@ def _with_untuned(
     if tuned:
         untuned = evaluate(_fit_units(job, {}, calibrate=False), dataset, False, job.protocol)
     if untuned.metrics[ranking] > evaluation.metrics[ranking]:
-        detects = dataset.task == "detection"
+        detects = dataset.task == Task.DETECTION
         own = area_resamples(untuned) if detects else bare_evidence(dataset, untuned).resamples
         evidence = replace(evidence, untuned_resamples=own)
     return evidence, {f"default_{ranking}": untuned.metrics[ranking]}
@@ -147,7 +148,7 @@ def _fit_units(job: Job, tuned: dict[str, Any], calibrate: bool = True) -> list[
 
 
 def _notes(job: Job, fitted: list[Model]) -> tuple[str, ...]:
-    if job.dataset.task != "detection":
+    if job.dataset.task != Task.DETECTION:
         return ()
     used = sum(model.fitted_windows_ for model in fitted)
     present = sum(model.training_windows_ for model in fitted)

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from sensorbench.adapters.arrays import Floats
-from sensorbench.datasets.records import Dataset
+from sensorbench.datasets.records import Dataset, Task
 from sensorbench.harness.evaluation.scoring import Evaluation, judged_recordings, scored_in
 
 SCORES_FILE = "scores.parquet"
@@ -19,7 +19,7 @@ _LARGEST = 1e38
 
 def scores_file(dataset: Dataset, evaluation: Evaluation) -> bytes:
     """Return a row for each test row or case: its place, its label and the model's answer."""
-    if dataset.task == "detection":
+    if dataset.task == Task.DETECTION:
         units = scored_in(evaluation.passes)
         scored = [each for unit in units for each in unit]
         names = [[each.recording.name for each in unit] for unit in units]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.datasets.errors import DataError
-from sensorbench.datasets.records import Dataset, Recording
+from sensorbench.datasets.records import Dataset, Recording, Task
 from sensorbench.harness.evaluation.passes import Pass
 from sensorbench.harness.metrics import (
     accuracy,
@@ -63,7 +63,7 @@ def evaluate(
     tests, injected = judged_recordings(dataset)
     units = [(model, test) for model, test in zip(fitted, tests, strict=True) if test]
     names = [unit.name for unit, test in zip(dataset.units, tests, strict=True) if test]
-    if dataset.task != "detection":
+    if dataset.task != Task.DETECTION:
         return _label(units, names, dataset)
 
     watch, untouched = watch or _watch, None
@@ -127,7 +127,7 @@ def judged_recordings(dataset: Dataset) -> tuple[list[list[Recording]], bool]:
     ]
     if any(tests):
         return tests, False
-    if dataset.task != "detection":
+    if dataset.task != Task.DETECTION:
         raise DataError(f"The test recordings of {dataset.name} have no labels to measure against.")
     return [
         with_faults(

@@ -19,8 +19,8 @@ BUDGETS = (5, 7, 10)
 """Percentages of false alarms at which `recall_at_5pct` and its like are measured: of the scores
 against a fixed threshold, as an adapting model's own alarms would take a pass for each."""
 
-DETECTION: tuple[Task, ...] = ("detection",)
-CLASSES: tuple[Task, ...] = ("classification", "labelling")
+DETECTION: tuple[Task, ...] = (Task.DETECTION,)
+CLASSES: tuple[Task, ...] = (Task.CLASSIFICATION, Task.LABELLING)
 EVERY_TASK = DETECTION + CLASSES
 EVERYWHERE: tuple[Place, ...] = get_args(Place)
 

@@ -77,7 +77,7 @@ class Measured:
     @property
     def spending(self) -> FalseAlarmCount | None:
         """Its false alarms beside those that were asked for, if that is known."""
-        if self.task != "detection" or self.asked_rate is None:
+        if self.task != Task.DETECTION or self.asked_rate is None:
             return None
         if self.budget or (self.adapts and "false_incidents" in self.metrics):
             return FalseAlarmCount.of_calls(
@@ -145,7 +145,7 @@ def judge(model: Measured, guessing: Measured | None) -> Fitness:
         elif not lead.clear and lead.size < GREAT_GAIN * (1 - chance):
             remedy = "Give more labelled test data."
             doubts.append(Objection(f"its lead over guessing may be chance ({figures})", remedy))
-    if model.task == "detection":
+    if model.task == Task.DETECTION:
         against += _alarm_faults(model, guessing)
         doubts += _alarm_doubts(model) if model.quality is not None else ()
     if against:
@@ -160,7 +160,7 @@ def _best_guess(model: Measured, guessing: Measured | None) -> Measured | None:
     """
     if guessing and guessing.quality is None:
         guessing = None
-    if model.task == "detection" or model.evidence is None:
+    if model.task == Task.DETECTION or model.evidence is None:
         return guessing
     counts = np.array(model.evidence.confusion.counts)
     true, told = counts.sum(axis=1), counts.sum(axis=0)

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 from sensorbench.adapters.errors import ModelError, blaming, suggest
 from sensorbench.datasets.reading.machines import Machines
 from sensorbench.datasets.reading.names import free_name, listed
+from sensorbench.datasets.records import Task
+from sensorbench.harness.migrations import manifest_of_format_1
 from sensorbench.harness.packaging.stored_code import StoredCode
 
 if TYPE_CHECKING:
@@ -17,11 +19,6 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2
 DATA, MANIFEST, USER_CODE = "data", "sensorbench.json", "code"
-_FORMAT_1_COLUMNS = {
-    "detection": {"score": "double", "alarm": "long", "cause": "string"},
-    "classification": {"label": "string"},
-    "labelling": {"label": "string"},
-}
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,7 @@ class StoredUnit:
 class Manifest:
     """What a stored model holds. A new field needs a default, which older models then take."""
 
-    task: str
+    task: Task
     units: list[StoredUnit]
     trusted_types: list[str]
     false_alarm_rate: float | None
@@ -149,7 +146,7 @@ class Bundle:
                     f"to format {FORMAT_VERSION}. Upgrade sensorbench."
                 )
             if version == 1:
-                content |= {"columns": _FORMAT_1_COLUMNS[content["task"]], "version": "0.1.0"}
+                content = manifest_of_format_1(content)
             content["units"] = [StoredUnit(**unit) for unit in content["units"]]
             self.manifest = Manifest(**content)
 

@@ -23,6 +23,7 @@ from sensorbench import adapters, datasets
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.model import Model
 from sensorbench.datasets.reading.requests import long_columns, request_columns
+from sensorbench.datasets.records import Task
 from sensorbench.harness.packaging import loader
 from sensorbench.harness.packaging.bundle import DATA, USER_CODE, Manifest, StoredUnit
 from sensorbench.harness.packaging.layout import request_schema
@@ -47,6 +48,7 @@ EXAMPLE_ROWS = 8
 _TYPES = {"f": "double", "i": "long", "b": "boolean"}
 TRAVELLING = (
     "__init__.py",
+    "migrations.py",
     "packaging/__init__.py",
     "packaging/bundle.py",
     "packaging/layout.py",
@@ -85,7 +87,7 @@ def write_model(
 
 def answer_columns(model: Model, unit: StoredUnit) -> dict[str, str]:
     """Return the columns of the model's answers, with their MLflow types."""
-    if model.task == "labelling":
+    if model.task == Task.LABELLING:
         return {"label": "string", "ready": "long"}
     if not isinstance(model, Detector):
         return {"label": "string"}
@@ -103,10 +105,10 @@ def _signature(manifest: Manifest) -> ModelSignature:
     inputs = [ColSpec(AnyType(), name, required=name in shared) for name in names]
     recording = [ColSpec(AnyType(), name, required=False) for name in keys]
     outputs = [ColSpec(kind, name) for name, kind in manifest.columns.items()]
-    if manifest.task == "classification":
+    if manifest.task == Task.CLASSIFICATION:
         outputs = recording + outputs
     params = [ParamSpec("unit", "string", "")]
-    if manifest.task == "labelling":
+    if manifest.task == Task.LABELLING:
         params.append(ParamSpec("first_row", "long", 0))
     return ModelSignature(Schema([*inputs, *recording]), Schema([*outputs]), ParamSchema(params))
 

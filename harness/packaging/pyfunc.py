@@ -15,6 +15,7 @@ from sensorbench.datasets.reading.batches import Batch
 from sensorbench.datasets.reading.feed import Feed
 from sensorbench.datasets.reading.machines import Machines
 from sensorbench.datasets.reading.requests import SOURCE, is_plain, request_cells, request_columns
+from sensorbench.datasets.records import Task
 from sensorbench.harness.packaging.bundle import Bundle
 from sensorbench.harness.packaging.layout import request_schema
 
@@ -51,7 +52,7 @@ class ServedModel:
             if rows.empty or self._needs_no_reading(rows, unit):
                 return self._answer(unit, [rows], params)
         batch = self._read(rows, machines)
-        if self.manifest.task == "classification":
+        if self.manifest.task == Task.CLASSIFICATION:
             return self._cases(rows, batch)
         if params.get("unit") and (others := {p.unit for p in batch.pieces} - {machines.default}):
             raise ModelError(
@@ -82,9 +83,9 @@ class ServedModel:
 
     def _answer(self, unit: str, parts: list[pd.DataFrame], params: dict[str, Any]) -> pd.DataFrame:
         model = self.models[unit]
-        if self.manifest.task == "classification":
+        if self.manifest.task == Task.CLASSIFICATION:
             return pd.DataFrame({"label": model.predict(parts)})
-        if self.manifest.task == "detection":
+        if self.manifest.task == Task.DETECTION:
             answers: pd.DataFrame = model.report(parts)
         else:
             answers = model.stream(params.get("first_row", 0)).report(parts[0])

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from sensorbench.adapters.errors import ModelError
 from sensorbench.datasets import DataError
 from sensorbench.datasets.own.settings import Settings
+from sensorbench.datasets.records import Task
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.false_alarms import Asked
 from sensorbench.harness.predict.inputs import Part, Reader, Round
@@ -51,9 +52,9 @@ def predict(
         bundle = open_model(uri, Path(scratch))
         manifest, task = bundle.manifest, bundle.manifest.task
         reader = Reader(manifest, unit, settings, Path(scratch))
-        if events and task == "classification":
+        if events and task == Task.CLASSIFICATION:
             raise UsageError("--events needs an answer per row, and this model labels recordings.")
-        if asked is not None and task != "detection":
+        if asked is not None and task != Task.DETECTION:
             option = "--false-alarms" if isinstance(asked, str) else "--false-alarm-rate"
             raise UsageError(f"{option} is for detectors, and this model is for {task}.")
 
@@ -68,7 +69,7 @@ def predict(
         model_of(manifest.unit(unit).name if unit else manifest.units[0].name)
         writer, names_files = _Writer(out), len(sources) > 1
         inputs = (reader.read(each, {"file": each} if names_files else {}) for each in sources)
-        if task == "classification":
+        if task == Task.CLASSIFICATION:
             _classify(model_of, chain.from_iterable(inputs), writer)
         else:
             recordings = Recordings(model_of, events, len(manifest.units) + OPEN_RECORDINGS)

@@ -20,6 +20,7 @@ from sensorbench.datasets.reading.batches import Batch, Piece
 from sensorbench.datasets.reading.formats import is_table
 from sensorbench.datasets.reading.notes import Note
 from sensorbench.datasets.reading.stream import once
+from sensorbench.datasets.records import Task
 from sensorbench.harness.packaging.bundle import Manifest
 from sensorbench.harness.packaging.unit_choice import open_feed, read_file, unit_in_path
 from sensorbench.harness.text import printable_line
@@ -84,7 +85,7 @@ class Reader:
             raise DataError(f"{name}: ended before a row of data; send a header and {rows}")
 
     def _pipe(self, pipe: IO[bytes], source: str, names: dict[str, str]) -> Iterator[Round]:
-        if self._manifest.task == "classification":  # A case has no label before it has ended.
+        if self._manifest.task == Task.CLASSIFICATION:  # A case has no label before it has ended.
             path = self._scratch / "input.csv"
             with path.open("wb") as file:
                 shutil.copyfileobj(pipe, file)

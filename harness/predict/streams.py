@@ -9,6 +9,7 @@ import pandas as pd
 
 from sensorbench.adapters.alarms.incidents import Incident, IncidentLog, incident_table
 from sensorbench.adapters.errors import ModelError
+from sensorbench.datasets.records import Task
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.predict.inputs import Part
 from sensorbench.harness.predict.label_periods import label_events
@@ -69,7 +70,7 @@ class Recordings:
 
     def _begin(self, part: Part) -> "_Recording | _Incidents":
         model = self._model_of(part.unit)
-        if self._events and model.task == "detection":
+        if self._events and model.task == Task.DETECTION:
             return _Incidents(cast("Detector", model), part.names, self._events)
         return _Recording(model, part.names, self._events)
 

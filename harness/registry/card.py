@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sensorbench.datasets.records import Task
 from sensorbench.harness.metrics.table import METRICS, shown
 from sensorbench.harness.metrics.verdict import Fitness
 from sensorbench.harness.packaging.bundle import Manifest
@@ -25,9 +26,9 @@ KEEPS = "sensorbench.keeps"
 """A tag of a run that has new units beside kept ones: the version that those are from."""
 
 _ANSWERS = {
-    "detection": "`score`, `alarm`, `cause`, `changed`, `ready` and `level` for each row",
-    "classification": "a `label` for each recording",
-    "labelling": "`label` and `ready` for each row",
+    Task.DETECTION: "`score`, `alarm`, `cause`, `changed`, `ready` and `level` for each row",
+    Task.CLASSIFICATION: "a `label` for each recording",
+    Task.LABELLING: "`label` and `ready` for each row",
 }
 _CELL, _LONG_CELL, _TAG = 200, 600, 4900
 """In characters. The registry's database takes 5,000 for a card, and for a tag."""
@@ -99,7 +100,7 @@ class Card:
                 manifest.false_alarms or result.default_budget or ""
             )
             or (rate and f"{100 * rate:g}% of normal rows"),
-            "What to expect": result.task == "detection"
+            "What to expect": result.task == Task.DETECTION
             and manifest.asked == result.asked
             and markdown_safe(formats.expectation(result)),
             "Threshold": _cell(self._thresholds()),

@@ -18,6 +18,7 @@ from sensorbench.adapters.errors import ModelError, blaming
 from sensorbench.adapters.model import Model
 from sensorbench.datasets import DataError, Dataset, Unit, load
 from sensorbench.datasets.reading.formats import is_table
+from sensorbench.datasets.records import Task
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.evaluation.diagnostics import bare_evidence
 from sensorbench.harness.evaluation.final_fit import loosest_budget
@@ -100,7 +101,7 @@ def compare(
                 "name newer rows with --data"
             )
     dataset = replace(dataset, horizon=candidate.manifest.horizon)
-    injected = task == "detection" and not any(np.any(each.labels) for each in tests)
+    injected = task == Task.DETECTION and not any(np.any(each.labels) for each in tests)
     if injected:
         dataset = _for_injection(dataset, cast(Detector, next(iter(candidate.fitted.values()))))
     blind = BASELINES[task][0]
@@ -164,7 +165,7 @@ def _score(name: str, fitted: list[Model], dataset: Dataset, loaded: Loaded | No
     if RANKING_METRIC[dataset.task] not in evaluation.metrics:
         raise UsageError(f"{dataset.name} ranks no model: it needs normal and faulty test rows")
     measured = Measured(dataset.task, evaluation.metrics, bare_evidence(dataset, evaluation))
-    if loaded and dataset.task == "detection":
+    if loaded and dataset.task == Task.DETECTION:
         detectors = cast(list[Detector], fitted)
         measured = replace(
             measured,

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
 from sensorbench.datasets import Dataset, Recording, Task, Unit
 from sensorbench.datasets.own.fleets import by_machine
@@ -19,10 +18,10 @@ from sensorbench.harness.packaging.unit_choice import unit_in_path
 
 def table_as_dataset(manifest: Manifest, path: Path) -> Dataset:
     """Return one table, read as the model's own were, with all of its rows as the test."""
-    table, task = read_table(path, layout_for(manifest, manifest.units)), cast(Task, manifest.task)
+    table, task = read_table(path, layout_for(manifest, manifest.units)), manifest.task
     gap = None if table.times is None else table.schema.layout.max_gap
     wholes = recordings_in(path.name, table, task)
-    if task != "detection" and wholes[0].labels is None and wholes[0].label is None:
+    if task != Task.DETECTION and wholes[0].labels is None and wholes[0].label is None:
         raise UsageError(f"{path} has no labels to measure against")
     recordings = [piece for whole in wholes for piece in unbroken(whole, gap)]
     only = unit_in_path(manifest, path) or path.stem

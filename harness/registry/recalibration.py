@@ -16,6 +16,7 @@ from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.errors import ModelError
 from sensorbench.adapters.pipeline.calibration import require_rate
 from sensorbench.datasets import DataError, Dataset, load
+from sensorbench.datasets.records import Task
 from sensorbench.harness.errors import StoreError, UsageError
 from sensorbench.harness.evaluation.diagnostics import gather
 from sensorbench.harness.evaluation.final_fit import all_params, training_notes
@@ -91,7 +92,7 @@ class Origin:
         return Result(
             dataset=tags.get("dataset", self.version.name),
             digest=tags.get("dataset_digest", ""),
-            task="detection",
+            task=Task.DETECTION,
             simulated=tags.get("simulated") == "true",
             model=tags.get("model", "detector"),
             model_name=tags.get("model", "detector"),
@@ -117,7 +118,7 @@ def recalibrate(store: Store, name: str, asked: Asked, version: int | None = Non
     notes = _mended(store, chosen)
     with tempfile.TemporaryDirectory() as scratch:
         origin = Origin.of(store, chosen, open_version(store, chosen, Path(scratch)))
-        if (task := origin.bundle.manifest.task) != "detection":
+        if (task := origin.bundle.manifest.task) != Task.DETECTION:
             raise UsageError(f"{name} is for {task}. Only detectors raise alarms.")
         if problem := misfit(store, model.name, task, chosen.tags.get(INPUTS, "")):
             raise UsageError(

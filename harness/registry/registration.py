@@ -13,6 +13,7 @@ from mlflow.entities.model_registry import ModelVersion
 
 from sensorbench.adapters.catalog import BASELINES
 from sensorbench.adapters.errors import ModelError
+from sensorbench.datasets.records import Task
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.false_alarms import Asked
 from sensorbench.harness.metrics.verdict import Fitness
@@ -100,7 +101,7 @@ def identity_of(study: str, result: Result) -> str:
 
 
 def _asked(result: Result) -> Asked | None:
-    return result.asked if result.task == "detection" else None
+    return result.asked if result.task == Task.DETECTION else None
 
 
 def _add(
@@ -152,14 +153,14 @@ def usable_name(text: str) -> str:
 
 
 def require_same_inputs(
-    store: Store, name: str, task: str, channels: list[str], horizon: int
+    store: Store, name: str, task: Task, channels: list[str], horizon: int
 ) -> None:
     """Refuse a model that the users of this name could not call."""
     if problem := misfit(store, name, task, inputs_hash(channels, horizon)):
         raise UsageError(f"The name {name!r} belongs to {problem}. Choose another with --name.")
 
 
-def misfit(store: Store, name: str, task: str, inputs: str) -> str:
+def misfit(store: Store, name: str, task: Task, inputs: str) -> str:
     """Say what kind of model the name stands for, if that is not called with these inputs.
 
     Its champion decides, or else its first version. A stray one from MLflow's UI blocks nothing.
@@ -174,7 +175,7 @@ def misfit(store: Store, name: str, task: str, inputs: str) -> str:
         return f"a model for {tags.get('task')}, not {task}"
     if tags[INPUTS] != inputs:
         return "a model with other channels" + (
-            " or another horizon" if task == "labelling" else ""
+            " or another horizon" if task == Task.LABELLING else ""
         )
     return ""
 

@@ -78,7 +78,7 @@ class Placed:
         name, task = self.result.model_name, self.result.task
         if self.guesses:
             return "Baseline: it guesses, and never looks at the data"
-        for entry in (*ENTRIES[task], *ENTRIES["classification"]):  # classifiers label too
+        for entry in (*ENTRIES[task], *ENTRIES[Task.CLASSIFICATION]):  # classifiers label too
             if entry.name == name:
                 return entry.summary
         module, _, own = name.partition(":")
@@ -205,7 +205,7 @@ class Contest:
     def _gap(self, runner_up: Placed, lead: Lead) -> tuple[str, str]:
         gap = f"{runner_up.rival_name} is {_distance(lead.size)}"
         if not lead.interval:
-            pieces = "events" if self.task == "detection" else "recordings"
+            pieces = "events" if self.task == Task.DETECTION else "recordings"
             return "Too little test data", f"{gap}, on too few {pieces} to be sure."
         if lead.interval.high < 0:
             return "Tuning did harm", f"{gap}. Run the benchmark again with --trials 0."

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sensorbench.adapters.alarms.budget import Budget
+from sensorbench.datasets.records import Task
 from sensorbench.harness.report import formats
 from sensorbench.harness.report.addresses import Address
 from sensorbench.harness.report.contests import Contest, Placed
@@ -38,7 +39,7 @@ def decide(contest: Contest) -> Decision:
         "unknown": f"{name} is the best, but not proven",
         "unfit": f"No model is fit for service; {name} comes nearest",
     }[fitness.verdict]
-    measured = _alarms(best) if contest.task == "detection" else _answers(best)
+    measured = _alarms(best) if contest.task == Task.DETECTION else _answers(best)
     advice = f"Its verdict is {fitness}. {fitness.remedies}" if fitness.reasons else ""
     if fitness.verdict == "unfit":
         return Decision(headline, measured, advice)
@@ -61,7 +62,7 @@ def faults_caught(row: Placed) -> str:
 
 
 def _answers(best: Placed) -> str:
-    noun = "cases" if best.result.task == "classification" else "rows"
+    noun = "cases" if best.result.task == Task.CLASSIFICATION else "rows"
     return f"It got {formats.percent(best.result.metrics['accuracy'])} of the test {noun} right."
 
 
@@ -111,13 +112,13 @@ def _false_alarms(best: Placed) -> str:
 def _commands(best: Placed, address: Address) -> Iterator[str]:
     result = best.result
     name = ["--", address.name] if address.name.startswith("-") else [address.name]
-    options = [] if result.task == "classification" else ["--events"]
+    options = [] if result.task == Task.CLASSIFICATION else ["--events"]
     if len(result.units) > 1 and not _is_fleet(best):
         options += ["--unit", result.units[0].name]
     yield shlex.join(["sensorbench", "predict", address.uri, "new.csv", *options])
     if not address.is_champion:
         yield shlex.join(["sensorbench", "promote", "--version", str(address.version), *name])
-    elif result.task == "detection" and "--unit" not in options:
+    elif result.task == Task.DETECTION and "--unit" not in options:
         yield shlex.join(["sensorbench", "watch", "--http", "8080", *name])
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from markupsafe import Markup
 
+from sensorbench.datasets.records import Task
 from sensorbench.harness.evidence import Trace
 from sensorbench.harness.report import formats
 from sensorbench.harness.report.beside_published import PublishedComparison
@@ -58,8 +59,8 @@ def side_figures(contest: Contest) -> dict[str, Figure]:
     if best and best.evidence and (causes := single.cause_chart(best.evidence)):
         title = f"Sensors behind the alarms of {formats.model(best.result)}"
         found["sensors"] = Figure(title, causes, "How often each is named first as the cause.")
-    noun = "Cases" if contest.task == "classification" else "Rows"
-    second = None if contest.task == "detection" else contest.runner_up
+    noun = "Cases" if contest.task == Task.CLASSIFICATION else "Rows"
+    second = None if contest.task == Task.DETECTION else contest.runner_up
     for key, row in (("confusion", best), ("confusion-second", second)):
         if row and row.evidence:
             wide, narrow = (

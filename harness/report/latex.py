@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from sensorbench.datasets.records import Task
 from sensorbench.harness.metrics.ranks import RankTest
 from sensorbench.harness.metrics.table import METRICS, PROTOCOL_METRICS, Metric, shown
 from sensorbench.harness.records import RANKING_METRIC
@@ -93,7 +94,7 @@ def _results(label: str, board: Leaderboard, entries: Sequence[Averaged]) -> Tex
         for offline in (False, True)
     ]
     caption = [f"Results on {_title(entries)}.", *_notes(entries)]
-    if first.task == "detection" and not first.protocol:
+    if first.task == Task.DETECTION and not first.protocol:
         caption += [formats.ALARM_UNITS, formats.aims(entry.result for entry in entries)]
     caption.append(board.protocol_note(first.dataset))
     header = ["Model", *(metric.title for metric in metrics)]

@@ -2,6 +2,7 @@
 
 import shlex
 
+from sensorbench.datasets.records import Task
 from sensorbench.harness.evidence import Timeline
 from sensorbench.harness.metrics.table import METRICS, UNRETRAINED
 from sensorbench.harness.records import Result
@@ -93,7 +94,7 @@ def worst_machines(result: Result) -> str:
         own = result.unit_metrics[name]
         return 1 - own.get("faults_caught", 1) + own.get("false_alarm_rate", 0)
 
-    if result.task != "detection" or result.protocol or len(result.unit_metrics) < 2:
+    if result.task != Task.DETECTION or result.protocol or len(result.unit_metrics) < 2:
         return ""
     told = []
     for name in sorted(filter(harm, result.unit_metrics), key=harm, reverse=True)[:WORST_MACHINES]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from sensorbench.datasets.records import Task
 from sensorbench.harness.metrics.table import (
     KIND_PREFIX,
     METRICS,
@@ -94,7 +95,7 @@ def _results(contest: Contest) -> TextTable:
         if cells[0] and contest.metric in row.entry.deviations:
             cells[0] += f" ± {formats.decimal(row.entry.deviations[contest.metric])}"
         rows.append([row.result.model, row.standing, *cells])
-    counts_alarms = contest.task == "detection" and not results[0].protocol
+    counts_alarms = contest.task == Task.DETECTION and not results[0].protocol
     notes = [
         f"{formats.ALARM_UNITS} {formats.aims(results)}" if counts_alarms else "",
         "The data has no labels: models are ranked on injected faults." if contest.injected else "",

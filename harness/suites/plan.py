@@ -10,6 +10,7 @@ from sensorbench.adapters.catalog import BASELINES, create, tasks_of
 from sensorbench.datasets import Dataset, load, real_or_simulated
 from sensorbench.datasets.errors import AbsentDataset
 from sensorbench.datasets.known.sources import resolve_data_dir
+from sensorbench.datasets.records import Task
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.records import Job, JobLimits, ModelSpec
 from sensorbench.harness.schedule import Schedule
@@ -114,7 +115,7 @@ def make_plan(suite: Suite, data_dir: str | Path | None, loaded: Sequence[Datase
         serving += [spec for spec in baselines if spec.label not in tasks]
         for spec in serving:
             job = replace(_job(dataset, spec, suite), protocol=suite.protocol)
-            if dataset.task == "detection":
+            if dataset.task == Task.DETECTION:
                 job = replace(job, retrain=suite.retrain, unattended=bool(suite.unattended))
             jobs += [replace(job, seed=seed, one_of_seeds=len(seeds) > 1) for seed in seeds]
     folder = resolve_data_dir(data_dir).absolute()
@@ -134,12 +135,12 @@ def training_plan(suite: Suite, model: str, dataset: Dataset, files: Sequence[Pa
 def _job(dataset: Dataset, spec: ModelSpec, suite: Suite) -> Job:
     params = dict(spec.params)
     budget = params.pop("false_alarms", suite.false_alarms)
-    if "false_alarm_rate" in params or dataset.task != "detection":
+    if "false_alarm_rate" in params or dataset.task != Task.DETECTION:
         budget = None
     rate = params.pop("false_alarm_rate", suite.false_alarm_rate)
     if budget and Budget.parse(budget).is_time:
         _require_times(dataset, budget)
-    if dataset.task == "detection" and suite.adapt is not None and "adapt" not in spec.space:
+    if dataset.task == Task.DETECTION and suite.adapt is not None and "adapt" not in spec.space:
         params.setdefault("adapt", suite.adapt)
     memory = suite.memory_limit or MEMORY_SHARE * total_memory()
     limits = JobLimits(suite.time_limit, int(memory))
@@ -153,7 +154,7 @@ def _require_replayable(suite: Suite, datasets: list[Dataset]) -> None:
         return
     if suite.protocol:
         raise UsageError("A published protocol has no retraining. Drop --retrain or --protocol.")
-    if not (watched := [each for each in datasets if each.task == "detection"]):
+    if not (watched := [each for each in datasets if each.task == Task.DETECTION]):
         raise UsageError("--retrain is for detection, and none of the datasets is.")
     for dataset in watched if Schedule.parse(suite.retrain).is_time else ():
         if any(each.times is None for unit in dataset.units for each in (*unit.train, *unit.test)):

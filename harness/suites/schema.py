@@ -1,9 +1,9 @@
 """The suite file, and the options that override it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypedDict
 
 from pydantic import (
     AfterValidator,
@@ -157,6 +157,28 @@ class ModelEntry(_Named):
         return self
 
 
+class JobOptions(TypedDict, total=False):
+    """The keys of a suite that both `train` and `benchmark` take. None leaves the suite's value."""
+
+    trials: int | None
+    seed: int | None
+    false_alarm_rate: float | None
+    false_alarms: str | None
+    adapt: bool | None
+    time_limit: float | None
+    memory_limit: int | str | None
+
+
+class SuiteOptions(JobOptions, total=False):
+    """All the keys of a suite that `benchmark` takes, beside datasets and models."""
+
+    seeds: str | Iterable[int] | None
+    protocol: str | None
+    published: str | Path | None
+    retrain: str | int | None
+    unattended: bool | None
+
+
 class Suite(SettingsModel):
     """All that a suite file may say. Without datasets or models, the default suite's are taken.
 
@@ -213,6 +235,9 @@ class Suite(SettingsModel):
         A rate also takes the place of its budget, and a budget that of its rate. So it is with
         `seed` and `seeds`.
         """
+        if unknown := options.keys() - Suite.model_fields.keys():
+            name = min(unknown)
+            raise TypeError(f"There is no option {name!r}. {suggest(name, Suite.model_fields)}")
         own = self._given()
         given = {name: value for name, value in options.items() if value is not None}
         if _SEED_OR_SEEDS.issubset(given):

@@ -6,17 +6,17 @@ name or meaning needs a migration, and adding one raises the version.
 
 import json
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from sensorbench.harness.errors import StoreError
 from sensorbench.harness.evidence import Evidence
+from sensorbench.harness.migrations import Content, result_of_format_1
 from sensorbench.harness.records import Result
 
 Record = TypeVar("Record")
-Content = dict[str, Any]
 
 
 class RecordFile(Generic[Record]):
@@ -55,11 +55,5 @@ class RecordFile(Generic[Record]):
             ) from None
 
 
-def _rate_in_one_place(result: Content) -> Content:
-    """Format 1 kept the suite's rate even where the model's `params` asked for another."""
-    asked = result["params"].get("false_alarm_rate", result["false_alarm_rate"])
-    return result | {"false_alarm_rate": asked} if result["status"] == "ok" else result
-
-
-RESULT_FILE = RecordFile("result.json", Result, _rate_in_one_place)
+RESULT_FILE = RecordFile("result.json", Result, result_of_format_1)
 EVIDENCE_FILE = RecordFile("evidence.json", Evidence, indent=None)

@@ -13,6 +13,7 @@ from sensorbench.adapters.space import Choice
 from sensorbench.datasets import Dataset
 from sensorbench.datasets.catalog import is_generated
 from sensorbench.datasets.known.sources import resolve_data_dir
+from sensorbench.datasets.records import Task
 from sensorbench.harness.records import Job, Result
 from sensorbench.harness.suites.plan import Plan
 from sensorbench.harness.text import markdown_code, markdown_safe
@@ -145,7 +146,7 @@ def _settings(job: Job, result: Result) -> dict[str, Any]:
     settings: dict[str, Any] = {"trials": trials, "seed": job.seed, "protocol": job.protocol}
     settings |= {"retrain": job.retrain, "unattended": job.unattended or None}
     asked: dict[str, Any] = {"false_alarms" if job.false_alarms else "false_alarm_rate": job.asked}
-    given = settings | (asked if job.dataset.task == "detection" else {})
+    given = settings | (asked if job.dataset.task == Task.DETECTION else {})
     return {name: value for name, value in given.items() if value is not None}
 
 

@@ -5,6 +5,7 @@ import math
 
 from mlflow.entities import Metric, Param
 
+from sensorbench.datasets.records import Task
 from sensorbench.harness.false_alarms import Asked
 from sensorbench.harness.records import Outcome, Result
 from sensorbench.harness.tracking.checksums import CHECKSUMS, checksums
@@ -44,7 +45,7 @@ def params(result: Result) -> list[Param]:
         "seed": result.seed,
         "trials": len(result.trials),
     }
-    if result.task == "detection":
+    if result.task == Task.DETECTION:
         values |= asked_fields(result.budget or result.false_alarm_rate)
     if result.max_buffer is not None:
         values["max_buffer"] = result.max_buffer

@@ -11,7 +11,7 @@ from sensorbench.adapters.model import Model
 from sensorbench.adapters.pipeline.seeds import seeded
 from sensorbench.adapters.space import Space
 from sensorbench.adapters.storage.keys import OWN
-from sensorbench.datasets.records import Dataset, Recording
+from sensorbench.datasets.records import Dataset, Recording, Task
 from sensorbench.harness.records import Job, ModelSpec
 from sensorbench.harness.tuning.machines import lacks, normal_rows, own_direction, own_running
 
@@ -23,7 +23,7 @@ def build(job: Job, tuned: dict[str, Any], train: Sequence[Recording] = ()) -> M
     """
     dataset = job.dataset
     settings: dict[str, Any] = {"random_state": job.seed}
-    if dataset.task == "detection":
+    if dataset.task == Task.DETECTION:
         settings |= {
             "false_alarm_rate": job.false_alarm_rate,
             "false_alarms": job.false_alarms,
@@ -36,7 +36,7 @@ def build(job: Job, tuned: dict[str, Any], train: Sequence[Recording] = ()) -> M
     if dataset.front_end:
         settings["front_end"] = dataset.front_end
     settings |= job.model.params | tuned
-    if train and dataset.task == "detection":
+    if train and dataset.task == Task.DETECTION:
         settings["running"] = own_running(settings["running"], dataset, train)
         settings["direction"] = own_direction(settings["direction"], dataset, train)
         if isinstance(inputs := settings["inputs"], list):
@@ -65,10 +65,10 @@ def fit(model: Model, recordings: Sequence[Recording], calibrate: bool = True) -
 
 
 def _fit(model: Model, recordings: Sequence[Recording], calibrate: bool) -> None:
-    if model.task == "detection":
+    if model.task == Task.DETECTION:
         model.fit(list(normal_rows(recordings)), calibrate=calibrate)
     else:
-        labels = [r.label if model.task == "classification" else r.labels for r in recordings]
+        labels = [r.label if model.task == Task.CLASSIFICATION else r.labels for r in recordings]
         model.fit([recording.rows for recording in recordings], labels)
 
 
@@ -76,7 +76,7 @@ def label_pairs(
     model: Model, recordings: Sequence[Recording], dataset: Dataset
 ) -> list[tuple[NDArray[Any], NDArray[Any]]]:
     """Return each recording's (true, predicted) labels: one for a case, else one per row."""
-    if dataset.task == "classification":
+    if dataset.task == Task.CLASSIFICATION:
         predicted = model.predict([recording.rows for recording in recordings])
         return [
             (np.array([recording.label]), predicted[place : place + 1])

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any, cast
 
 from sensorbench.adapters.detectors.base import Detector
-from sensorbench.datasets.records import Recording
+from sensorbench.datasets.records import Recording, Task
 from sensorbench.harness.metrics import macro_f1, typical_buffer
 from sensorbench.harness.metrics.detection import Ranked, unit_vus_pr
 from sensorbench.harness.records import Job
@@ -34,7 +34,7 @@ class Objective:
     def __call__(self, params: dict[str, Any], step: int) -> float:
         """Return the metric of these tuned parameters at one step."""
         probe, dataset = self._probes[step], self._job.dataset
-        if dataset.task != "detection":
+        if dataset.task != Task.DETECTION:
             model = models.fit(models.build(self._job, params), probe.train)
             return macro_f1(*models.pooled(models.label_pairs(model, probe.judged, dataset)))
         detector = self._detector(params, step)

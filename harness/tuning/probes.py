@@ -9,7 +9,7 @@ import numpy as np
 
 from sensorbench.adapters.pipeline.folds import fold_edges
 from sensorbench.datasets.errors import DataError
-from sensorbench.datasets.records import Dataset, Recording, Unit
+from sensorbench.datasets.records import Dataset, Recording, Task, Unit
 from sensorbench.harness.tuning.injected_faults import BRIEF, SUBTLE, with_faults
 from sensorbench.harness.tuning.machines import own_running
 
@@ -43,7 +43,7 @@ def make_probes(dataset: Dataset, seed: int) -> list[Probe]:
         unit = units[place]
         if judged := _validation_sample(unit, dataset):
             probes.append(Probe(_training_sample(unit.train, dataset, generator), judged))
-        elif dataset.task == "detection":
+        elif dataset.task == Task.DETECTION:
             blocks = [(turn + fold) % FOLDS for fold in range(folds)]
             probes += _injected(unit, dataset, blocks, generator)
         else:
@@ -64,10 +64,10 @@ def rows_between(recordings: Sequence[Recording], start: int, stop: int) -> list
 
 def _validation_sample(unit: Unit, dataset: Dataset) -> list[Recording]:
     """Return the unit's validation recordings, or a part of them; none if they can rank nothing."""
-    if dataset.task == "classification":
+    if dataset.task == Task.CLASSIFICATION:
         return [recording for recording in unit.validation if recording.label is not None]
     labelled = [recording for recording in unit.validation if recording.labels is not None]
-    if dataset.task == "labelling" or not labelled:
+    if dataset.task == Task.LABELLING or not labelled:
         return labelled
     sample = _spread(labelled, VALIDATION_ROWS, 20)
     for recordings in (sample, labelled):
@@ -93,9 +93,9 @@ def _normal(recordings: Sequence[Recording]) -> list[Recording]:
 def _training_sample(
     recordings: Sequence[Recording], dataset: Dataset, generator: np.random.Generator
 ) -> list[Recording]:
-    if dataset.task == "detection":
+    if dataset.task == Task.DETECTION:
         return _spread(_normal(recordings), TRAINING_ROWS, 4)
-    if dataset.task == "labelling":
+    if dataset.task == Task.LABELLING:
         return _spread(recordings, LABELLED_ROWS, 30)
     return [
         recordings[place] for place in np.sort(generator.permutation(len(recordings))[:MAX_CASES])
@@ -142,7 +142,7 @@ def _injected(
 def _cross_validation(unit: Unit, dataset: Dataset, generator: np.random.Generator) -> list[Probe]:
     from sklearn.model_selection import GroupKFold, StratifiedGroupKFold  # slow, so on use
 
-    is_case = dataset.task == "classification"
+    is_case = dataset.task == Task.CLASSIFICATION
     recordings = _training_sample(unit.train, dataset, generator) if is_case else list(unit.train)
     groups = [recording.group or f"#{place}" for place, recording in enumerate(recordings)]
     if len(set(groups)) == 1:

@@ -2,7 +2,6 @@
 
 import json
 import time
-from collections import Counter
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -13,6 +12,7 @@ from sensorbench.adapters.alarms.events import Answers, Event
 from sensorbench.adapters.alarms.fixed import HOLD_ROWS
 from sensorbench.adapters.alarms.incidents import Incident, IncidentLog
 from sensorbench.adapters.alarms.policy import CALLS
+from sensorbench.harness.migrations import incident_log_of_any_format
 from sensorbench.harness.watch.blocks import SEVERITY, Block
 from sensorbench.harness.watch.ledger import Ledger
 
@@ -29,7 +29,10 @@ class MachineIncidents:
     """
 
     def __init__(self, machine: str, saved: dict[str, Any]) -> None:
-        self._machine, self.log = machine, IncidentLog(_by_channel(saved.get("incidents")))
+        self._machine, self.log = (
+            machine,
+            IncidentLog(incident_log_of_any_format(saved.get("incidents"))),
+        )
         self._held = IncidentLog(saved.get("held"))
         self._inherited_before: int = saved.get("inherited_before", 0)
 
@@ -167,11 +170,3 @@ def _stands(incident: Incident, stop: int, kept: Kept) -> bool:
     cells = pd.Series(rows.values[:, rows.channels.index(incident.channel)])
     reading = pd.to_numeric(cells, errors="coerce").dropna().median()
     return not abs(reading - incident.expected) <= abs(reading - incident.reading)
-
-
-def _by_channel(log: dict[str, Any] | None) -> dict[str, Any] | None:
-    """Bring up to date a log of format 2, which held one open incident or none."""
-    if log is None or not isinstance((log["open"] or {"last_row": 0}).get("last_row"), int):
-        return log
-    one = log["open"]
-    return log | {"open": {Counter(one["causes"]).most_common(1)[0][0]: one} if one else {}}

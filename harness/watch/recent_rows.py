@@ -21,6 +21,7 @@ import numpy as np
 import yaml
 
 from sensorbench.adapters.detectors.base import Detector
+from sensorbench.datasets.records import Task
 from sensorbench.harness.packaging.bundle import StoredUnit
 from sensorbench.harness.watch import row_files
 from sensorbench.harness.watch.blocks import Block
@@ -69,7 +70,7 @@ class RecentRows:
         is_uniform = len({tuple(unit.channels) for unit in manifest.units}) == 1
         settings = {
             "name": name,
-            "task": "detection",
+            "task": Task.DETECTION,
             "train": "train",
             "test": "test",
             "unit": manifest.unit_column,

@@ -14,6 +14,7 @@ from weakref import WeakValueDictionary
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.errors import ModelError
 from sensorbench.datasets.reading import Layout, Schema
+from sensorbench.datasets.records import Task
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.packaging.bundle import DATA, MANIFEST, USER_CODE, Bundle
 from sensorbench.harness.packaging.layout import layout_for
@@ -80,7 +81,7 @@ class Version:
 
     def check(self, every_unit: bool) -> None:
         """Refuse a version that cannot follow live rows."""
-        if self.manifest.task != "detection":
+        if self.manifest.task != Task.DETECTION:
             raise UsageError(
                 f"`watch` is for detectors, and this model is for {self.manifest.task}."
             )

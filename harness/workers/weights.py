@@ -1,6 +1,7 @@
 """Pretrained weights in a folder, which decide a job's result as a user's source files do."""
 
 from sensorbench.adapters.catalog import create, is_chronos
+from sensorbench.datasets.records import Task
 from sensorbench.harness.records import ModelSpec
 
 
@@ -10,4 +11,4 @@ def weights_digest(spec: ModelSpec) -> str:
         return ""
     from sensorbench.adapters.bridges.chronos import folder_digest
 
-    return folder_digest(create("detection", spec.name, **spec.params).source)
+    return folder_digest(create(Task.DETECTION, spec.name, **spec.params).source)

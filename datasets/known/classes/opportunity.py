@@ -9,7 +9,7 @@ import pandas as pd
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.known.files import first_match, read_labelled
 from sensorbench.datasets.reading import Layout
-from sensorbench.datasets.records import Recording, Unit
+from sensorbench.datasets.records import Recording, Task, Unit
 
 RUNS = ("Drill", "ADL1", "ADL2", "ADL3", "ADL4", "ADL5")
 TEST = ("S2-ADL4", "S2-ADL5", "S3-ADL4", "S3-ADL5")
@@ -68,7 +68,7 @@ def _run(path: Path, name: str) -> Recording:
     names = {f"column {column}": channel for column, channel in channel_names().items()}
     unused = tuple({f"column {column}" for column in range(2, 250)} - set(names))
     layout = Layout(time="column 1", label="column 250", use=tuple(names), drop=unused)
-    run = read_labelled(path, layout, name, "labelling")
+    run = read_labelled(path, layout, name, Task.LABELLING)
     rows, codes = pd.factorize(np.asarray(run.labels))
     if unknown := [code for code in codes if code not in GESTURES]:
         raise DataError(f"{path}: {unknown[0]} in column 250 is no gesture; fetch the file again")

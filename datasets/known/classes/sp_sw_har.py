@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sensorbench.datasets.known.files import every_match, last_groups_test, read_labelled
 from sensorbench.datasets.reading import Layout
-from sensorbench.datasets.records import Unit
+from sensorbench.datasets.records import Task, Unit
 
 CHANNELS = tuple(f"{axis}_{sensor}" for sensor in ("acc", "gyro") for axis in "xyz")
 LAYOUT = Layout(time="timestamp", label="label", use=CHANNELS)
@@ -13,7 +13,7 @@ LAYOUT = Layout(time="timestamp", label="label", use=CHANNELS)
 
 def read(folder: Path) -> tuple[Unit, ...]:
     runs = [
-        replace(read_labelled(path, LAYOUT, path.stem, "labelling"), group=path.parent.name)
+        replace(read_labelled(path, LAYOUT, path.stem, Task.LABELLING), group=path.parent.name)
         for path in every_match(folder, "s*/*_sp.csv")
     ]
     return (last_groups_test(folder, runs, share=1 / 4),)

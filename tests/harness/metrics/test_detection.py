@@ -87,6 +87,7 @@ def test_data_without_anomalies_gives_the_false_alarms_alone():
         "calls": 1,
         "bridged_share": 0,
         "advisories": 0,
+        "alarm_share": 0.25,
     }
 
 
