@@ -85,3 +85,13 @@ def test_kernels_run_from_a_read_only_place(tmp_path, zipped, home_is_writable):
     home.mkdir() if home_is_writable else home.touch()
     assert run_package(tmp_path / "code.zip" if zipped else tmp_path, home) == "42 0"
     assert bool(list(home.rglob("*.nbc"))) == home_is_writable
+
+
+def test_a_kernel_is_compiled_again_after_its_arguments_type_was_renamed(tmp_path):
+    write_package(tmp_path)
+    program = PACKAGE["own/main.py"].replace("* x", "* x[0]").replace("(21)", "(Old(21))")
+    program = f"from collections import namedtuple\nOld = namedtuple('Old', 'x'){program}"
+    (tmp_path / "own/main.py").write_text(program)
+    assert run_package(tmp_path, tmp_path) == "42 0"
+    (tmp_path / "own/main.py").write_text(program.replace("Old", "New"))
+    assert [run_package(tmp_path, tmp_path) for _ in range(2)] == ["42 0", "42 1"]
