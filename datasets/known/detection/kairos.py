@@ -1,4 +1,8 @@
-"""An RB-Kairos robot's runs: a unit for each choice of sensors and campaign."""
+"""An RB-Kairos robot's runs: a unit for each choice of sensors and campaign.
+
+The `A` runs have no published labels, and the `Hsv*` and `ind2*` files no documentation, so neither
+is used.
+"""
 
 from dataclasses import replace
 from pathlib import Path
