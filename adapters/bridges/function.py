@@ -11,8 +11,8 @@ from sensorbench.adapters.arrays import Floats
 from sensorbench.adapters.bridges.detector import DetectorBridge
 from sensorbench.adapters.bridges.wrapper import SEED_PARAMETERS
 from sensorbench.adapters.conditioning.training import Training
-from sensorbench.adapters.detectors.alarming import HeldOut
 from sensorbench.adapters.detectors.series import strays
+from sensorbench.adapters.detectors.thresholds import HeldOut
 from sensorbench.adapters.errors import ModelError
 from sensorbench.adapters.pipeline.seeds import seeded
 from sensorbench.adapters.pipeline.windows import Windows

@@ -6,7 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from sensorbench.adapters.arrays import Flags, Floats, Ints
-from sensorbench.adapters.detectors.base import CALIBRATION_ROWS, Detector
+from sensorbench.adapters.detectors.base import Detector
+from sensorbench.adapters.detectors.window_model import CALIBRATION_ROWS
 from sensorbench.adapters.networks.base import Network, hold_out
 from sensorbench.adapters.networks.kernel_learner import KernelLearner
 from sensorbench.adapters.networks.rebuilders import Autoencoder, Predictor, Rebuilder

@@ -6,12 +6,12 @@ import numpy as np
 
 from sensorbench.adapters.arrays import Floats
 from sensorbench.adapters.conditioning.training import Training
-from sensorbench.adapters.detectors.alarming import HeldOut
 from sensorbench.adapters.detectors.auto.evidence import Vote
 from sensorbench.adapters.detectors.auto.recipe import fit_recipe
 from sensorbench.adapters.detectors.auto.scoring import VoteScoring, by_channel, four_norm, smoothed
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.detectors.residuals.ensemble import require_window
+from sensorbench.adapters.detectors.thresholds import HeldOut
 from sensorbench.adapters.errors import ModelError
 from sensorbench.adapters.pipeline.calibration import Calibration
 from sensorbench.adapters.space import Choice, Space

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from sensorbench.adapters.arrays import Floats, Ints
-from sensorbench.adapters.detectors.base import CALIBRATION_ROWS, Detector
+from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.detectors.residuals.dynamics import ChannelDynamics
 from sensorbench.adapters.detectors.residuals.expectations import (
     Expectation,
@@ -18,6 +18,7 @@ from sensorbench.adapters.detectors.residuals.expectations import (
     State,
 )
 from sensorbench.adapters.detectors.residuals.residual_scaling import ResidualScaler, lasting_means
+from sensorbench.adapters.detectors.window_model import CALIBRATION_ROWS
 from sensorbench.adapters.errors import ModelError
 from sensorbench.adapters.kernels.series import covered_places
 from sensorbench.adapters.pipeline import folds

@@ -1,4 +1,4 @@
-"""The half of a detector that turns its scores into alarms, at the rate or budget asked for."""
+"""The part of a detector that turns its scores into alarms, at the rate or budget asked for."""
 
 from dataclasses import field
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -41,8 +41,8 @@ class HeldOut(NamedTuple):
     """What the model scores where every column is far out."""
 
 
-class Alarming(Model):
-    """The base of `Detector`. Its parameters can be set on a fitted model, with no new fit.
+class ThresholdModel(Model):
+    """A base of `Detector`. Its parameters can be set on a fitted model, with no new fit.
 
     Parameters
     ----------
