@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading.cells import Cells
+from sensorbench.datasets.reading.clock import HOUR
 from sensorbench.datasets.reading.columns import is_text, matches
 from sensorbench.datasets.reading.dates import DAY, STAMP
 from sensorbench.datasets.reading.gaps import STATUS
@@ -25,7 +26,7 @@ from sensorbench.datasets.reading.long_table import by_sensor, sensor_names
 from sensorbench.datasets.reading.names import find, is_unnamed, listed, plain, tokens
 from sensorbench.datasets.reading.notes import Note, Topic
 from sensorbench.datasets.reading.schema import LeftOut, Schema
-from sensorbench.datasets.reading.times import first_offset, time_cells
+from sensorbench.datasets.reading.times import first_offset, parse_times, time_cells
 from sensorbench.datasets.reading.units import SECONDS_IN, in_base_unit, is_unit
 
 NO_ZONE = "has no offset, unlike the other times", "set `timezone`, such as Europe/Rome or UTC"
@@ -36,7 +37,7 @@ _HEAD_ROWS = 5000
 _LIST = r"[\[({ ]*(\W?\w+\W?[=:] ?)?-?\d[\d.e-]*([,;| ]+(\W?\w+\W?[=:] ?)?-?\d[\d.e-]*)+[\])} ]*"
 _PLAIN = "write one plain number in a cell, or list the column under `drop`"
 _MARKED = r"\W{0,2}\d+[.,]\d+([^\d.]\D*|d[+-]\d+)?"
-_ADORNED = rf"{_MARKED}|\d+ \pL\S*|0x[0-9a-f]+"
+_ADORNED = rf"{_MARKED}|.*([ =(\[]|\D:)-?\d+\.\d+([^\d.].*)?|\d+ \pL\S*|0x[0-9a-f]+"
 _RUNS = {*keys.PLACES, "location", "subject", "person", "user", "run", "trial", "session", "batch"}
 _FINER = {*SECONDS_IN, "period", "interval", "slot", "fraction", "subsecond"}
 _FRAME = r"[0-9a-f]{3,8}#[0-9a-f]*|([0-9a-f]{2} ){3,}[0-9a-f]{2}"
@@ -74,7 +75,7 @@ def check_order(
 
 def _check_runs(cells: Cells, rows: NDArray[np.intp], times: Any, schema: Schema) -> None:
     """Stop where sorting these rows would mix two runs, or go by what is no clock."""
-    time, is_count = str(schema.roles.time), schema.time and not schema.time.dated
+    time, is_count = str(schema.roles.time), bool(schema.time and not schema.time.dated)
     if len(np.unique(times[rows])) < len(rows):  # Exports that overlap are no two runs.
         own = [n for n in (schema.roles.date, time, *schema.roles.readings) if n in cells.names]
         rows = rows[~cells.table.select(own).take(rows).to_pandas().duplicated()]
@@ -89,6 +90,7 @@ def _check_runs(cells: Cells, rows: NDArray[np.intp], times: Any, schema: Schema
         # A late row or block makes three seams. Rows that fill gaps keep the usual step.
         seams, usual = ordered[np.abs(np.diff(order)) != 1], np.percentile(steps[steps > 0], 25)
         is_mixed = len(seams) > 4 * len(backs) and seams.clip(max=usual).mean() < 0.7 * usual
+        is_mixed &= is_count or len(seams) > len(rows) / 50 or steps.min() < -HOUR  # Set back once.
         is_reset = is_count and backs[0] > 2 and times[rows[backs[0] + 1]] <= times[rows[0]]
         is_lost = -steps.min() > max(365 * DAY, 100 * usual * len(rows))  # A flat clock battery.
         is_lost &= (times[rows] < times[rows[steps.argmin()]] - 365 * DAY).sum() > FEWEST_ROWS
@@ -137,8 +139,12 @@ def _check_moves(cells: Cells, schema: Schema, time: str) -> None:
 
 
 def _check_clocks(cells: Cells, schema: Schema, time: str) -> None:
-    """No other clock tells apart the rows of one time."""
+    """The zone stays, and no other clock tells apart the rows of one time."""
     roles = schema.roles
+    if schema.time and schema.time.kind != "numbers":
+        offsets = parse_times(time_cells(cells.head(50), time, roles.date), schema.time).offsets
+        if len(np.unique(offsets)) > 6:
+            raise cells.error(time, 0, "is a span, as no zone changes so often", "give its start")
     clocks = [n for n, why in roles.left_out.items() if why == LeftOut.CLOCK and n in cells.names]
     finer = (n for n in (*roles.readings, *roles.sensor, *roles.group) if plain(n) in _FINER)
     clocks += [name for name in finer if 4 * sum(np.diff(numbers_in(cells, name)) < 0) < len(cells)]
@@ -184,6 +190,8 @@ def _check_layout(cells: Cells, schema: Schema) -> None:
     is_daily = is_daily and not matches(cells.text(str(schema.roles.time)), ".*:.*").any()
     is_word = matches(first, r"\pL.*") & ~matches(first, STATUS)
     words = [cells.words(name) for name in cells.names if is_text(cells.table[name])]
+    corner = {*first[:2].to_pylist(), cells.words(cells.names[:2][-1])[0].as_py()}
+    are_two_words = sum(str(cell)[0].isalpha() for cell in corner - {None}) > 1
     are_times = 2 * sum(bool(STAMP.fullmatch(end)) for end in ends) > len(names) > 2
     hour = r"(h|he|hr|hour|p|period|interval|slot|kwh)?[\W_]?\d+h?"
     are_hours = is_daily and sum(bool(re.fullmatch(hour, n, re.I)) for n in names) in (24, 48, 96)
@@ -191,7 +199,7 @@ def _check_layout(cells: Cells, schema: Schema) -> None:
         problem = f"has times for names, {listed(names, 3)}, as where a row holds a day"
     elif len(cells) < 3 and sum(end.isdigit() for end in ends) > 50:
         problem = f"has times or numbers as keys, {listed(names, 3)}, and so no rows"
-    elif is_word[:2].all() and len(first[:2].unique()) > 1 and is_word.mean() < 0.2:
+    elif is_word[0] and is_word.mean() < 0.2 and are_two_words:
         problem = f"has properties such as {first[0].as_py()[:60]!r} above its readings"
     elif ((dlc := find("dlc", cells.names)) and matches(cells.text(dlc), r"\d+").all()) or any(
         matches(one, _FRAME if cells.header_line else f"{_FRAME}|rx|tx").mean() > 0.9
@@ -271,8 +279,9 @@ def _check_quantities(cells: Cells, schema: Schema) -> None:
         apart = np.median(np.abs(sliding_window_view(values, 9)[:, 1:] - values[:-8, None]), axis=0)
         lap = next((lap for lap, far in enumerate(apart, 1) if 0 < 20 * far < apart[0]), None)
         if lap and len(np.unique(values)) > 2 * lap:
-            counts = {other: len(cells.table[other].unique()) for other in cells.names}
-            if lap in counts.values() or counts.get(roles.time or "", np.inf) < 0.6 * len(cells):
+            counts = {n: len(cells.table[n].unique()) for n in cells.names}
+            is_keyed = any(counts[n] == lap == len(cells.table[n][:lap].unique()) for n in counts)
+            if is_keyed or counts.get(roles.time or "", np.inf) < 0.6 * len(cells):
                 problem = f"and the next readings look like {lap} sensors in turn"
                 raise cells.error(name, 0, problem, f"{remedy}; or list the channels under `use`")
 

@@ -188,10 +188,9 @@ def _endings(rests: Any) -> NDArray[np.float64]:
 
 
 def _ending(rest: str) -> tuple[float, float]:
-    pattern = r"(?:([ap])\.?m\.?)? ?([a-z]*) ?(?:([+-])(\d\d?):?(\d\d)?(?: [a-z]+| ?[(\[].*)?)?"
-    match = re.fullmatch(
-        pattern, rest.lower().removesuffix("uhr").removeprefix("(").removesuffix(")")
-    )
+    pattern = r"(?:([ap])\.?\s?m\.?)? ?([a-z]*) ?(?:([+-])(\d\d?):?(\d\d)?(?: [a-z]+| ?[(\[].*)?)?"
+    # The end of a span, as in `06:00 - 06:15`, is left out.
+    match = re.fullmatch(pattern, re.sub(r"uhr$|^\(|\)$|^- \d.*", "", rest.lower()))
     if not match or (match[2] and match[2] not in ABBREVIATIONS):
         return np.nan, np.nan
     half, zone, sign, hours, minutes = match.groups()

@@ -14,6 +14,7 @@ from sensorbench.datasets.reading.units import SECONDS_IN
 TIME_NAMES = {
     *("timestamp", "datetime", "time", "date", "tstamp", "stamp", "epoch", "unixtime"),
     *("timestamps", "zeit", "zeitstempel", "datum", "uhrzeit", "heure", "hora", "fecha"),
+    "yyyymmdd",
 }
 TIME_QUALIFIERS = {*SECONDS_IN, "utc", "gmt", "local", "unix", "iso", "in"}
 LABEL_NAMES = (

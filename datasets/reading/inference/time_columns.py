@@ -58,15 +58,18 @@ def is_clock(cells: Cells, name: str) -> bool:
     if holds_times(cells.table[name]):
         return name != "sensor"  # A signal may be named after the start of its recording.
     maybe = words & _MAYBE_TIME and words <= _MAYBE_TIME | TIME_QUALIFIERS
-    if not (maybe or words & TIME_NAMES or is_unnamed(name)):
-        return False
+    if is_unnamed(name) or not (maybe or words & TIME_NAMES):
+        return is_unnamed(name) and counts_from_1970(cells, name)
     values = numbers_in(cells, name)
-    if is_unnamed(name):
-        return bool(re.match(r"1\d{9}", _first(cells, name))) and _runs_one_way(values)
     # A stream may begin with one row.
     one_way = _runs_one_way(values) or (len(cells) == 1 and not words & TIME_NAMES)
     # A temperature `T` can rise throughout a short file, but not from zero or from 1985.
     return one_way and (name != "T" or values.min() == 0 or values.min() > FIRST_DATE)
+
+
+def counts_from_1970(cells: Cells, name: str) -> bool:
+    is_date = re.match(r"1\d{9}", _first(cells, name)) and not names_quantity(name)
+    return bool(is_date) and _runs_one_way(numbers_in(cells, name))
 
 
 def parts_of_dates(names: Sequence[str], has_time: bool, verbatim: bool) -> list[str]:
@@ -180,7 +183,7 @@ def _first(cells: Cells, name: str) -> str:
 
 def gives_day_alone(cells: Cells, name: str) -> bool:
     text = cells.text(name).drop_null()
-    if plain(name) in ("date", "datum", "day") or holds_times(cells.table[name]):
+    if plain(name) in ("date", "datum", "day", "yyyymmdd") or holds_times(cells.table[name]):
         return bool(matches(text, r"[^:]*|[^:]+[ T]00:00(:00)?(\.0+)?Z?").all())
     return False
 

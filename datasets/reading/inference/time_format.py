@@ -215,7 +215,8 @@ def _of_numbers(
 ) -> TimeFormat:
     words = tokens(name)
     says_date = any(word.startswith("date") for word in words)
-    if not layout.time_unit and _are_dates_in_digits(counts, says_date):
+    is_count = layout.verbatim or (known and known.kind == "numbers")
+    if not layout.time_unit and _are_dates_in_digits(counts, says_date, bool(is_count)):
         return TimeFormat("dates")
     unit = layout.time_unit or stated
     if says_date and not layout.time_unit and _are_spreadsheet_days(counts):
@@ -314,9 +315,9 @@ def _are_spreadsheet_days(counts: NDArray[np.float64]) -> bool:
     return bool(counts.min() > 20_000 and counts.max() < 80_000)  # 1954 to 2118
 
 
-def _are_dates_in_digits(counts: NDArray[np.float64], says_date: bool) -> bool:
-    """Tell 20240131134500 from a count. With fewer digits, only the column's name can tell."""
-    scales = (1e10, 1e8, 1e6, 1e4) if says_date else (1e10, 1e8)
+def _are_dates_in_digits(counts: NDArray[np.float64], says_date: bool, is_count: bool) -> bool:
+    """Tell 2024013113 from a count. Without the hour, only the column's name can tell."""
+    scales = (1e10, 1e8, 1e6, 1e4)[: 4 if says_date else 2 if is_count else 3]
     if not any(1970 * scale < counts.min() <= counts.max() < 2100 * scale for scale in scales):
         return False
     digits: Any = as_written(pa.chunked_array([counts]))
