@@ -84,6 +84,21 @@ class Cells:
         """Return a column as trimmed text, with nulls for its empty cells."""
         return trimmed(self.table[name])
 
+    def coded(self, name: str) -> tuple[NDArray[np.int32], Any]:
+        """Return a code for each cell, and each code's `text`. It is worked out only once."""
+        if name not in self._coded:
+            raw = self.table[name].dictionary_encode(null_encoding="encode").combine_chunks()
+            text = trimmed(raw.dictionary).dictionary_encode(null_encoding="encode")
+            codes = (
+                raw.indices if len(text.dictionary) == len(text) else text.indices.take(raw.indices)
+            )
+            self._coded[name] = codes.to_numpy(), text.dictionary
+        return self._coded[name]
+
+    @cached_property
+    def _coded(self) -> dict[str, tuple[NDArray[np.int32], Any]]:
+        return {}
+
     def words(self, name: str) -> Any:
         """Return a column as text, with nulls for its gaps however they are spelt."""
         text = self.text(name)

@@ -50,13 +50,17 @@ class Clock:
         if self._form.kind == "times of day":
             seconds = self._past_midnight(seconds)
         has_no_zone = np.isnan(offsets)
-        offsets = np.nan_to_num(offsets)
-        if self._form.dated and has_no_zone.any() and not self._verbatim:
-            offsets = np.where(has_no_zone, self._offsets(seconds, machines), offsets)
-            seconds = seconds - np.where(has_no_zone, offsets, 0)
+        if has_no_zone.any():
+            is_local = self._form.dated and not self._verbatim
+            found = self._offsets(seconds, machines) if is_local else 0.0
+            if not has_no_zone.all():
+                found, offsets = found * has_no_zone, np.where(has_no_zone, found, offsets)
+            else:
+                offsets = found
+            seconds = seconds - found if np.any(found) else seconds
         if self._local:
             offsets = offsets_at(seconds, self._local)
-        return seconds, seconds if self._verbatim else seconds + offsets
+        return seconds, seconds if self._verbatim or not np.any(offsets) else seconds + offsets
 
     def in_utc(self, stamps: Stamps) -> NDArray[np.float64]:
         """Return times that are in no order, such as the starts of periods."""
@@ -92,14 +96,15 @@ class Clock:
         self._time_of_day = unwrapped[-1]
         return unwrapped
 
-    def _offsets(self, local: NDArray[np.float64], machines: Any) -> NDArray[np.float64]:
+    def _offsets(self, local: NDArray[np.float64], machines: Any) -> Any:
         second_pass = np.zeros(len(local), bool)
         for machine, rows in self._logs(local, machines):
             second_pass[rows] = self._second_pass(local[rows], machine)
         if self._written_in:
             return offsets_of(local, self._written_in, second_pass)
         self.repeated_hours.update(np.unique(local[second_pass] // HOUR * HOUR).tolist())
-        return np.asarray(-hours_gained(local, self.repeated_hours) - HOUR * second_pass)
+        hours = self.repeated_hours
+        return -hours_gained(local, hours) - HOUR * second_pass if hours else 0.0
 
     def _logs(self, local: NDArray[np.float64], machines: Any) -> Iterator[tuple[str, Any]]:
         """Yield each machine's rows in the hours that can come twice, as one may lag another."""
@@ -123,7 +128,7 @@ class Clock:
         joined = np.concatenate([previous, local])
         steps = np.diff(joined)
         # A log of one row an hour shows the change only by writing one time twice.
-        is_hourly = (steps[:-2] == HOUR) & (steps[1:-1] == HOUR) & self._is_one_series
+        is_hourly = self._is_one_series and (steps[:-2] == HOUR) & (steps[1:-1] == HOUR)
         steps = steps[2:]
         least = HOUR / 2 if self._is_unordered else _LATE_ROW
         may_end = _ends_summer if self._is_unordered else _may_end_summer

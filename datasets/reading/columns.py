@@ -17,6 +17,10 @@ def flags(column: Any) -> NDArray[np.bool_]:
     return np.asarray(column.fill_null(False), dtype=bool)
 
 
+def is_sorted(values: NDArray[Any]) -> bool:
+    return bool((values[1:] >= values[:-1]).all())
+
+
 def matches(text: Any, pattern: str) -> NDArray[np.bool_]:
     """Tell which cells match a pattern whole, in any letter case."""
     return flags(pc.match_substring_regex(text, f"^(?:{pattern})$", ignore_case=True))

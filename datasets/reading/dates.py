@@ -68,8 +68,9 @@ def holds_times(column: Any) -> bool:
 def since_1970(stamps: Any) -> NDArray[np.float64]:
     """Return Arrow's timestamps as seconds, with NaN for null."""
     per_second = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}[stamps.type.unit]
-    whole, part = np.divmod(np.asarray(stamps.cast(pa.int64()).fill_null(0)), per_second)
-    seconds = np.asarray(whole + part / per_second)
+    ticks = np.asarray(stamps.cast(pa.int64()).fill_null(0))
+    whole = ticks // per_second
+    seconds = np.asarray(whole + (ticks - whole * per_second) / per_second)
     return np.where(stamps.is_null(), np.nan, seconds) if stamps.null_count else seconds
 
 

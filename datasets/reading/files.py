@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -19,6 +20,8 @@ from sensorbench.datasets.reading.schema import Schema
 from sensorbench.datasets.reading.spread_columns import with_joined_columns
 from sensorbench.datasets.reading.steps import infer_steps
 from sensorbench.datasets.reading.table import Table
+
+_FIRST_SAMPLES = 2**18
 
 
 def read_table(path: Path | str, layout: Layout | Schema = Layout()) -> Table:  # noqa: B008 (frozen)
@@ -91,7 +94,9 @@ def with_waveforms(first: Cells, schemas: list[Schema]) -> list[Schema]:
     if not layout.step:
         raise DataError(f"{first.source}: `waveforms` need a `step`, such as `0.1 s`; set one")
     raw = replace(schemas[0], layout=replace(layout, step=None), steps=None)
-    steps = infer_steps(parse_cells(first, raw), layout.step)
+    table = parse_cells(first if raw.roles.sensor else first.head(_FIRST_SAMPLES), raw)
+    is_short = table.times is not None and np.ptp(table.times) < 20 * layout.step
+    steps = infer_steps(parse_cells(first, raw) if is_short else table, layout.step)
     return [replace(schema, steps=steps) for schema in schemas]
 
 

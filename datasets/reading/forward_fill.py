@@ -1,8 +1,10 @@
-"""A long table's sensors keep their values between readings, as event logs write only changes."""
+"""Forward filling: a long table's sensors keep their values, as event logs write only changes."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from sensorbench.datasets.reading.long_table import by_sensor
@@ -10,9 +12,34 @@ from sensorbench.datasets.reading.row_info import RowInfo
 
 STEADY_READINGS, MISSED_READINGS = 20, 10
 """A sensor that kept one pace for so many readings, and then misses so many, has stopped."""
-_CELLS_AT_ONCE = 2**18
+_CELLS_AT_ONCE = 2**16
 """Bounds the memory that a large file takes on top of its rows."""
-_VALUE, _PATIENCE, _TIMES = 0, 1, slice(2, None)
+_HELD, _TIMES = [0, 1, -1], slice(2, None)
+"""Of a state: the value, how long it holds and when it was read; and the latest times."""
+
+
+class _Series:
+    """The readings of known sensors, in an order that puts each series' together."""
+
+    def __init__(self, readings: RowInfo, sensors: int) -> None:
+        self.readings = readings
+        self.order = by_sensor(readings.places)[np.count_nonzero(readings.places < 0) :]
+        numbers = (
+            readings.runs * sensors + readings.places if readings.runs.any() else readings.places
+        )
+        self.numbers, self.times = numbers[self.order], readings.times[self.order]
+        self._goes_on = self.numbers[1:] == self.numbers[:-1]
+        self.lasts = np.flatnonzero(np.append(~self._goes_on, True)[: len(self.order)])
+
+    @cached_property
+    def ranks(self) -> NDArray[np.intp]:
+        """Rising numbers, by which to look up a sensor's latest reading."""
+        return np.asarray(self.readings.places[self.order] * len(self.readings) + self.order)
+
+    def clashes(self) -> int:
+        again = np.flatnonzero(self._goes_on & (self.times[1:] == self.times[:-1]))
+        one, other = self.readings.values[self.order[[again, again + 1]]]
+        return int((np.abs(one - other) > 0).sum())
 
 
 class ForwardFill:
@@ -26,40 +53,63 @@ class ForwardFill:
         self.state = np.empty((0, 2 + STEADY_READINGS))
         """For each series: its latest value, how long that holds, and its latest times."""
 
-    def fill(
-        self, readings: RowInfo, groups: NDArray[np.intp], ends: NDArray[np.intp]
-    ) -> NDArray[np.float64]:
-        """Return the (sensor, row) values. `ends` has the last of the readings of each row.
+    def fill(self, readings: RowInfo, ends: NDArray[np.intp]) -> tuple[NDArray[np.float64], int]:
+        """Return the (sensor, row) values, and how often a sensor had two values at one time.
 
-        The readings stand group by group and oldest first, and `groups` numbers their groups.
+        The readings stand group by group and oldest first. `ends` has the last of each row.
         """
-        self.state = grown(self.state, (groups.max(initial=-1) + 1) * self._sensors, np.nan)
-        order = by_sensor(readings.places)
-        order = order[readings.places[order] >= 0]
-        places, times, values = (
-            readings.places[order],
-            readings.times[order],
-            readings.values[order],
-        )
-        series = groups[order] * self._sensors + places
-        patience, after = self._follow(series, times, values)
+        self.state = grown(self.state, (readings.runs.max(initial=-1) + 1) * self._sensors, np.nan)
+        series = _Series(readings, self._sensors)
+        block, is_read = self._as_read(readings, ends)
+        for start in range(0, block.size, _CELLS_AT_ONCE):
+            cells = start + np.flatnonzero(~is_read[start : start + _CELLS_AT_ONCE])
+            if len(cells):
+                sensors, rows = np.divmod(cells, len(ends))
+                block[cells] = self._held(series, sensors, ends[rows])
+        self.state[series.numbers[series.lasts]] = self._after(series, series.lasts).T
+        return block.reshape(self._sensors, len(ends)), series.clashes()
 
-        # A reading of no series goes first, so that every search finds one.
-        ranks, series = np.append(-1, places * len(readings) + order), np.append(-1, series)
-        values, times, patience = (np.append(np.nan, one) for one in (values, times, patience))
-        block = np.empty((self._sensors, len(ends)))
-        at_once = max(1, _CELLS_AT_ONCE // max(1, len(ends)))
-        for first in range(0, self._sensors, at_once):
-            sensors = np.arange(first, min(first + at_once, self._sensors))[:, None]
-            wanted = groups[ends] * self._sensors + sensors
-            latest = ranks.searchsorted(sensors * len(readings) + ends, side="right") - 1
-            value, since, wait = values[latest], times[latest], patience[latest]
-            is_held = series[latest] != wanted
-            for part, column in ((value, _VALUE), (since, -1), (wait, _PATIENCE)):
-                part[is_held] = self.state[wanted[is_held], column]
-            block[sensors[:, 0]] = np.where(readings.times[ends] - since > wait, np.nan, value)
-        self.state[series[1:][np.diff(series[1:], append=-1) != 0]] = after
-        return block
+    def _as_read(self, readings: RowInfo, ends: NDArray[np.intp]) -> tuple[Any, Any]:
+        """Return the cells, sensor by sensor, and which of them were read at their rows' times."""
+        counts = np.diff(ends, prepend=-1)
+        known = slice(counts.sum())
+        is_own = readings.places[known] >= 0
+        for part in (readings.times, readings.runs):
+            is_own &= part[known] == np.repeat(part[ends], counts)
+        cells = np.repeat(np.arange(len(ends)), counts)
+        cells += readings.places[known] * len(ends)
+        own = slice(None) if is_own.all() else is_own
+        block = np.empty(self._sensors * len(ends))
+        is_read = np.zeros(len(block), bool)
+        block[cells[own]], is_read[cells[own]] = readings.values[known][own], True
+        return block, is_read
+
+    def _held(self, series: "_Series", sensors: Any, ends: Any) -> NDArray[np.float64]:
+        """Return the value that each of these sensors still has at the reading in `ends`."""
+        readings = series.readings
+        wanted = readings.runs[ends] * self._sensors + sensors
+        latest = series.ranks.searchsorted(sensors * len(readings) + ends, side="right") - 1
+        is_new = latest >= 0
+        is_new[is_new] = series.numbers[latest[is_new]] == wanted[is_new]
+        codes, used = pd.factorize(latest[is_new])
+        states = np.hstack([self._after(series, used)[_HELD], self.state[wanted[~is_new]].T[_HELD]])
+        own = len(used) + np.cumsum(~is_new) - 1
+        own[is_new] = codes
+        value, wait, since = states.take(own, axis=1)
+        return np.where(readings.times[ends] - since > wait, np.nan, value)
+
+    def _after(self, series: "_Series", places: NDArray[np.intp]) -> NDArray[np.float64]:
+        """Return, as columns, the state of each series just after its reading at these places."""
+        first = np.append(0, series.lasts + 1)[series.lasts.searchsorted(places)]
+        spots = places + np.arange(-STEADY_READINGS, 1)[:, None]
+        recent = series.times.take(spots, mode="clip")
+        back, own = np.nonzero(spots < first)
+        recent[back, own] = self.state[series.numbers[places[own]], spots[back, own] - first[own]]
+        waits = np.diff(recent, axis=0)
+        shortest, longest = waits.min(axis=0), waits.max(axis=0)
+        is_steady = (longest <= 3 * shortest) & (shortest > 0)
+        patience = np.where(is_steady, MISSED_READINGS * longest, np.nan)
+        return np.vstack([series.readings.values[series.order[places]], patience, recent[1:]])
 
     def times(self, group: int) -> NDArray[np.float64]:
         """Return the distinct times of a group's latest readings."""
@@ -78,27 +128,6 @@ class ForwardFill:
 
     def _series_of(self, group: int) -> NDArray[np.float64]:
         return self.state[group * self._sensors : (group + 1) * self._sensors]
-
-    def _follow(
-        self, series: NDArray[np.intp], times: NDArray[np.float64], values: NDArray[np.float64]
-    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """Return how long each reading holds, and the new state of each series among them."""
-        is_first = np.diff(series, prepend=-1) != 0
-        firsts, lasts = np.flatnonzero(is_first), np.flatnonzero(np.diff(series, append=-1))
-        # In `line`, each series' earlier times stand before its new ones.
-        spots = np.arange(len(series)) + STEADY_READINGS * np.cumsum(is_first)
-        before = np.arange(-STEADY_READINGS, 0)
-        line = np.empty(len(series) + STEADY_READINGS * len(firsts))
-        line[spots] = times
-        line[spots[firsts, None] + before] = self.state[series[firsts], _TIMES]
-        steps, patience = np.diff(line), np.empty(len(series))
-        for start in range(0, len(series), size := _CELLS_AT_ONCE // STEADY_READINGS):
-            waits = steps[spots[start : start + size] + before[:, None]]
-            shortest, longest = waits.min(axis=0), waits.max(axis=0)
-            is_steady = (longest <= 3 * shortest) & (shortest > 0)
-            patience[start : start + size] = np.where(is_steady, MISSED_READINGS * longest, np.nan)
-        recent = line[spots[lasts, None] + before + 1]
-        return patience, np.column_stack([values[lasts], patience[lasts], recent])
 
 
 def grown(array: NDArray[Any], length: int, filler: float) -> NDArray[Any]:

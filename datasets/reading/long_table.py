@@ -23,20 +23,21 @@ _MOST_CELLS_A_READING = 50
 _STEPS = (0.001, 0.01, 0.1, 1, 10, 60, 600, 3600, 86_400)
 
 
-def sensor_names(cells: Cells, columns: Sequence[str]) -> tuple[NDArray[np.intp], list[str]]:
+def sensor_names(cells: Cells, columns: Sequence[str]) -> tuple[NDArray[Any], list[str]]:
     """Return a code for each row's sensor, and each code's name; empty where a row names none."""
-    *devices, sensor = (cells.text(name) for name in columns)
-    if devices:
-        prefixes = [pc.binary_join_element_wise(part, "", ".").fill_null("") for part in devices]
-        sensor = pc.binary_join_element_wise(*prefixes, sensor, "")
-    coded = sensor.fill_null("").combine_chunks().dictionary_encode()
-    return coded.indices.to_numpy().astype(np.intp), coded.dictionary.to_pylist()
+    *devices, sensor = columns
+    if not devices:
+        codes, names = cells.coded(sensor)
+        return codes, names.fill_null("").to_pylist()
+    prefixes = (pc.binary_join_element_wise(cells.text(n), "", ".").fill_null("") for n in devices)
+    joined = pc.binary_join_element_wise(*prefixes, cells.text(sensor), "")
+    return sensor_names(Cells.of("", {sensor: joined}), [sensor])
 
 
 def by_sensor(codes: NDArray[np.intp]) -> NDArray[np.intp]:
     """Return the stable order of these codes. NumPy sorts short integers in linear time."""
-    is_short = codes.max(initial=0) <= np.iinfo(np.int16).max
-    return np.argsort(codes.astype(np.int16) if is_short else codes, kind="stable")
+    short = np.min_scalar_type(-1 - codes.max(initial=0))
+    return np.argsort(codes.astype(short), kind="stable")
 
 
 def with_units(cells: Cells, roles: Roles, name: str, usual: Any = "") -> Cells:
@@ -74,12 +75,13 @@ class SensorReader:
         """Read the value cells. Those of all channels that are written alike are read at once."""
         cells = replace(cells, table=cells.table.select([column]))
         alike: dict[Channel, list[int]] = defaultdict(list)
-        for place in np.unique(places[places >= 0]):
+        for place in np.flatnonzero(np.bincount(places + 1)[1:]):
             alike[replace(self._channels[place], name="", optional=False)].append(place)
         numbers = np.full(len(cells), np.nan)
         for channel, members in alike.items():
-            rows = np.flatnonzero(np.isin(places, members))
-            own = cells.take(rows)
+            is_all = len(alike) == 1 and places.min() >= 0
+            rows = slice(None) if is_all else np.flatnonzero(np.isin(places, members))
+            own = cells if isinstance(rows, slice) else cells.take(rows)
             if channel.words:
                 coded = values.words(own, column).dictionary_encode()
                 known = self.vocabulary

@@ -15,7 +15,7 @@ from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.checks import MOST_SKIPPED, check_order
 from sensorbench.datasets.reading.clock import Clock
-from sensorbench.datasets.reading.columns import flags, matches, without
+from sensorbench.datasets.reading.columns import flags, is_sorted, matches, without
 from sensorbench.datasets.reading.dates import DAY, Stamps
 from sensorbench.datasets.reading.duplicates import Duplicates
 from sensorbench.datasets.reading.gaps import STATUS
@@ -191,7 +191,10 @@ class Parser:
         for name in (*roles.group, *roles.sensor[-1:]):
             kind = "group" if name in roles.group else "sensor"
             what = "machine" if name == roles.machine else kind
-            rows = np.flatnonzero(flags(cells.text(name).is_null()))
+            codes, names = cells.coded(name)
+            rows = np.flatnonzero(
+                codes == names.to_pylist().index(None) if names.null_count else []
+            )
             errors = (cells.error(name, int(row), f"names no {what}", "fill it in") for row in rows)
             if self._mode == "file" and 0 < len(rows) <= MOST_SKIPPED * len(cells):
                 text = f"{counted(len(rows), 'row')} skipped, from row {cells.lines[rows[0]]} on"
@@ -221,19 +224,20 @@ class Parser:
         if roles.label and self._mode == "file":
             info = replace(info, labels=labels_in(cells, roles.label))
 
-        logged = np.arange(len(cells))
+        oldest_first = slice(None)
         if self._clock:
-            steps = np.diff(info.times)
-            if schema.time and schema.time.kind == "times of day":
-                steps = (steps + DAY / 2) % DAY - DAY / 2
-            is_newest_first = self._mode == "file" and (steps < 0).sum() > 4 * (steps > 0).sum()
-            oldest_first = slice(None, None, -1) if is_newest_first else slice(None)
-            logged = logged[oldest_first]
+            if self._mode == "file" and not is_sorted(info.times):
+                steps = np.diff(info.times)
+                if schema.time and schema.time.kind == "times of day":
+                    steps = (steps + DAY / 2) % DAY - DAY / 2
+                if (steps < 0).sum() > 4 * (steps > 0).sum():
+                    oldest_first = slice(None, None, -1)
             info = self._timed(self._clock, info, oldest_first)
-        if self._mode != "file":
+        is_plain = info.groups is None and (info.times is None or is_sorted(info.times))
+        if self._mode != "file" or is_plain:
             return cells, info
-        order = self._order(cells, info, logged)
-        if (np.diff(order) != 1).any():
+        order = self._order(cells, info, np.arange(len(cells))[oldest_first])
+        if not is_sorted(order):
             self._notes.append(Note("rows put in order", Topic.ORDER, rows=0))
             return cells.take(order), info.take(order)
         return cells, info

@@ -16,7 +16,6 @@ from sensorbench.datasets.reading.forward_fill import ForwardFill, grown
 from sensorbench.datasets.reading.labels import NORMAL, distinct, meaning
 from sensorbench.datasets.reading.long_table import (
     SensorReader,
-    by_sensor,
     check_size,
     sensor_names,
     with_units,
@@ -103,7 +102,7 @@ class Pivot:
         late, late_block = self._lone_rows(info.take(np.flatnonzero(is_late)))
         # A late reading that is its sensor's newest is still the value to hold from now on.
         is_stale = is_late & (info.times <= self._fill.last_times(info))
-        rows, block = self._filled(self._complete(info.take(np.flatnonzero(~is_stale)), notes))
+        rows, block = self._filled(self._complete(info.take(np.flatnonzero(~is_stale))), notes)
         return self._named(RowInfo.joined([late, rows]), np.hstack([late_block, block]))
 
     def _lone_rows(self, readings: RowInfo) -> tuple[RowInfo, NDArray[np.float64]]:
@@ -117,19 +116,17 @@ class Pivot:
         return readings.take(np.flatnonzero(is_end)), block
 
     def _complete_rows(self, info: RowInfo, notes: list[Note]) -> Rows:
-        return self._named(*self._filled(self._complete(info, notes)))
+        return self._named(*self._filled(self._complete(info), notes))
 
-    def _complete(self, info: RowInfo, notes: list[Note]) -> RowInfo:
+    def _complete(self, info: RowInfo) -> RowInfo:
         """Return, in order, those of these and of the waiting readings that need not wait."""
         others: list[RowInfo] = []
         if self._waiting:
             is_due = np.isin(self._waiting.runs, info.runs)
             others = [self._waiting.take(np.flatnonzero(~is_due))]
             info = RowInfo.joined([self._waiting.take(np.flatnonzero(is_due)), info])
-        order = np.lexsort((info.times, info.runs))
-        if (np.diff(order) != 1).any():
+        if (order := info.order(info.runs)) is not None:
             info = info.take(order)
-        self._note_clashes(info, notes)
         if self._is_live and len(info):
             waits = self._must_wait(info)
             self._waiting = RowInfo.joined([*others, info.take(np.flatnonzero(waits))])
@@ -140,7 +137,7 @@ class Pivot:
         waiting, self._waiting = self._waiting, None
         if not waiting:
             return None
-        return self._named(*self._filled(waiting.take(np.argsort(waiting.runs, kind="stable"))))
+        return self._named(*self._filled(waiting.take(np.argsort(waiting.runs, kind="stable")), []))
 
     def forget(self, machine: str | None) -> None:
         """Begin a machine anew, or all groups, as when a clock has been set back."""
@@ -189,16 +186,16 @@ class Pivot:
             elif place >= 0 and name != self._channels[place].name:
                 text = f"took {name[:60]!r} for the sensor {self._channels[place].name[:60]!r}"
                 notes.append(Note(text, Topic.CHANNELS, name))
-        units = [self._channels[place].unit for place in places]
+        units, own = [self._channels[place].unit for place in places], places[codes]
         numbers = self._sensors.read(
             with_units(cells, roles, roles.readings[0], roles.unit and pa.array(units).take(codes)),
             roles.readings[0],
-            places[codes],
+            own,
             values,
         )
         for quality in roles.quality:
             numbers[values.bad_rows(cells, quality)] = np.nan
-        info = replace(info, places=places[codes], values=numbers)
+        info = replace(info, places=own, values=numbers)
         if not layout.verbatim and (places < 0).any():
             info = info.take(np.flatnonzero(info.places >= 0))
         if layout.step:
@@ -233,8 +230,9 @@ class Pivot:
     def _numbered(self, info: RowInfo) -> NDArray[np.intp]:
         """Return the number of each reading's group, and make room for the new groups."""
         codes = info.group_codes()
-        firsts = pd.Series(codes).drop_duplicates().index.to_numpy()
-        names = [""] * len(firsts) if info.groups is None else info.groups[firsts].tolist()
+        is_one = info.groups is None
+        firsts = [] if is_one else pd.Series(codes).drop_duplicates().index.to_numpy()
+        names = [""] if is_one else info.groups[firsts].tolist()
         known = len(self._numbers)
         numbers = np.array(
             [self._numbers.setdefault(n, len(self._numbers)) for n in names], np.intp
@@ -285,25 +283,17 @@ class Pivot:
     def _is_overdue(self, info: RowInfo) -> NDArray[np.bool_]:
         return np.asarray(time.monotonic() - info.arrived >= self._wait)
 
-    def _note_clashes(self, info: RowInfo, notes: list[Note]) -> None:
-        if self._schema.layout.step:
-            return
-        order = by_sensor(info.places)
-        is_again = np.abs(np.diff(info.values[order])) > 0
-        for part in (info.places, info.runs, info.times):
-            is_again &= np.diff(part[order]) == 0
-        if clashes := int(is_again.sum()):
-            text = f"repeated times: {clashes:,} with another value of one sensor; the last counts"
-            notes.append(Note(text, Topic.REPEATED_TIMES, "sensor"))
-
-    def _filled(self, readings: RowInfo) -> tuple[RowInfo, NDArray[np.float64]]:
+    def _filled(self, readings: RowInfo, notes: list[Note]) -> tuple[RowInfo, NDArray[np.float64]]:
         """Return a row for each new time in each group's readings."""
         ends = np.flatnonzero(_is_last_of_row(readings))
         ends = ends[readings.times[ends] > self._written[readings.runs[ends]]]
         info = readings.take(representatives(readings, ends))
         is_exempt = self._schema.layout.verbatim or self._is_live
         check_size(self._source, info.times, len(self._channels), len(readings), is_exempt)
-        block = self._fill.fill(readings, readings.runs, ends)
+        block, clashes = self._fill.fill(readings, ends)
+        if clashes and not self._schema.layout.step:
+            text = f"repeated times: {clashes:,} with another value of one sensor; the last counts"
+            notes.append(Note(text, Topic.REPEATED_TIMES, "sensor"))
         np.maximum.at(self._written, info.runs, info.times)
         return info, block
 
@@ -317,8 +307,8 @@ class Pivot:
 
 
 def _is_last_of_row(readings: RowInfo) -> NDArray[np.bool_]:
-    is_end = np.diff(readings.times, append=np.inf) != 0
-    return np.asarray(is_end | (np.diff(readings.runs, append=-1) != 0))
+    times, runs = readings.times, readings.runs
+    return np.append((times[1:] != times[:-1]) | (runs[1:] != runs[:-1]), True)[: len(times)]
 
 
 def representatives(info: RowInfo, ends: NDArray[np.intp]) -> NDArray[np.intp]:

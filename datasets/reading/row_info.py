@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from sensorbench.datasets.reading.cells import Cells
-from sensorbench.datasets.reading.columns import is_text
+from sensorbench.datasets.reading.columns import is_sorted, is_text
 from sensorbench.datasets.reading.times import as_written
 
 State = dict[str, NDArray[Any]]
@@ -75,6 +75,11 @@ class RowInfo:
             for name, part in state.items()
         }
         return cls(**parts | {"stamps": pa.chunked_array([parts["stamps"]], pa.string())})
+
+    def order(self, runs: NDArray[np.intp]) -> NDArray[np.intp] | None:
+        """Return the order by these numbers and then by time, unless the rows stand in it."""
+        is_on = (self.times[1:] >= self.times[:-1]) | (runs[1:] > runs[:-1])
+        return None if is_sorted(runs) and is_on.all() else np.lexsort((self.times, runs))
 
     def group_codes(self) -> NDArray[np.intp]:
         """Return a number for each row's group, in the order in which the groups appear."""

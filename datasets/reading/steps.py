@@ -63,8 +63,8 @@ class Stepper:
             begun = _numbers(times[lasts], self._steps.seconds, not self._schema.coarse_clock)
             waits = _numbers(times, self._steps.seconds) >= begun[runs]
             self._waiting, rows = (_take(rows, np.flatnonzero(one)) for one in (waits, ~waits))
-            times, runs = times[~waits], runs[~waits]
-        if (np.diff(order := np.lexsort((times, runs))) != 1).any():
+            runs = runs[~waits]
+        if (order := rows[0].order(runs)) is not None:
             rows, runs = _take(rows, order), runs[order]
         return self._rows(rows, runs, notes) if len(runs) else None
 

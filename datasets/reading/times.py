@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sensorbench.datasets.reading.cells import Cells
-from sensorbench.datasets.reading.columns import is_text, trimmed
+from sensorbench.datasets.reading.columns import flags, is_text, trimmed
 from sensorbench.datasets.reading.dates import (
     DAY,
     Order,
@@ -28,6 +28,7 @@ from sensorbench.datasets.reading.zones import offsets_at, zone_named
 SPREADSHEET = "spreadsheet"
 """The unit of dates that are counted in days from the end of 1899."""
 _SPREADSHEET_1970 = 25_569
+_MANY = 1000
 
 
 class Epoch(NamedTuple):
@@ -101,6 +102,12 @@ def parse_times(column: Any, form: TimeFormat, decimal: str | None = None) -> St
         if column.type.tz is None:
             return Stamps(seconds, np.full(len(column), np.nan))
         return Stamps(seconds, offsets_at(seconds, zone_named(column.type.tz)))
+    if len(column) > _MANY and len(column[:_MANY].unique()) < _MANY / 2:  # As in a long table.
+        starts = np.flatnonzero(np.append(True, ~flags(pc.equal(column[1:], column[:-1]))))
+        if len(starts) < len(column):
+            counts = np.diff(starts, append=len(column))
+            once = parse_times(column.take(starts), form, decimal)
+            return Stamps(*(np.repeat(part, counts) for part in once))
     if form.kind == "numbers":
         return _counted(parse_numbers(column, decimal, form.unit)[0], form.unit)
     if form.kind == "dates" and not form.pattern and is_text(column) and (iso := parse_iso(column)):

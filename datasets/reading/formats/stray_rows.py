@@ -54,6 +54,8 @@ def _without_remarks(cells: Cells) -> Cells:
     head, rows = cells.head(1000), np.arange(len(cells))
     table = cells.table.select([n for n in cells.names if _is_blank(head, n).mean() < 0.9])
     for column in sorted(table.columns, key=is_text):
+        if not is_text(column) and not column.null_count:
+            return cells
         own = column.take(rows) if len(rows) < len(column) else column
         rows = rows[_holds_no_value(own)]
     if not 0 < len(rows) < len(cells):
@@ -85,7 +87,7 @@ def _without_footer(cells: Cells, key: int) -> Cells:
         Note(f"row {cells.lines[place]} skipped ({kind})", Topic.SKIPPED_ROW)
         for place, kind in skipped.items()
     ]
-    return _kept(cells, np.delete(np.arange(len(cells)), list(skipped)), notes)
+    return _kept(cells, np.delete(np.arange(len(cells)), [*skipped]), notes) if skipped else cells
 
 
 def data_rows(cells: Cells, words: Collection[str]) -> Cells:

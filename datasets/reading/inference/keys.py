@@ -62,6 +62,8 @@ def telling_apart(
     cells: Cells, clocks: Sequence[str], keys: Sequence[str], names: Sequence[str]
 ) -> tuple[str, ...]:
     """Return those of `names` that tell apart the rows which share their time and their `keys`."""
+    head = cells.head(100)
+    names = [n for n in names if is_text(head.table[n]) or not (numbers_in(head, n) % 1 > 0).any()]
     if not names:
         return ()
     time = cells.table[clocks[-1]]
@@ -72,7 +74,7 @@ def telling_apart(
         return ()
     sample = cells.take(rows)
     fixed = [*clocks, *keys]
-    frame = pd.DataFrame({name: _codes(sample, name) for name in cells.names})
+    frame = pd.DataFrame({name: sample.coded(name)[0] for name in cells.names})
     # Overlapping exports hold a row two or three times; only a coarse clock gives more copies.
     if frame.value_counts().max() <= 3:
         frame = frame.drop_duplicates()
@@ -102,7 +104,7 @@ def taking_turns(cells: Cells, keys: Sequence[str], names: Sequence[str]) -> lis
 
     Sensors and machines do that, even where no two of them report at the same time.
     """
-    order = np.lexsort([_codes(cells, key) for key in keys]) if keys else np.arange(len(cells))
+    order = np.lexsort([cells.coded(key)[0] for key in keys]) if keys else np.arange(len(cells))
     is_key = {name: keys and (names_id(name) or plain(name) in PLACES) for name in names}
     return [
         name
@@ -110,7 +112,7 @@ def taking_turns(cells: Cells, keys: Sequence[str], names: Sequence[str]) -> lis
         if len(cells) >= FEWEST_ROWS
         and (names_id(name) or (is_text(cells.table[name]) and is_text(cells.values(name))))
         and _may_be_key(cells, name, len(cells) // 10)
-        and np.mean(np.diff(_codes(cells, name)[order]) != 0) > (0.1 if is_key[name] else 0.3)
+        and np.mean(np.diff(cells.coded(name)[0][order]) != 0) > (0.1 if is_key[name] else 0.3)
     ]
 
 
@@ -120,14 +122,14 @@ def starting_anew(cells: Cells, clock: NDArray[np.float64], names: Sequence[str]
     if not 0 < len(restarts) < len(clock) / 10:
         return None
     for name in names:
-        if np.array_equal(np.flatnonzero(np.diff(codes := _codes(cells, name))), restarts):
+        if np.array_equal(np.flatnonzero(np.diff(codes := cells.coded(name)[0])), restarts):
             return name if codes.max() == len(restarts) else None
     return None
 
 
 def is_polled(cells: Cells, key: str, seconds: NDArray[np.float64] | None) -> bool:
     """Sensors report in a fixed round, or at odd times. A mode changes at will in steady rows."""
-    codes = _codes(cells, key)
+    codes = cells.coded(key)[0]
     lap = int(codes.max()) + 1
     if seconds is None or np.mean(codes[lap:] == codes[:-lap]) > 0.9:
         return True
@@ -139,7 +141,7 @@ def sets_the_level(cells: Cells, key: str, value: str) -> bool:
     """Tell whether a column's words decide the size or the kind of the values, as sensors do."""
     values, words = parse_numbers(cells.table[value], cells.decimal)
     numbers = pd.Series(values).where(np.abs(values) < 1e100)
-    codes = _codes(cells, key)
+    codes = cells.coded(key)[0]
     if 0.1 < len(words) / len(values) < 0.98:
         numbers = pd.Series(np.isin(np.arange(len(values)), words), dtype=float)
     within = (numbers - numbers.groupby(codes).transform("mean")).var()
@@ -148,7 +150,9 @@ def sets_the_level(cells: Cells, key: str, value: str) -> bool:
 
 def varying_within(cells: Cells, keys: Sequence[str], names: Sequence[str]) -> list[str]:
     """Leave out the columns that only describe a key, such as a sensor's unit."""
-    frame = pd.DataFrame({name: _codes(cells, name) for name in (*keys, *names)})
+    if not names:
+        return []
+    frame = pd.DataFrame({name: cells.coded(name)[0] for name in (*keys, *names)})
     distinct = frame.groupby(list(keys)).nunique().max()
     return [name for name in names if distinct[name] > 1]
 
@@ -158,7 +162,7 @@ def follows_gaps(cells: Cells, name: str, others: Sequence[str]) -> bool:
     if not is_text(cells.values(name)):
         return False
     gaps = (pd.Series(np.isnan(numbers_in(cells, other))) for other in others if other != name)
-    return any(one.groupby(_codes(cells, name)).nunique().max() < one.nunique() for one in gaps)
+    return any(one.groupby(cells.coded(name)[0]).nunique().max() < one.nunique() for one in gaps)
 
 
 def unit_column(cells: Cells, names: Sequence[str]) -> str | None:
@@ -191,12 +195,6 @@ def are_states(words: Iterable[str | None]) -> bool:
 
 def names_sensor(name: str) -> bool:
     return tokens(name)[-1:] in (("name",), ("tag",), ("id",)) or plain(name) in _SENSORS
-
-
-def _codes(cells: Cells, name: str) -> NDArray[np.int32]:
-    column = cells.text(name) if is_text(cells.table[name]) else cells.table[name]
-    coded = column.combine_chunks().dictionary_encode(null_encoding="encode")
-    return np.asarray(coded.indices)
 
 
 def _is_constant(cells: Cells, name: str) -> bool:

@@ -36,7 +36,8 @@ def classes_in(cells: Cells, name: str) -> set[str] | None:
     """Return a column's distinct values, if they are few words or whole numbers."""
     if len(pc.unique(cells.table[name][:1000])) > 200:
         return None
-    distinct = Cells.of("", {name: pc.unique(cells.table[name])}, decimal=cells.decimal)
+    mark = cells.decimal if is_text(cells.table[name]) else "."
+    distinct = Cells.of("", {name: cells.coded(name)[1]}, decimal=mark)
     values = pc.unique(distinct.values(name)).drop_null()
     if len(values) > 100:
         return None

@@ -27,11 +27,11 @@ def sensor_parts(cells: Cells, roles: Roles, verbatim: bool) -> dict[str, tuple[
         key = unicodedata.normalize("NFKC", names[code]).casefold().rstrip(".")
         first = first_spellings.setdefault(key, code)
         if first != code and (verbatim or not _differ(cells, roles, codes == first, codes == code)):
-            codes[codes == code] = first
+            codes = np.where(codes == code, first, codes)
 
     value, order = roles.readings[0], by_sensor(codes)
     values = replace(cells, table=with_units(cells, roles, value).table.select([value])).take(order)
-    edges = np.searchsorted(codes[order], np.arange(len(names) + 1))
+    edges = np.cumsum([0, *np.bincount(codes, minlength=len(names))])
     parts = {
         name: replace(values, table=values.table[start:stop], lines=values.lines[start:stop])
         for name, (start, stop) in zip(names, pairwise(edges), strict=True)
