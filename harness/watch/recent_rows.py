@@ -70,7 +70,7 @@ class RecentRows:
         is_uniform = len({tuple(unit.channels) for unit in manifest.units}) == 1
         settings = {
             "name": name,
-            "task": Task.DETECTION,
+            "task": Task.DETECTION.value,
             "train": "train",
             "test": "test",
             "unit": manifest.unit_column,
@@ -144,7 +144,10 @@ class RecentRows:
             return 0
         rows = Block.joined([part.with_channels(owner.channels) for part in parts])
         cut = max(stop - min(TEST_ROWS, quarter, max(stop // 4, 1)), rows.first)
-        self._add_training(owner, rows.between(rows.first, cut), min(FILE_ROWS, quarter))
+        if (first := cut - 8 * quarter) > rows.first:  # Twice the room: older rows cannot stay.
+            for _, path in self._training_files(owner):
+                path.unlink()
+        self._add_training(owner, rows.between(first, cut), min(FILE_ROWS, quarter))
         self._write(owner, self._test_file(owner), rows.between(cut, stop))
 
         files = self._training_files(owner)
