@@ -183,15 +183,13 @@ def _check_scales(cells: Cells, schema: Schema) -> None:
 
 def _check_layout(cells: Cells, schema: Schema) -> None:
     """Names look like names, and rows like readings."""
-    names, first = [one.name for one in schema.channels], cells.words(cells.names[0])
+    names = [one.name for one in schema.channels]
     ends = [re.split(r"\.(?=\d+$)", name)[-1] for name in names]
     is_numbered = len({re.sub(r"\d+", "", name) for name in names}) <= max(1, len(names) / 20)
     is_daily = schema.time and schema.time.kind == "dates" and not schema.roles.date
     is_daily = is_daily and not matches(cells.text(str(schema.roles.time)), ".*:.*").any()
-    is_word = matches(first, r"\pL.*") & ~matches(first, STATUS)
     words = [cells.words(name) for name in cells.names if is_text(cells.table[name])]
-    corner = {*first[:2].to_pylist(), cells.words(cells.names[:2][-1])[0].as_py()}
-    are_two_words = sum(str(cell)[0].isalpha() for cell in corner - {None}) > 1
+    captions = list(dict.fromkeys(word for column in words[:50] for word in _captions(column)))
     are_times = 2 * sum(bool(STAMP.fullmatch(end)) for end in ends) > len(names) > 2
     hour = r"(h|he|hr|hour|p|period|interval|slot|kwh)?[\W_]?\d+h?"
     are_hours = is_daily and sum(bool(re.fullmatch(hour, n, re.I)) for n in names) in (24, 48, 96)
@@ -199,8 +197,8 @@ def _check_layout(cells: Cells, schema: Schema) -> None:
         problem = f"has times for names, {listed(names, 3)}, as where a row holds a day"
     elif len(cells) < 3 and sum(end.isdigit() for end in ends) > 50:
         problem = f"has times or numbers as keys, {listed(names, 3)}, and so no rows"
-    elif is_word[0] and is_word.mean() < 0.2 and are_two_words:
-        problem = f"has properties such as {first[0].as_py()[:60]!r} above its readings"
+    elif len(captions) > 1:
+        problem = f"has properties such as {captions[0][:60]!r} above its readings"
     elif ((dlc := find("dlc", cells.names)) and matches(cells.text(dlc), r"\d+").all()) or any(
         matches(one, _FRAME if cells.header_line else f"{_FRAME}|rx|tx").mean() > 0.9
         for one in words
@@ -214,6 +212,13 @@ def _check_layout(cells: Cells, schema: Schema) -> None:
     else:
         return
     raise DataError(f"{cells.source}: {problem}; {_RESHAPE}, or list the channels under `use`")
+
+
+def _captions(column: Any) -> list[str]:
+    """Return the words that a column of numbers or times begins with."""
+    is_word = matches(column, r"\pL\pL.*") & ~matches(column, f"{STATUS}|inf.*|true|false")
+    is_valued = is_word[0] and is_word.mean() < 0.2 and matches(column, r"\W?\d.*").mean() > 0.5
+    return column[:2].filter(is_word[:2]).to_pylist() if is_valued else []
 
 
 def _lies_sideways(cells: Cells, schema: Schema) -> bool:

@@ -147,10 +147,11 @@ def _separator(records: list[str]) -> tuple[str, int]:
         above = (split(record, separator) for record in records[:20])
         return not any(len(row) == width and not any(map(is_value, row)) for row in above)
 
-    def misfit(choice: tuple[str, int]) -> tuple[bool, float]:
+    def misfit(choice: tuple[str, int]) -> tuple[bool, bool, float]:
         """The right separator cuts a header too, and leaves few cells with another in them."""
         cells = [cell for line in tail for cell in split(line, choice[0])]
-        return lacks_header(*choice), sum(bool(_UNCUT.search(cell)) for cell in cells) / len(cells)
+        uncut = sum(bool(_UNCUT.search(cell)) for cell in cells) / len(cells)
+        return uncut > 0.5, lacks_header(*choice), uncut
 
     found = []
     # A comma is last, as it may also be the decimal mark.

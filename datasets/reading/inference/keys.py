@@ -63,7 +63,11 @@ def telling_apart(
 ) -> tuple[str, ...]:
     """Return those of `names` that tell apart the rows which share their time and their `keys`."""
     head = cells.head(100)
-    names = [n for n in names if is_text(head.table[n]) or not (numbers_in(head, n) % 1 > 0).any()]
+    names = [
+        n
+        for n in names
+        if is_text(head.table[n]) or not (np.modf(numbers_in(head, n))[0] > 0).any()
+    ]
     if not names:
         return ()
     time = cells.table[clocks[-1]]

@@ -51,6 +51,17 @@ ORDINARY = {
     "and no spare cell": ["Timestamp,a,b", *each("{t:%F,%T},{a},{b}")],
     "a French clock": ["Jour;Heure;a;b", *each("{t:%d/%m/%Y;%Hh%M};{a};{b}")],
     "a German clock": ["Datum;Uhrzeit;a;b", *each("{t:%d.%m.%Y;%H.%M.%S};{a};{b}")],
+    "a Spanish clock": ["Fecha;Hora;a;b", *each("{t:%d/%m/%Y;%I:%M:%S} a. m.;{a};{b}")],
+    "a span of time": ["time,a,b", *each("{t} - {t:%F} 23:59:59,{a},{b}")],
+    "seconds since 1970 by any name": [
+        "created,a,b",
+        *each("{t:.0f},{a},{b}", zip(SECONDS, A, B, strict=True)),
+    ],
+    "totals under the second column": [
+        "no,time,a,b",
+        *each("{n},{t},{a},{b}"),
+        ",Total,99,99",
+    ],
     "a zone west of Greenwich": [
         "time (Etc/GMT+5),a,b",
         *each("{t},{a},{b}", zip(STAMPS - pd.Timedelta(hours=5), A, B, strict=True)),
@@ -253,6 +264,37 @@ STOPPED = {
         ["time,tag,low,high", *each("{t},x,{a},{b}"), *each("{t},y,{b},{a}")],
         "names a sensor",
     ),
+    "readings in a message": (["time,a,text", *each("{t},{a},#{n} is at {b} C")], "with marks"),
+    "spans like offsets": (["Date,Time,a", *each("{t:%F,%H:%M-%H:%M},{a}")], "is a span"),
+    "a row of units and settings": (
+        ["X,CH1,CH2,Start,Step", "Sequence,Volt,Volt,0,1e-5", *each("{n},{a},{b},,")],
+        "properties such as 'Sequence'",
+    ),
+    "two units in one column": (
+        ["time,a", *each("{t},{a} °C", ROWS[:40]), *each("{t},{b} °F", ROWS[40:])],
+        "are no numbers in °C",
+    ),
+    "a clock that stops": (
+        [
+            "time,a,b",
+            *each("{t},{a},{b}", ROWS[:20]),
+            *(f"{STAMPS[20]},{a},1" for a in NOISE[:99, 0]),
+        ],
+        "comes again and again",
+    ),
+    "a clock that loses its date": (
+        [*PLAIN, *each("2000-01-01 {t:%T},{a},{b}")],
+        "starts the time anew",
+    ),
+    "two runs of a long table": (
+        [
+            "time,sensor,value",
+            *each("{t},x,{a}"),
+            *each("{t},y,{a}"),
+            *each("{t:%F %H:%M}:30,x,{b}"),
+        ],
+        "starts the time anew",
+    ),
     "units in a wide table": (
         ["time,b,power,unit", *each("{t},{b},{a},W", ROWS[:9]), *each("{t},{b},{a},kW", ROWS[9:])],
         "changes among 'W', 'kW'",
@@ -272,6 +314,42 @@ def test_late_rows_and_spikes_are_no_misreading(write):
     values = np.where(np.arange(N) % 20 == 7, 500, A / 7).round(3)
     lines = (f"{t},{value:g}" for t, value in zip(STAMPS, values, strict=True))
     assert list(read_table(write("time,a", *lines)).rows["a"]) == list(values)
+
+
+def test_a_label_of_two_values_is_no_key_of_two_sensors(write):
+    flow = 32 + np.arange(400) % 2 + NOISE[:, 0] / 100
+    lines = (f"{n},{value},{int(n > 300)}" for n, value in enumerate(flow))
+    assert list(read_table(write("time,flow,anomaly", *lines)).rows["flow"]) == list(flow)
+
+
+def test_a_clock_that_is_once_set_back_an_hour_makes_no_second_run(write):
+    times = pd.date_range("2025-01-07", periods=2000, freq="5min")
+    lines = (f"{t},{n % 7}.5" for n, t in enumerate([*times[:900], *times[888:]]))
+    assert len(read_table(write("time,a", *lines)).rows) == 2012
+
+
+@pytest.mark.parametrize(
+    ("names", "spelling"), [("MESS_DATUM", "%Y%m%d%H"), ("YYYYMMDD,HH", "%Y%m%d,%H")]
+)
+def test_hours_in_digits(write, names, spelling):
+    times = pd.date_range("2025-03-14", periods=N, freq="h")
+    lines = (f"{t:{spelling}},{a}" for t, a in zip(times, A, strict=True))
+    assert list(read_table(write(f"{names},a", *lines)).times) == list(times.as_unit("s").asi8)
+
+
+def test_decimal_commas_without_a_header_part_no_cells(write):
+    lines = (f"{t};{a};{b};on".replace(".", ",") for t, a, b in zip(STAMPS, A, B, strict=True))
+    assert list(read_table(write(*lines)).rows["column 2"]) == list(A)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_long_table_is_filled_as_pandas_fills_it(write, seed):
+    random = np.random.default_rng(seed)
+    wide = pd.DataFrame(NOISE[:, :3], columns=[*"xyz"]).rename_axis("time")
+    wide = wide.mask(random.random(wide.shape) < 0.1 * seed).dropna(how="all")
+    long = wide.melt(var_name="sensor", ignore_index=False).dropna().sort_index()
+    table = read_table(write(long.to_csv()))
+    np.testing.assert_array_equal(table.rows, wide.ffill())
 
 
 LONG = ["time,sensor,value", *(line for name in "xyz" for line in each(f"{{t}},{name},{{a}}"))]
