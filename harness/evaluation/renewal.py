@@ -22,6 +22,9 @@ PLAIN = Mix(("shift",), 6.0, 0.0, 0, slot=400, shortest=30, longest=60)
 """Faults that any model in service must see. Labels need not hold one for each machine."""
 HELD_OUT, CHECKED_ROWS = 8, 2_000
 """One in so many of the rows to learn, up to the second number, is kept back for the gate."""
+PERIODS, MANY_ROWS = 12, 100_000
+"""A new model looks back so many periods, where that is not too many rows. With two it forgot the
+last season, and was in alarm for nearly half as long again on `logan_river`."""
 ASKED_SLACK = 2
 """False calls count against a model only beyond so many times the alarms asked of it."""
 
@@ -53,7 +56,7 @@ def remembered_rows(champion: Detector, period_rows: float) -> int:
     """Return how many of a machine's newest rows its next model is chosen from."""
     first = getattr(champion, "healthy_", None)
     known = first.rows if first else champion.training_windows_
-    return round(max(2 * period_rows, 2 * needed_rows(champion), known))
+    return round(max(min(PERIODS * period_rows, MANY_ROWS), period_rows, 2 * needed_rows(champion), known))
 
 
 def objection(candidate: Detector, champion: Detector, tests: Sequence[Recording]) -> str | None:

@@ -23,7 +23,7 @@ from sensorbench.harness.schedule import Schedule
 ROUND_SECONDS, ROUND_ROWS, FEWEST_ROUND_ROWS = 4 * 3600.0, 50, 16
 """The operator looks so often."""
 PATIENCE = 6
-"""An incident is accepted once it has been false for so many rounds: a day."""
+"""The operator acts on an incident once it has been false for so many rounds: a day."""
 SEEN_ROWS = 500
 """An acceptance covers its incident's last rows, as the watch's does."""
 
@@ -114,14 +114,14 @@ class Replay:
     def _look(self, rows: pd.DataFrame, now: int, round_rows: int) -> None:
         """Do the operator's round, after these rows of the present recording.
 
-        An incident that outlasts its fault by a round gets a repair. One that lasts with no fault,
-        or since that repair, is accepted.
+        An incident that outlasts its fault by a day gets a repair. One that lasts a day with no
+        fault, or since that repair, is accepted.
         """
         if not (self._log.open and len(rows) and self._model.adapt):
             return
         oldest = min(each.first_row for each in self._log.open.values())
         if self._faulty[max(oldest, self._repaired) : now].any():
-            if not self._faulty[max(now - round_rows, 0) : now].any():
+            if not self._faulty[max(now - PATIENCE * round_rows, 0) : now].any():
                 self._repaired, self._accepted = now, []
                 self._agreements.append(Agreement(float(self._past.clock[now])))
                 self._take_over(rows.iloc[:0])

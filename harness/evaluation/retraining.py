@@ -34,8 +34,9 @@ LASTING_ROWS = 3
 GROSS = 5.0
 """A shift beyond so many times the largest departure in training is never taken for drift."""
 HALVINGS = 4
-MORE_ALARMS, MORE_IN_ALARM = 1.1, 0.01
-"""A new model may be in alarm so many times as much, and for this share of the time more."""
+MORE_ALARMS, MORE_IN_ALARM = 1.1, 0.03
+"""A new model may be in alarm so many times as much, and for this share of the time more. With
+0.01, a site of `logan_river` kept its summer model into the winter."""
 KEPT_SHARE, CHANCE_MISSES = 0.7, 2
 """A new model must show so much of the alarms that nobody has accepted. It may miss so many
 slight ones by chance."""
