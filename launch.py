@@ -37,6 +37,7 @@ SWITCHES = {
     "--fresh": ("--fresh", None),
     "--adapt": ("--adapt", "--no-adapt"),
     "--no-adapt": ("--no-adapt", "--adapt"),
+    "--unattended": ("--unattended", None),
     "--force": ("--force", None),
     "--check": ("--check", None),
     "--json": ("--json", None),

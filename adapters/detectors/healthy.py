@@ -138,7 +138,8 @@ def _baseline_of(model: Detector) -> Baseline:
     scatter = np.where(is_plain, encoder.spread[owners] / model.scaler_.spread, 1).clip(1e-9)
     limit = np.maximum(LEAST_SCATTERS * scatter, base.lasting * hasattr(model, "peaks_"))
     mean /= model.scaler_.spread
-    return Baseline(mean, scatter, None, scatter, limit, limit, limit, MARGIN * limit, scatter / 3)
+    limits = limit, limit, limit, MARGIN * limit
+    return Baseline(mean, scatter, None, scatter, *limits, wander=scatter / 3)
 
 
 def _scaled(model: Detector, recordings: Sequence[pd.DataFrame]) -> Floats:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from sensorbench.adapters.alarms.budget import Budget
 from sensorbench.adapters.detectors.budgets import alarms_and_calls, with_budget
 from sensorbench.harness.evaluation.passes import Pass
@@ -27,7 +29,10 @@ FEWEST_ROWS, MOST_POINTS = 20, 6
 
 
 def budget_curve(evaluation: Evaluation) -> tuple[BudgetPoint, ...]:
-    """Return what the fitted models would do at each of some round budgets."""
+    """Return what the fitted models would do at each of some round budgets.
+
+    A looser budget that catches fewer faults, as its false alarms run together, is left out.
+    """
     models = [unit[0].model for unit in evaluation.passes]
     if "faults_caught" not in evaluation.metrics or any(
         model.offline or not model.notices_surprises or getattr(model, "threshold", "") == "rule"
@@ -42,6 +47,7 @@ def budget_curve(evaluation: Evaluation) -> tuple[BudgetPoint, ...]:
         return ()
     found = _metrics(evaluation.passes, budgets)
     quiet = _metrics(evaluation.untouched, budgets) if evaluation.injected else found
+    most = np.maximum.accumulate([own["faults_caught"] for own in found])
     return tuple(
         BudgetPoint(
             budget,
@@ -50,8 +56,8 @@ def budget_curve(evaluation: Evaluation) -> tuple[BudgetPoint, ...]:
             normal["false_alarm_rate"],
             168 * normal["false_alarms_per_hour"] if "false_alarms_per_hour" in normal else None,
         )
-        for budget, own, normal in zip(budgets, found, quiet, strict=True)
-        if "false_incidents" in normal
+        for budget, own, normal, best in zip(budgets, found, quiet, most, strict=True)
+        if "false_incidents" in normal and own["faults_caught"] == best
     )
 
 

@@ -7,6 +7,7 @@
 4. Only an acceptance or a repair moves the healthy level, and only as far as the person saw.
 """
 
+import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,6 +19,7 @@ from sensorbench.adapters.alarms.baseline import Baseline
 from sensorbench.adapters.alarms.events import Answers
 from sensorbench.adapters.arrays import Flags, Floats, runs_of
 from sensorbench.adapters.detectors.base import Detector
+from sensorbench.adapters.detectors.budgets import alarms_and_calls
 from sensorbench.adapters.detectors.healthy import Reference
 from sensorbench.datasets.records import Recording
 
@@ -33,10 +35,12 @@ A plain threshold has many, and without their rows each retraining would lower i
 LASTING_ROWS = 3
 GROSS = 5.0
 """A shift beyond so many times the largest departure in training is never taken for drift."""
-HALVINGS = 4
-MORE_ALARMS, MORE_IN_ALARM = 1.1, 0.03
-"""A new model may be in alarm so many times as much, and for this share of the time more. With
-0.01, a site of `logan_river` kept its summer model into the winter."""
+RUNGS, RAISED = 8, 1.5
+"""So many thresholds are tried for a new model, up to so many times its own."""
+MORE_ALARMS, MORE_IN_ALARM, MOST_IN_ALARM = 1.1, 0.01, 0.03
+"""A new model may be in alarm so many times as much as the champion, and for a share of the time
+more: the first sets its threshold, and beyond the second it is refused. Refusing at the first
+left a site of `logan_river` with its summer model in winter."""
 KEPT_SHARE, CHANCE_MISSES = 0.7, 2
 """A new model must show so much of the alarms that nobody has accepted. It may miss so many
 slight ones by chance."""
@@ -150,25 +154,22 @@ class Lesson:
         # The two are compared on the rows as they really came, since the last agreement.
         first = max((rows.start for rows in self._spans.values()), default=0)
         rows = self.history.between(first, len(self.history.clock))
-        before, is_normal = _alarms(self.champion, rows), ~self.history.faulty[first:]
-
-        def tried(threshold: float) -> tuple[Flags, str | None]:
-            heir.kept_threshold_ = heir.kept_threshold_[0], threshold
-            now = _alarms(heir, rows)
-            return now, _noisier(now & is_normal, before & is_normal) if is_alike else None
+        # An alarm of the healthy model is no noise, even where the champion has lost it.
+        is_normal = ~(self.history.faulty | self._alarms)[first:]
+        before = _alarms(self.champion, rows)
 
         # Whoever asks for another rate of false alarms wants the threshold that goes with it.
         is_alike = _asked(heir) == _asked(self.champion)
-        low = high = heir.threshold_
-        if is_alike and _asked(heir) == _asked(reference.model) and not self._spans:
-            low = reference.keen_threshold(heir, self._scores[self.is_learned])
-        now, noisier = tried(low)
-        if noisier and low < high:  # Find the lowest threshold at which it is no noisier.
-            for _ in range(HALVINGS):
-                middle = (low + high) / 2
-                low, high = (middle, high) if tried(middle)[1] else (low, middle)
-            now, noisier = tried(high)
-        return noisier or self._ended_alarm(now, before) or self._forgotten_alarms(heir)
+        if is_alike:
+            lowest = heir.threshold_
+            if _asked(heir) == _asked(reference.model) and not self._spans:
+                lowest = reference.keen_threshold(heir, self._scores[self.is_learned])
+            threshold = _quiet_threshold(heir, lowest, rows, is_normal, before)
+            heir.kept_threshold_ = heir.kept_threshold_[0], threshold
+        now = _alarms(heir, rows)
+        if is_alike and (reason := _noisier(now & is_normal, before & is_normal, MOST_IN_ALARM)):
+            return reason
+        return self._ended_alarm(now, before) or self._forgotten_alarms(heir)
 
     def _forgotten_alarms(self, heir: Detector) -> str | None:
         """Say if it misses the healthy model's alarms: the marked ones, where a person marks."""
@@ -299,9 +300,26 @@ def _asked(model: Detector) -> tuple[object, ...]:
     return model.adapt, model.false_alarms or model.false_alarm_rate
 
 
-def _noisier(now: Flags, before: Flags) -> str | None:
+def _quiet_threshold(
+    heir: Detector, lowest: float, rows: Sequence[Recording], is_normal: Flags, before: Flags
+) -> float:
+    """Return the lowest threshold at which the heir is no noisier than the champion, if any."""
+    highest = heir.typical_score_ + RAISED * (heir.threshold_ - heir.typical_score_)
+    variants = [copy.copy(heir) for _ in range(RUNGS)]
+    for each, threshold in zip(variants, np.linspace(lowest, highest, RUNGS), strict=True):
+        each.kept_threshold_ = heir.kept_threshold_[0], float(threshold)
+    tables = [each.timed_rows for each in rows]
+    answers = [alarms_and_calls(variants, each, heir.decision_function(each)) for each in tables]
+    for variant, own in zip(variants, zip(*answers, strict=True), strict=True):
+        now = np.concatenate([alarms for alarms, _ in own])
+        if not _noisier(now & is_normal, before & is_normal, MORE_IN_ALARM):
+            return variant.threshold_
+    return heir.threshold_
+
+
+def _noisier(now: Flags, before: Flags, slack: float) -> str | None:
     """Say if a new model is in alarm for clearly longer than the champion, or more often."""
-    if now.mean() > MORE_ALARMS * before.mean() + MORE_IN_ALARM:
+    if now.mean() > MORE_ALARMS * before.mean() + slack:
         return (
             f"a new model would be in alarm {now.mean():.1%} of the time, not {before.mean():.1%}"
         )

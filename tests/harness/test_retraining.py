@@ -131,7 +131,7 @@ def year_with_a_log(broken=()):
 
 def test_an_export_and_a_log_are_replayed_and_the_check_names_a_machine_that_fell(store):
     year_with_a_log()
-    words = "benchmark", "--datasets", "pumps", "--models", "z-score", "--trials", 0
+    words = "benchmark", "--datasets", "pumps", "--models", "z-score", "--trials", 2
     ran = run(*words, "--retrain", "21d")
     assert ran.status == 0 and "with and without retraining" in ran.out, ran.err
     own = pd.read_csv("results/leaderboard.csv").set_index("model").loc["z-score"]
@@ -143,6 +143,10 @@ def test_an_export_and_a_log_are_replayed_and_the_check_names_a_machine_that_fel
     page = Path("results/leaderboard.html").read_text()
     assert "Faults, alarms and retraining of P02" in page
     assert "sensorbench recalibrate pumps --version 1 --false-alarms 1/week" in page
+    assert "no rows for 1 period of orders.csv" in ran.out
+
+    assert run(*words, "--retrain", "21d").status == 0
+    assert own["run_id"] in set(pd.read_csv("results/leaderboard.csv")["run_id"])  # resumed
 
     year_with_a_log(broken=["P01"])
     ran = run(*words, "--retrain", "21d", "--check", "--json")

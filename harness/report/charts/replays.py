@@ -44,13 +44,12 @@ def timeline_chart(timeline: Timeline, width: float = svg.WIDE) -> Markup:
         sign, kind = _TURNS[turn.kind]
         title = ": ".join(filter(None, [turn.kind.capitalize(), turn.remark]))
         parts.append(svg.titled(title, svg.text(x(turn.row), middle, sign, f"middle {kind}")))
-    first, last = "row 0", f"row {timeline.rows:,}"
-    if timeline.times:
-        first, last = (formats.moment(each)[:16] for each in timeline.times)
-    parts += [
-        svg.text(_LEFT, middle + 18, first, "muted"),
-        svg.text(_LEFT + room, middle + 18, last, "end muted"),
-    ]
+    ticks = [formats.moment(each)[:16] for each in timeline.times]
+    ticks = ticks[:: 1 if width == svg.WIDE else 4] or ["row 0", f"row {timeline.rows:,}"]
+    for place, tick in enumerate(ticks):
+        anchor = {0: "", len(ticks) - 1: "end "}.get(place, "middle ")
+        at = _LEFT + room * place / (len(ticks) - 1)
+        parts.append(svg.text(at, middle + 18, tick, anchor + "muted"))
     return svg.chart(width, _HEIGHT, f"Faults, alarms and retraining of {timeline.unit}", parts)
 
 

@@ -9,6 +9,7 @@ import tarfile
 from contextlib import chdir, closing
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import requests
@@ -103,6 +104,24 @@ def test_the_next_benchmark_mends_an_old_champion_and_train_goes_on(old):
     assert "version 1 were lost or corrupt, and are restored" in run_benchmark("pump", "lof")[1]
     assert_answers_as("pump/1", predicted("pump/1"))
     assert run("train", "lof", "pump/train/a.csv", "--name", "trained", "--trials", 0).status == 0
+
+
+@pytest.mark.parametrize("name", ["auto", "trained"])
+def test_an_old_champion_is_retrained_by_the_rule(old, name):
+    causes = np.sin(np.arange(2400)[:, None] / [5.0, 8.3])
+    values = causes @ [[1, 2, 0], [0, 1, 3]] + np.random.default_rng(1).normal(0, 0.1, (2400, 3))
+    times = pd.date_range("2026-01-01", periods=2400, freq="1min", name="time")
+    rows = pd.DataFrame(values, times, ["flow", "level", "heat"])
+    words = "train", "auto", "log.csv", "--name", name, "--last", "9d", "--trials", 0
+
+    rows[:1200].to_csv("log.csv")
+    assert "Registered" in (ran := run(*words)).out, ran
+    assert run("promote", name, "--force", "--data", ROWS).status == 0
+    rows["level"] += np.linspace(-15, 15, 2400).clip(0)
+    rows.to_csv("log.csv")
+    assert run(*words).status == 0
+    newest = max(aliases(old, name).values())
+    assert run("predict", f"{name}/{newest}", "log.csv").table()["alarm"][-600:].all()
 
 
 @pytest.mark.parametrize("order", [["own/1", "new/1", "pca/1"], ["new/1", "pca/1"]])

@@ -59,6 +59,13 @@ def test_the_gate(candidate, champion, objection):
     assert objection in found[0] if objection else not found
 
 
+def test_an_unfit_candidate_replaces_only_a_champion_that_is_clearly_worse():
+    noisy, blind = detector(false_alarm_rate=0.25), detector(faults_caught=0, incident_f1=0)
+    better = compared(noisy, blind)
+    assert not list(better.objections()) and "nothing is fit" in better.warning
+    assert "nothing is fit" in next(compared(noisy, noisy).objections())
+
+
 def test_the_gate_doubts_data_on_which_both_collapse_but_not_a_machine_that_changed():
     assert "in doubt" in compared(detector(0.26), detector(0.18), 0.996).doubt()
     assert compared(detector(0.95), detector(0.18), 0.996).doubt() is None

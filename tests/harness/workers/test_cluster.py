@@ -79,6 +79,14 @@ def test_a_cluster_gives_the_local_results_though_a_client_and_a_worker_die(
     local = pd.read_csv("local/leaderboard.csv")
     pd.testing.assert_frame_equal(repeatable(remote), repeatable(local), check_exact=True)
 
+    replay = {"retrain": 100, "trials": 2, "register": False, "fresh": True}
+    remote, local = (
+        repeatable(benchmark("plant", ["z-score"], scheduler=where, **replay).to_frame())
+        for where in (address, None)
+    )
+    assert (remote.retrainings + remote.refusals > 0).all()
+    pd.testing.assert_frame_equal(remote, local, check_exact=True)
+
 
 def test_an_absent_scheduler_is_named(workspace, monkeypatch):
     monkeypatch.setattr("sensorbench.harness.workers.cluster.CONNECT_SECONDS", 0.2)
