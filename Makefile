@@ -24,7 +24,7 @@ quick: lint
 pytest: install-dev
 	$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder $(ARGS)
 
-speed: install-networks .venv-peers/installed
+speed: install-networks .venv-peers/installed .venv-merlion/installed
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 quality: install
@@ -59,4 +59,11 @@ build/typing:
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/python -m pip install --quiet -r $<
 	.venv-peers/bin/python -m pip install --quiet --no-deps TSB-AD==1.5
+	touch $@
+
+# Merlion needs numpy 1, and Java on the PATH. It borrows our torch.
+.venv-merlion/installed:
+	$(PYTHON) -m venv .venv-merlion
+	.venv-merlion/bin/python -m pip install --quiet salesforce-merlion==2.0.4 pandas==2.1.4 psutil "setuptools<80"
+	echo $(CURDIR)/.venv/lib/*/site-packages > $$(echo .venv-merlion/lib/*/site-packages)/torch.pth
 	touch $@

@@ -56,9 +56,8 @@ def remembered_rows(champion: Detector, period_rows: float) -> int:
     """Return how many of a machine's newest rows its next model is chosen from."""
     first = getattr(champion, "healthy_", None)
     known = first.rows if first else champion.training_windows_
-    return round(
-        max(min(PERIODS * period_rows, MANY_ROWS), period_rows, 2 * needed_rows(champion), known)
-    )
+    periods = max(min(PERIODS * period_rows, MANY_ROWS), period_rows)
+    return round(max(periods, 2 * needed_rows(champion), known))
 
 
 def objection(candidate: Detector, champion: Detector, tests: Sequence[Recording]) -> str | None:

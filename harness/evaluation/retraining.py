@@ -178,6 +178,9 @@ class Lesson:
         for row in self.history.clock.searchsorted(self._reference.agreed).tolist():
             serious[max(row - self._block, 0) : row + self._block if row else 0] = False
         runs = runs_of(self._alarms & faulty if faulty.any() or self._spans else serious).tolist()
+        if _asked(heir) != _asked(self._reference.model) and not faulty.any():
+            # Brief alarms may be the false ones that were asked of it, as of a model of 0.1.0.
+            runs = [run for run in runs if run[1] - run[0] >= SLIGHT_ROWS]
         own = _alarms(heir, self._levelled) if runs else faulty
         missed = [run for run in runs if not own[run[0] : run[1] + LASTING_ROWS].any()]
         is_chance = len(missed) <= CHANCE_MISSES and not any(serious[run[0]] for run in missed)

@@ -1,4 +1,4 @@
-"""`auto`, trained and replayed with retraining, beside Merlion's `TSADEvaluator` (rows of gecco)."""
+"""`auto` replayed on gecco, beside Merlion's `TSADEvaluator` (training + test rows)."""
 
 import subprocess
 import tempfile
