@@ -1,5 +1,10 @@
 """The largest inputs that are read. SWaT, the largest known dataset, has 50 million cells."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
 from sensorbench.datasets.errors import DataError
 
 LIMITS = {
@@ -16,6 +21,28 @@ LIMITS = {
     "bytes of settings": 2**20,
     "bytes of settings with their aliases written out": 2**20,
 }
+BYTES_PER_CELL = 24
+"""The least that a job needs: a number as it was read, its worker's copy, and one to work on."""
+
+
+@dataclass
+class _Room:
+    memory: int
+    cells: int = 0
+    by_source: dict[str, int] = field(default_factory=dict)
+
+
+_room: ContextVar[_Room | None] = ContextVar("room", default=None)
+
+
+@contextmanager
+def within_memory(memory: int) -> Iterator[None]:
+    """Refuse, before they are parsed, tables that no job could hold in so many bytes."""
+    token = _room.set(_Room(memory))
+    try:
+        yield
+    finally:
+        _room.reset(token)
 
 
 def check_limit(source: object, count: int, what: str) -> None:
@@ -32,3 +59,12 @@ def check_shape(source: object, rows: int, columns: int) -> None:
     check_limit(source, rows, "rows")
     check_limit(source, columns, "columns")
     check_limit(source, rows * columns, "cells")
+    if room := _room.get():
+        room.cells += rows * columns - room.by_source.get(str(source), 0)
+        room.by_source[str(source)] = rows * columns
+        if room.cells * BYTES_PER_CELL > room.memory:
+            raise DataError(
+                f"{source}: {room.cells:,} cells need over "
+                f"{room.cells * BYTES_PER_CELL / 2**20:,.0f} MiB, and a job may use "
+                f"{room.memory / 2**20:,.0f} MiB; raise --memory-limit, or give fewer rows"
+            )

@@ -14,8 +14,11 @@ ONE_IN = 16
 """Only this share of the runs is kept. Their hashes pick them, so both sides keep the same."""
 
 
-def run_hashes(recordings: Iterable[Recording]) -> set[int]:
-    """Return hashes of runs of readings, which a copy of the recordings would have too."""
+def run_hashes(recordings: Iterable[Recording], most: int | None = None) -> set[int]:
+    """Return hashes of runs of readings, which a copy of the recordings would have too.
+
+    Of each channel of a recording, only the `most` smallest are kept.
+    """
     found: set[int] = set()
     factors = np.random.default_rng(0).integers(2**63, size=RUN, dtype=np.uint64)
     for recording in recordings:
@@ -24,8 +27,8 @@ def run_hashes(recordings: Iterable[Recording]) -> set[int]:
             with np.errstate(over="ignore"):
                 bits = column.astype(np.float32).view(np.uint32).astype(np.uint64)
             runs = sliding_window_view(bits, RUN)
-            hashes = runs @ factors
+            hashes = np.correlate(bits, factors)
             kept = np.flatnonzero(hashes < 2**64 // ONE_IN)
             distinct = 1 + np.count_nonzero(np.diff(np.sort(runs[kept])), axis=1)
-            found.update(hashes[kept[distinct >= LEAST_DISTINCT]].tolist())
+            found.update(np.unique(hashes[kept[distinct >= LEAST_DISTINCT]])[:most].tolist())
     return found

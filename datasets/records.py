@@ -218,6 +218,12 @@ class Dataset:
         )
 
     @cached_property
+    def nbytes(self) -> int:
+        """The memory that its readings take, at 8 bytes each."""
+        parts = (part for unit in self.units for part in (unit.train, unit.test, unit.validation))
+        return 8 * sum(int(recording.rows.size) for part in parts for recording in part)
+
+    @cached_property
     def digest(self) -> str:
         """A hash of every cell, label and split, short enough for MLflow."""
         digest = hashlib.sha256(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from sensorbench.adapters.catalog import tasks_of
 from sensorbench.datasets import Dataset
+from sensorbench.datasets.limits import within_memory
 from sensorbench.datasets.own.settings import Settings
 from sensorbench.datasets.reading import Schema
 from sensorbench.datasets.reading.names import listed
@@ -21,6 +22,7 @@ from sensorbench.harness.suites import Suite
 from sensorbench.harness.suites.plan import training_plan
 from sensorbench.harness.suites.schema import JobOptions
 from sensorbench.harness.training_files import Excerpt, read_training_files
+from sensorbench.harness.workers.memory import job_memory
 from sensorbench.harness.workers.pool import local_supervisors
 
 if TYPE_CHECKING:
@@ -103,11 +105,12 @@ def train(
             store = open_store()
             with store_errors(store.uri, KEPT):
                 fleet = fleet_update.find_fleet(store, name, Path(scratch), goes_on=bool(unit))
-        if fleet and unit:
-            is_asked = bool(suite.false_alarm_rate or suite.false_alarms)
-            dataset, suite = _joining(fleet, files, settings, excerpt, suite, is_asked)
-        else:
-            dataset = read_training_files(files, name, settings, excerpt)
+        with within_memory(job_memory(suite.memory_limit)):
+            if fleet and unit:
+                is_asked = bool(suite.false_alarm_rate or suite.false_alarms)
+                dataset, suite = _joining(fleet, files, settings, excerpt, suite, is_asked)
+            else:
+                dataset = read_training_files(files, name, settings, excerpt)
         keeps = bool(fleet and (unit or (fleet.manifest.is_fleet and "unit" in dataset.reading)))
         for note in dataset.notes:
             progress.note(note)

@@ -8,16 +8,20 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import pyarrow as pa
 
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading.batches import Batch, Parting
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.columns import flags
 from sensorbench.datasets.reading.files import open_table, with_waveforms
+from sensorbench.datasets.reading.formats import PARQUET, format_of
 from sensorbench.datasets.reading.formats.json_rows import record_cells
+from sensorbench.datasets.reading.formats.parquet import parquet_batches
 from sensorbench.datasets.reading.formats.pipe import Expected, LineReader, lines_of
 from sensorbench.datasets.reading.inference import infer_schemas, locate
 from sensorbench.datasets.reading.inference.roles import assign_roles
+from sensorbench.datasets.reading.inference.time_per_signal import stack_signals
 from sensorbench.datasets.reading.layout import EXTRAS, Layout
 from sensorbench.datasets.reading.machines import Machines
 from sensorbench.datasets.reading.names import find, find_each, listed, suggestion
@@ -108,6 +112,16 @@ class Feed:
         """Yield a batch for the lines that are there now, again and again until the pipe ends."""
         for lines in lines_of(pipe, self._source, self._expected):
             yield self.lines(lines)
+        yield self.finish()
+
+    def follow_file(self, path: Path) -> Iterator[Batch]:
+        """Yield a Parquet file's rows bit by bit, or any other's as a pipe's."""
+        with pa.input_stream(path) as file:
+            text = map(self._reader.feed, lines_of(file, self._source, self._expected))
+            for cells in parquet_batches(path) if format_of(path) == PARQUET else text:
+                if stack_signals(cells, self._expected.layout) is not cells:
+                    raise DataError(f"{path}: its signals have times of their own; read it whole")
+                yield self.cells(cells, sparse=self._reader.is_json)
         yield self.finish()
 
     def file(self, path: Path) -> Batch:

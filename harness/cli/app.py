@@ -73,6 +73,8 @@ def main() -> None:
         _fail(error.format_message(), 2)
     except (StoreError, ClusterError) as error:
         _fail(one_line(error), 1)
+    except MemoryError:
+        _fail("There is too little memory for this. Give fewer rows or channels at a time.", 1)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise

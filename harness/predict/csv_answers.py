@@ -21,7 +21,7 @@ from sensorbench.datasets.own.settings import Settings
 from sensorbench.datasets.records import Task
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.false_alarms import Asked
-from sensorbench.harness.predict.inputs import Part, Reader, Round
+from sensorbench.harness.predict.inputs import OPEN_RECORDINGS, Part, Reader, Round
 from sensorbench.harness.predict.model_uri import open_model
 from sensorbench.harness.predict.streams import Answer, Recordings
 from sensorbench.harness.predict.streams import Events as Events
@@ -31,8 +31,6 @@ if TYPE_CHECKING:
     from sensorbench.adapters.model import Model
 
 CASES_AT_ONCE = 256
-OPEN_RECORDINGS = 1000
-"""A pipe may take turns among so many recordings, beside one for each of the model's machines."""
 
 
 def predict(

@@ -27,6 +27,9 @@ from sensorbench.harness.text import printable_line
 
 STANDARD_INPUT = "-"
 BATCH_ROWS = 50_000
+LONG_FILE_BYTES = 2**25
+OPEN_RECORDINGS = 1000
+"""A pipe may take turns among so many recordings, beside one for each of the model's machines."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,9 @@ class Reader:
                 for each in self._pipe(pipe, name, names):
                     has_rows = True
                     yield each
+        elif self._can_follow(path):
+            has_rows = True
+            yield from self._rounds(self._batches(path), name, names)
         elif path.is_file() or (path.is_dir() and is_table(path)):
             for part in self._file(path, name, names):
                 has_rows = True
@@ -95,8 +101,41 @@ class Reader:
                 raise DataError(str(error).replace(str(path), source)) from None
             return
         feed = open_feed(self._manifest, source, self._unit, settings=self._settings)
+        yield from self._rounds(feed.follow(pipe), source, names)
+
+    def _batches(self, path: Path) -> Iterator[Batch]:
+        unit = self._unit or unit_in_path(self._manifest, path)
+        return open_feed(self._manifest, str(path), unit, settings=self._settings).follow_file(path)
+
+    def _can_follow(self, path: Path) -> bool:
+        """Tell whether a file is long, and gives the same rows if it is read as a pipe is.
+
+        That takes a pass of its own, as an answer that has been written cannot be taken back.
+        """
+        is_long = path.is_file() and path.stat().st_size > LONG_FILE_BYTES
+        if not is_long or self._manifest.task == Task.CLASSIFICATION:
+            return False
+        latest: dict[str | None, float] = {}
+        bad = 0
+        try:
+            for batch in self._batches(path):
+                for piece in self._wanted(batch):
+                    times = np.zeros(1) if piece.seconds is None else piece.seconds
+                    if (np.diff(times, prepend=latest.get(piece.group, -np.inf)) < 0).any():
+                        return False
+                    latest[piece.group] = times[-1]
+                bad += batch.bad  # The last line may be half written.
+                if bad > 1 or batch.late:
+                    return False
+        except (ValueError, OSError):  # Reading it whole will tell what is wrong.
+            return False
+        return 0 < len(latest) <= len(self._manifest.units) + OPEN_RECORDINGS
+
+    def _rounds(
+        self, batches: Iterator[Batch], source: str, names: dict[str, str]
+    ) -> Iterator[Round]:
         tell = once(lambda note: _tell(source, note))
-        for batch in feed.follow(pipe):
+        for batch in batches:
             for note in batch.notes:
                 tell(note)
             if parts := [_part(piece, names, 0, None) for piece in self._wanted(batch)]:

@@ -18,7 +18,7 @@ KEPT_HASHES = 10_000
 
 def sketch(recordings: Iterable[Recording]) -> bytes:
     """Return the smallest hashes of the recordings, which are a fair sample of them all."""
-    return json.dumps(sorted(run_hashes(recordings))[:KEPT_HASHES]).encode()
+    return json.dumps(sorted(run_hashes(recordings, KEPT_HASHES))[:KEPT_HASHES]).encode()
 
 
 def has_sketch(store: Store, run: Run) -> bool:

@@ -10,6 +10,7 @@ from sensorbench.adapters.catalog import BASELINES, create, tasks_of
 from sensorbench.datasets import Dataset, load, real_or_simulated
 from sensorbench.datasets.errors import AbsentDataset
 from sensorbench.datasets.known.sources import resolve_data_dir
+from sensorbench.datasets.limits import within_memory
 from sensorbench.datasets.records import Task
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.records import Job, JobLimits, ModelSpec
@@ -17,10 +18,7 @@ from sensorbench.harness.schedule import Schedule
 from sensorbench.harness.suites.protocols import in_tsb_ad_layout, whole_series
 from sensorbench.harness.suites.published import PublishedFigures, read_published
 from sensorbench.harness.suites.schema import ModelEntry, Suite, anchored, read_suite
-from sensorbench.harness.workers.memory import total_memory
-
-MEMORY_SHARE = 0.75
-"""Unless told otherwise, one job may take this share of the machine's or container's memory."""
+from sensorbench.harness.workers.memory import job_memory
 
 
 @dataclass(frozen=True)
@@ -66,9 +64,9 @@ def make_plan(suite: Suite, data_dir: str | Path | None, loaded: Sequence[Datase
     datasets, sources, notes = list(loaded), {}, []
     for entry in suite.datasets or (() if loaded else default.datasets or ()):
         try:
-            dataset = (real_or_simulated if entry.if_missing == "simulate" else load)(
-                entry.name, data_dir
-            )
+            read = real_or_simulated if entry.if_missing == "simulate" else load
+            with within_memory(job_memory(suite.memory_limit)):
+                dataset = read(entry.name, data_dir)
         except AbsentDataset as error:
             if entry.if_missing != "skip":
                 raise
@@ -142,8 +140,7 @@ def _job(dataset: Dataset, spec: ModelSpec, suite: Suite) -> Job:
         _require_times(dataset, budget)
     if dataset.task == Task.DETECTION and suite.adapt is not None and "adapt" not in spec.space:
         params.setdefault("adapt", suite.adapt)
-    memory = suite.memory_limit or MEMORY_SHARE * total_memory()
-    limits = JobLimits(suite.time_limit, int(memory))
+    limits = JobLimits(suite.time_limit, job_memory(suite.memory_limit))
     return Job(dataset, replace(spec, params=params), suite.seed, rate, limits, false_alarms=budget)
 
 

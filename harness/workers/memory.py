@@ -13,3 +13,8 @@ def total_memory(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
     texts = [(cgroup / name).read_text() for name in _LIMIT_FILES if (cgroup / name).exists()]
     limits = [int(text) for text in texts if text.strip() != "max"]
     return min([int(psutil.virtual_memory().total), *limits])
+
+
+def job_memory(asked: int | None) -> int:
+    """Return the bytes that one job may use: unless asked, three quarters of what there is."""
+    return asked or total_memory() * 3 // 4

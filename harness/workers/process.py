@@ -1,6 +1,7 @@
 """A worker process as its parent sees it: started on demand, held to limits, never left behind."""
 
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -19,7 +20,8 @@ import psutil
 from sensorbench.harness.records import Job, Status
 from sensorbench.harness.text import without_credentials, without_paths
 
-POLL_SECONDS = 0.1
+POLL_SECONDS = 0.02
+"""In this time a worker can take up about 100 MB."""
 CENSUS_SECONDS = 1.0
 """How often a worker's children are looked for, which means reading of every process there is."""
 ALL_CORES = signal.SIGUSR1
@@ -109,7 +111,9 @@ class WorkerProcess:
         self._dataset = job.dataset
         self._log.truncate(0)
         try:
-            self._connection.send(request)
+            # `send` would first copy the whole dataset, and so would the worker's `recv`.
+            with open(self._connection.fileno(), "wb", closefd=False) as pipe:
+                pickle.dump(request, pipe, pickle.HIGHEST_PROTOCOL)
         except OSError:
             raise self._crash() from None
         deadline = time.monotonic() + seconds
@@ -166,7 +170,7 @@ class WorkerProcess:
         while not self._connection.poll(POLL_SECONDS):
             if self._process.poll() is not None:  # a child of the worker may keep the socket open
                 raise self._crash()
-            if self.memory() > job.limits.bytes:
+            if self.memory() + job.dataset.nbytes > job.limits.bytes:  # This process has a copy.
                 limit = f"{job.limits.bytes / 2**20:,.0f} MiB"
                 raise Stopped("out-of-memory", f"It used over {limit}. Raise --memory-limit.")
             if time.monotonic() > deadline:
@@ -192,4 +196,5 @@ class WorkerProcess:
             self._process.wait(2)
         code = int(self._process.returncode or 0)
         cause = f"signal {signal.Signals(-code).name}" if code < 0 else f"exit status {code}"
-        return Stopped("failed", f"The worker process crashed ({cause}).", crashed=True)
+        hint = " The system may have run out of memory." if code == -signal.SIGKILL else ""
+        return Stopped("failed", f"The worker process crashed ({cause}).{hint}", crashed=True)

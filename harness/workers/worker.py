@@ -1,6 +1,7 @@
 """The process that runs models. `process.py` starts it and talks to it over a socket."""
 
 import gc
+import pickle
 import signal
 import sys
 import traceback
@@ -32,7 +33,8 @@ def serve() -> None:
     connection.send(None)
     dataset = None
     while True:
-        request: PhaseRequest = connection.recv()
+        with open(connection.fileno(), "rb", closefd=False) as pipe:
+            request: PhaseRequest = pickle.load(pipe)
         if dataset is None or request.job.dataset.units:
             dataset = request.job.dataset
         job = replace(request.job, dataset=dataset)
@@ -41,7 +43,7 @@ def serve() -> None:
             for answer in tune(job) if request.phase == "tune" else [finish(job)]:
                 connection.send(answer)
         except MemoryError:
-            connection.send(Stopped("out-of-memory", "An allocation failed."))
+            connection.send(Stopped("out-of-memory", "The machine has too little memory."))
         except Exception as error:
             traceback.print_exc()
             kind = "" if isinstance(error, ModelError | DataError) else f"{type(error).__name__}: "

@@ -1,5 +1,7 @@
 """Parquet files, and folders of them that are partitioned as `key=value`."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -40,6 +42,17 @@ def read_parquet(path: Path, layout: Layout) -> Cells:
     table = pa.concat_tables(tables, promote_options="permissive") if len(tables) > 1 else tables[0]
     columns = dict(zip(table.column_names, table.columns, strict=True))
     return cells_of(path, columns, context=tuple(keys))
+
+
+def parquet_batches(path: Path) -> Iterator[Cells]:
+    """Yield one file's cells, a million or so at a time."""
+    with pyarrow.parquet.ParquetFile(path, buffer_size=2**16, pre_buffer=False) as parquet:
+        before = 0
+        for batch in parquet.iter_batches(2**20 // parquet.metadata.num_columns + 1):
+            table = _flat(pa.table(batch))
+            cells = cells_of(path, dict(zip(table.column_names, table.columns, strict=True)))
+            yield replace(cells, lines=cells.lines + before)
+            before += len(cells)
 
 
 def _flat(table: Any) -> Any:

@@ -6,9 +6,11 @@ from functools import cache
 from itertools import groupby, pairwise
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,6 +18,7 @@ from hypothesis import strategies as st
 from benchmarks.drawing import figure, write_clip
 from sensorbench.adapters import detector, labeller
 from sensorbench.datasets import load
+from sensorbench.harness.predict import inputs
 from sensorbench.harness.predict.csv_answers import Events, predict
 from sensorbench.harness.predict.inputs import Part
 from sensorbench.harness.predict.label_periods import label_events
@@ -90,6 +93,28 @@ def test_a_pipes_memory_does_not_grow(monkeypatch):
     finally:
         tracemalloc.stop()
     assert sizes[-1] - sizes[9] < 20_000 * 8  # less than one number for each row
+
+
+@pytest.mark.parametrize(
+    ("name", "order", "is_whole"),
+    [("a.csv", 1, False), ("a.csv.gz", 1, False), ("a.parquet", 1, False), ("b.csv", -1, True)],
+)
+def test_a_long_file_is_read_whole_only_to_put_it_in_order(monkeypatch, name, order, is_whole):
+    LOG[::order].to_parquet(name) if "parquet" in name else LOG[::order].to_csv(name, index=False)
+    expected = run("predict", "plant", "log.csv")
+    monkeypatch.setattr(inputs, "LONG_FILE_BYTES", 0)
+    monkeypatch.setattr(inputs, "read_file", whole := mock.Mock(wraps=inputs.read_file))
+    pd.testing.assert_frame_equal(run("predict", "plant", name).table(), expected.table())
+    assert whole.called == is_whole
+
+
+def test_too_little_memory_is_one_line(monkeypatch):
+    pd.concat([LOG] * 100).to_csv("long.csv")
+    refused = run("train", "z-score", "long.csv", "--name", "pump", "--memory-limit", "1MiB")
+    assert refused.err.count("\n") == 1 and "raise --memory-limit" in refused.err
+    monkeypatch.setattr(inputs, "read_file", lambda *_: pa.allocate_buffer(2**60))
+    failed = run("predict", "plant", "log.csv")
+    assert failed.err.count("\n") == 1 and "too little memory" in failed.err
 
 
 def test_one_fault_is_one_event_and_a_bad_row_does_not_lose_it():
