@@ -49,7 +49,7 @@ class IncidentLog:
 
     def __init__(self, saved: dict[str, Any] | None = None) -> None:
         self.rows: int = saved["rows"] if saved else 0
-        self.open = {
+        self.open: dict[str, Incident] = {
             name: Incident(**each | {"causes": Counter(each["causes"])})
             for name, each in (saved["open"] if saved else {}).items()
         }

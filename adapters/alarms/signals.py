@@ -68,11 +68,11 @@ class Signals:
             sizes = np.zeros((len(scores), self._channels + 1))
         else:
             columns = self._baseline.sizes(stretch.rows)
-            if (rounded_to := self._rounding.steps(stretch.readings, self.state)).any():
+            if np.count_nonzero(rounded_to := self._rounding.steps(stretch.readings, self.state)):
                 errors = rounded_to[:, self._owners] / 2 / self._limits_in_units
                 columns = np.maximum(columns - errors, 0)
             sizes = self._by_channel(columns)
-            if stretch.surprises.any():
+            if np.count_nonzero(stretch.surprises):
                 surprises = 2 * self.limits.gross[:-1] * stretch.surprises
                 if self._constants and stretch.moves is not None:
                     moves = np.abs(stretch.moves)  # log2(1 + the offset, in units of the first one)

@@ -158,13 +158,16 @@ class Stream:
         """Return the new rows by channels: what each channel should read."""
         return self._by_channels(rows, lambda step: self._expected(step.stretch, slice(None))[1])
 
-    def answers(self, rows: Data, names_causes: bool = True) -> Answers:
+    def answers(
+        self, rows: Data, names_causes: bool = True, seconds: Floats | None = None
+    ) -> Answers:
         """Return all that `report` and `events` say of the new rows, without their tables.
 
-        A fixed model is far quicker if it need not name the cause of each alarm.
+        A fixed model is far quicker if it need not name the cause of each alarm. An array with its
+        times as `seconds` spares the making of a DataFrame.
         """
         self._detector.require_calibrated()
-        parts = [self._answers(step, names_causes) for step in self._advance(rows)]
+        parts = [self._answers(step, names_causes) for step in self._advance(rows, seconds)]
         return Answers.joined(parts) if parts else self._at_rest(np.empty(0))
 
     def report(self, rows: Data) -> pd.DataFrame:
@@ -247,11 +250,14 @@ class Stream:
         }
         self._policy.restart({places[name]: level for name, level in incidents.items()}, sizes)
 
-    def _advance(self, rows: Any) -> Iterator[_Step]:
+    def _advance(self, rows: Any, seconds: Floats | None = None) -> Iterator[_Step]:
         # Reading every cell first means that bad input leaves the stream as it was.
         table: Rows = as_rows(rows, self.channels)
         numbers = self._detector.encoder_.channels.read(table)
-        seconds = seconds_of(table) if self._detector.conditioning_.sampling else None
+        if not self._detector.conditioning_.sampling:
+            seconds = None
+        elif seconds is None:
+            seconds = seconds_of(table)
         if seconds is not None and self._minds_step:
             self._conditioner.require_same_step(seconds)
         self._progress.rows += len(numbers)
@@ -300,8 +306,9 @@ class Stream:
             return policy.judge(alarms, causes)
         assert self._signals
         sizes = self._signals.sizes(stretch, scored.scores)
-        early = sizes[: max(self._needed_rows - 1 - step.rows_before, 0), -1]
-        np.minimum(early, 1, out=early)  # A score that is not ready keeps an alarm, and opens none.
+        if (unready := self._needed_rows - 1 - step.rows_before) > 0:
+            early = sizes[:unready, -1]  # A score that is not ready keeps an alarm, and opens none.
+            np.minimum(early, 1, out=early)
         if self._progress.holds_score and step.rows_before < SETTLING_ROWS:
             settling = min(self._detector.context_rows, SETTLING_ROWS)
             early = sizes[: max(settling - step.rows_before, 0), -1]

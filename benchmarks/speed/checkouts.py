@@ -14,6 +14,7 @@ from benchmarks.speed.bench import ROOT
 
 RELEASE = "42a0c2e"
 """Version 0.1.0."""
+LAST_RELEASE = "430920c"
 SENSORBENCH = ("python", "-P", "-m", "sensorbench.harness.cli")
 
 
@@ -25,8 +26,23 @@ class Checkout:
 
     def run(self, *command: str | Path, cwd: Path | None = None, **settings: str) -> "Ran":
         """Run a command as a user would: on all cores, and with none of this machine's caches."""
+        began, before = time.perf_counter(), os.times()
+        done = subprocess.run(
+            command,
+            cwd=cwd or self.root,
+            env=self.environment() | settings,
+            capture_output=True,
+            text=True,
+        )
+        if done.returncode:
+            raise SystemExit(done.stdout + done.stderr)
+        after = os.times()
+        busy = sum(after[2:4]) - sum(before[2:4])
+        return Ran(time.perf_counter() - began, busy, done.stdout)
+
+    def environment(self) -> dict[str, str]:
         unwanted = ("MLFLOW_", "NUMBA_CACHE_DIR", "PYTHON", "SENSORBENCH_")
-        environment = {
+        return {
             name: value
             for name, value in os.environ.items()
             if not name.startswith(unwanted) and not name.endswith("_NUM_THREADS")
@@ -36,19 +52,6 @@ class Checkout:
             "XDG_CACHE_HOME": str(self.root.parent / "cache"),
             "MLFLOW_DISABLE_TELEMETRY": "true",
         }
-        began, before = time.perf_counter(), os.times()
-        done = subprocess.run(
-            command,
-            cwd=cwd or self.root,
-            env=environment | settings,
-            capture_output=True,
-            text=True,
-        )
-        if done.returncode:
-            raise SystemExit(done.stdout + done.stderr)
-        after = os.times()
-        busy = sum(after[2:4]) - sum(before[2:4])
-        return Ran(time.perf_counter() - began, busy, done.stdout)
 
     def workspace(self, name: str) -> Path:
         """Return a new, empty folder."""
@@ -65,14 +68,14 @@ class Ran:
     output: str
 
 
-def fresh_checkouts() -> tuple[Checkout, Checkout]:
+def fresh_checkouts(commit: str = RELEASE) -> tuple[Checkout, Checkout]:
     """Return the working tree and the release, in which nothing is compiled yet."""
     ours, release = _empty_root(), _empty_root()
     for name in _git("ls-files", "-z", "--cached", "--others", "--exclude-standard").split(b"\0"):
         if (source := ROOT / os.fsdecode(name)).is_file():
             (copy := ours / source.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(source, copy)
-    subprocess.run(["tar", "-x", "-C", release], input=_git("archive", RELEASE), check=True)
+    subprocess.run(["tar", "-x", "-C", release], input=_git("archive", commit), check=True)
     return Checkout(ours), Checkout(release)
 
 
@@ -92,5 +95,5 @@ def _empty_root() -> Path:
 def _git(*words: str) -> bytes:
     done = subprocess.run(["git", *words], cwd=ROOT, capture_output=True)
     if done.returncode:
-        raise SystemExit(f"This row needs a git clone with commit {RELEASE}: {done.stderr!r}")
+        raise SystemExit(f"This row needs a git clone with its history: {done.stderr!r}")
     return done.stdout

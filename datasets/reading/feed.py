@@ -98,7 +98,8 @@ class Feed:
         parser = self._parsers.get(False)
         if parser and parser.plain and (read := parser.plain.read(records, self._machines)):
             return self._batch(parser.parse_plain(*read), parser.take_notes(), {})
-        return self.cells(record_cells(self._source, list(enumerate(records, 1))), sparse=True)
+        numbers = np.arange(1, len(records) + 1)
+        return self.cells(record_cells(self._source, records, numbers), sparse=True)
 
     def lines(self, lines: list[str]) -> Batch:
         """Take the next whole lines of CSV or of JSON."""

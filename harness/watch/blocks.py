@@ -1,6 +1,7 @@
 """Consecutive rows of one machine, with what the model said of them."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,7 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sensorbench.adapters.alarms.events import Answers
 from sensorbench.adapters.arrays import Floats
+from sensorbench.adapters.detectors.stream import Stream
 from sensorbench.datasets.records import time_index
 
 SCORE, SEVERITY, ALARM, CHANGED = range(4)
@@ -38,18 +41,32 @@ class Block:
     def stop(self) -> int:
         return self.first + len(self)
 
-    def labels(self) -> list[str | int]:
-        """Return how `predict` names each row: by its time, or else by its number."""
-        return [self.first + at if stamp is None else stamp for at, stamp in enumerate(self.stamps)]
+    def label(self, place: int) -> str | int:
+        """Return how `predict` names a row: by its time, or else by its number."""
+        return self.first + place if (stamp := self.stamps[place]) is None else stamp
 
-    def frame(self, columns: "pd.Index[str] | None" = None) -> pd.DataFrame:
-        """Return the rows as a detector takes them. Ready-made `columns` spare a third of that."""
+    def labels(self) -> list[str | int]:
+        return list(map(self.label, range(len(self))))
+
+    def steps(self, before: float) -> Floats:
+        """Return the seconds since each row's predecessor, given the time of the first one's."""
+        return self.seconds - np.concatenate([[before], self.seconds[:-1]])
+
+    def frame(self) -> pd.DataFrame:
+        """Return the rows as a detector takes them."""
         index = None if np.isnan(self.seconds).any() else time_index(self.seconds)
-        names = list(self.channels) if columns is None else columns
-        return pd.DataFrame(self.values, index, names, copy=False)
+        return pd.DataFrame(self.values, index, list(self.channels), copy=False)
+
+    def answered_by(self, stream: Stream) -> Answers:
+        """A `frame` would cost as much as scoring ten rows. Its times are in microseconds too."""
+        if self.channels != stream.channels or math.isnan(self.seconds.sum()):
+            return stream.answers(self.frame())
+        return stream.answers(self.values, seconds=np.rint(self.seconds * 1e6) / 1e6)
 
     def between(self, first: int, stop: int) -> "Block":
         """Return the rows with these numbers, as far as it has them."""
+        if first <= self.first and stop >= self.stop:
+            return self
         first = min(max(first, self.first), self.stop)
         rows = slice(first - self.first, max(stop - self.first, 0))
         parts = self.values[rows], self.seconds[rows], self.stamps[rows], self.answers[rows]

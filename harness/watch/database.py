@@ -26,7 +26,7 @@ class Database:
                 self._connection.executescript("PRAGMA auto_vacuum = INCREMENTAL; VACUUM;")
             self._connection.executescript(
                 f"""PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = {2**26};
-                PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"""
+                PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = OFF;"""
             )
             for number, script in enumerate(formats[found:], found + 1):
                 self._connection.executescript(

@@ -22,7 +22,7 @@ from sensorbench.harness.watch.options import Options
 from sensorbench.harness.watch.troubles import ENGINE, Troubles, described, log
 from sensorbench.harness.watch.versions import Version
 
-ROUND_BYTES = 24 * 2**20
+ROUND_BYTES = 64 * 2**20
 """A call on a machine's stream costs as much as 50 rows in it. So under load the rounds grow, up
 to this, until they keep pace."""
 GATHERING_SECONDS, GATHERING_BYTES = 0.1, 2**20

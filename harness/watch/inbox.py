@@ -13,6 +13,8 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from pydantic_core import from_json
+
 from sensorbench.harness.watch.database import Database
 
 MESSAGE_BYTES = 16 * 2**20
@@ -36,6 +38,13 @@ class Message(NamedTuple):
     content: bytes
     machine: str | None = None
     """For records that do not name theirs."""
+
+
+def parse_json(content: bytes) -> Any:
+    try:
+        return from_json(content)  # twice as fast as `json`, but only for plain UTF-8
+    except ValueError:
+        return json.loads(content)
 
 
 class _Delivery(NamedTuple):

@@ -44,8 +44,8 @@ class MachineIncidents:
         return [*self.log.open, *self._held.open]
 
     def name_of(self, first_row: int) -> str:
-        both = *self.log.open.items(), *self._held.open.items()
-        return next(name for name, incident in both if incident.first_row == first_row)
+        both = self.log.open | self._held.open
+        return next(name for name, incident in both.items() if incident.first_row == first_row)
 
     def inherit(self) -> None:
         """Note that another model judges the incidents that are open now."""

@@ -1,7 +1,6 @@
 """From the inbox's messages to each machine's rows."""
 
 import io
-import json
 import re
 import time
 from collections import Counter, defaultdict
@@ -23,7 +22,7 @@ from sensorbench.harness.packaging.unit_choice import open_feed
 from sensorbench.harness.watch import notices
 from sensorbench.harness.watch.blocks import Block, unanswered
 from sensorbench.harness.watch.devices import Devices
-from sensorbench.harness.watch.inbox import MESSAGE_BYTES, Message
+from sensorbench.harness.watch.inbox import MESSAGE_BYTES, Message, parse_json
 from sensorbench.harness.watch.machine import Context
 from sensorbench.harness.watch.options import WAIT_SECONDS, Options
 from sensorbench.harness.watch.troubles import described
@@ -34,7 +33,7 @@ STRAGGLING_SECONDS = 0.5
 ANYONE = ""
 """Stands for the machine of the bad rows that name none."""
 YEAR = 366 * 86_400.0
-PORTION_BYTES = 4 * 2**20
+PORTION_BYTES = 16 * 2**20
 """So much JSON is parsed at once. As Python's objects it takes six times the room."""
 
 
@@ -137,7 +136,7 @@ class Intake:
 
     def _records(self, message: Message, arrivals: Arrivals) -> list[Any]:
         try:
-            content = json.loads(message.content)
+            content = parse_json(message.content)
         except (ValueError, RecursionError):
             content = None
         if not isinstance(content, list | dict):

@@ -162,7 +162,7 @@ class Lanes:
     def _score(self, machine: Machine, block: Block, arrivals: Arrivals) -> None:
         machine.status.sends_late_rows, last = False, _last_time(machine)
         _count(machine, arrivals, machine.take(block, self._context))
-        self._note_steps(machine, block.seconds - np.append(last, block.seconds[:-1]))
+        self._note_steps(machine, block.steps(last))
 
     def _note_steps(self, machine: Machine, steps: Floats) -> None:
         """A stream refuses a wrong step only at its start. Later, it would score on in silence."""
@@ -208,11 +208,12 @@ class Lanes:
         """Remember where time leaps further than the silence before it explains."""
         status, longest = machine.status, self._timing(machine).longest_step
         hours, days = max(HOUR, 20 * longest), max(DAY, 100 * longest)
-        times = np.append(_last_time(machine), block.seconds)
-        unexplained = np.diff(times) - 2 * (time.time() - status.heard)
+        last = _last_time(machine)
+        unexplained = block.steps(last) - 2 * (time.time() - status.heard)
         for place in np.flatnonzero(unexplained > hours).tolist():
             rows = WILD_ROWS if unexplained[place] > days else STRAY_ROWS
-            status.jumps.append([times[place], times[place + 1], machine.rows + place + rows])
+            before = block.seconds[place - 1] if place else last
+            status.jumps.append([before, block.seconds[place], machine.rows + place + rows])
         status.jumps = [jump for jump in status.jumps if jump[2] >= machine.rows + len(block)]
 
     def _undo_wrong_jump(self, machine: Machine, block: Block) -> None:

@@ -110,6 +110,9 @@ class Ledger(Database):
         query = "SELECT row, saved FROM streams WHERE machine = ? AND model = ?"
         return next(((row, saved) for row, saved in self.run(query, machine, model)), None)
 
+    def stream_row(self, machine: str) -> int:
+        return int(self.value("SELECT row FROM streams WHERE machine = ?", machine) or 0)
+
     def set_stream(self, machine: str, model: str, row: int, saved: bytes | None) -> None:
         self.run("REPLACE INTO streams VALUES (?, ?, ?, ?)", machine, model, row, saved)
 

@@ -23,12 +23,14 @@ from sensorbench.harness.watch.blocks import SEVERITY, Block
 from sensorbench.harness.watch.incidents import MachineIncidents
 from sensorbench.harness.watch.labels import accepted_severity
 from sensorbench.harness.watch.ledger import Ledger, is_standing, sensors_of
-from sensorbench.harness.watch.recent_rows import LATE, RecentRows, RowOwner
+from sensorbench.harness.watch.recent_rows import FEWEST_ROWS, LATE, RecentRows, RowOwner
 from sensorbench.harness.watch.troubles import described
 from sensorbench.harness.watch.versions import Version
 
 SEEN_ROWS = 500
 """An acceptance keeps so many of its incident's latest rows, for later streams to judge by."""
+BLOCK_ROWS = 10_000
+"""At most. The ledger reads a block whole, and SQLite takes none of over 1 GB."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ class Machine:
         self._stream: Stream | None = None
         self._digest = ""
         self._detector: Detector
-        self._columns: pd.Index[str]
+        self._channels: tuple[str, ...]
         self._scale = 0.0, 1.0
         self._limits: dict[str, float] = {}
         self._may_tolerate = True
@@ -126,15 +128,16 @@ class Machine:
         status, version, counts = self.status, context.version, Counter[str]()
         previous = status.latest[-1] if status.latest else np.nan
         if len(block := replace(block, first=self.rows)):
-            status.heard, status.last_label = time.time(), block.labels()[-1]
+            status.heard, status.last_label = time.time(), block.label(len(block) - 1)
             status.is_silent = False
             if not np.isnan(block.seconds[-1]):
                 status.latest = [float(block.seconds[-1])]
             starts: list[int] = []
             if longest := version.layout.max_gap:
-                gaps = past_gap(np.diff(block.seconds, prepend=previous), longest)
+                gaps = past_gap(block.steps(previous), longest)
                 starts = (block.first + np.flatnonzero(gaps)).tolist()
-            for first, stop in pairwise(sorted({block.first, *starts, block.stop})):
+            cuts = {*range(block.first, block.stop, BLOCK_ROWS), *starts, block.stop}
+            for first, stop in pairwise(sorted(cuts)):
                 if first in starts:
                     self._end_recording(context)
                 is_scored = self._score(block.between(first, stop), context)
@@ -220,12 +223,15 @@ class Machine:
         self.drop_stream(context)
 
     def store(self, context: Context, most_bytes: int) -> None:
-        """Move its rows from the ledger to files, and save its stream."""
+        """Move its rows from the ledger to files, and save its stream.
+
+        A stream is far larger than the few rows that are always kept, and can read those again.
+        """
         self.stored_at, ledger = time.monotonic(), context.ledger
         context.recent.store(self.owner(context.version), self.rows, most_bytes)
         self.status.stored_rows = self.rows
         with ledger.transaction():
-            if self._stream:
+            if self._stream and self.rows - ledger.stream_row(self.name) >= FEWEST_ROWS:
                 ledger.set_stream(self.name, self._digest, self.rows, self._stream.save())
             ledger.remove_blocks(self.name)
             self.save(ledger)
@@ -234,7 +240,7 @@ class Machine:
         ledger, status = context.ledger, self.status
         try:
             stream = self._ready_stream(context)
-            answers = stream.answers(block.frame(self._columns))
+            answers = block.answered_by(stream)
         except sqlite3.Error:
             raise
         except Exception as error:  # A user's model may raise anything, and must stop no other.
@@ -247,7 +253,8 @@ class Machine:
         block = replace(block, answers=found)
         ledger.add_block(self.name, block)
         status.severity, status.is_ready = float(severities[-1]), bool(answers.ready[-1])
-        status.refusal, status.changed = "", list(compress(block.channels, answers.changed[-1]))
+        changed = answers.changed[-1].tolist()
+        status.refusal, status.changed = "", list(compress(block.channels, changed))
         kept = partial(self.kept, context)
         self._incidents.follow(block, answers, kept, ledger, context.version.number)
         self._note_calls(stream)
@@ -280,12 +287,12 @@ class Machine:
         if self._stream and digest == self._digest:
             return self._stream
         self._detector = detector = version.detector(unit)
-        self._digest, self._columns = digest, pd.Index(version.units[unit].channels)
+        self._digest, self._channels = digest, tuple(version.units[unit].channels)
         typical, sampling = detector.typical_score_, detector.conditioning_.sampling
         self._scale = typical, max(detector.threshold_ - typical, 1e-9)
         self.status.longest_step = sampling.longest_step if sampling else 0.0
         if detector.adapt:
-            self._limits = dict(zip(self._columns, alarm_limits(detector).tolist(), strict=True))
+            self._limits = dict(zip(self._channels, alarm_limits(detector).tolist(), strict=True))
         if self.status.digest not in ("", digest):
             self._incidents.inherit()
         self.status.digest = digest
@@ -313,7 +320,7 @@ class Machine:
             return None
         stream = self._detector.stream(saved)
         if since:
-            stream.answers(since.frame())
+            since.answered_by(stream)
         return stream
 
     def _warmed(self, context: Context) -> Stream:
@@ -355,7 +362,7 @@ class Machine:
         """Return the rows that were accepted. Format 2 kept none, and its latest stand for them."""
         if acceptance["text"]:
             seen = Block.decode(0, acceptance["text"], acceptance["numbers"])
-            return seen.with_channels(tuple(self._columns))
+            return seen.with_channels(self._channels)
         owner = replace(self.owner(context.version), machine=acceptance["machine"])
         if not (rows := context.recent.rows(owner, acceptance["first_row"], acceptance["row"])):
             return None

@@ -60,7 +60,7 @@ class WaitingRows:
         """Put rows in their places, and join the parts of one. Return how many were copies."""
         rows = Block.joined([self.rows, block]) if self.rows else block
         arrived, copies = np.append(self._arrived, np.full(len(block), time.monotonic())), 0
-        if (np.diff(rows.seconds) <= 0).any():
+        if (rows.seconds[1:] <= rows.seconds[:-1]).any():
             places = np.argsort(rows.seconds, kind="stable").tolist()
             if not timing.is_coarse:
                 rows = replace(rows, values=rows.values.copy())
@@ -70,24 +70,29 @@ class WaitingRows:
         self.rows, self._arrived = rows, arrived
         return copies
 
-    def release(self, last: float, timing: RowTiming, longest_waits: Waits) -> Block | None:
+    def release(self, last: float, timing: RowTiming, longest: Waits) -> Block | None:
         """Take out the rows that need wait no longer, given the time of the `last` that went."""
         if not (rows := self.rows):
             return None
-        missed = pd.isna(rows.values).mean(axis=1)
+        stop = self._first_waiting(rows, last, timing, longest)
+        self.rows = rows.between(rows.first + stop, rows.stop) if stop < len(rows) else None
+        self._arrived = self._arrived[stop:]
+        return rows.between(rows.first, rows.first + stop) or None
+
+    def _first_waiting(self, rows: Block, last: float, timing: RowTiming, longest: Waits) -> int:
+        gaps, follows_hole = pd.isna(rows.values), rows.steps(last) > MISSED_STEP * timing.step
+        if timing.is_coarse or not (gaps.any() or follows_hole.any()):
+            return len(rows)
+        missed = gaps.mean(axis=1)
         is_sparse_to_the_end = np.minimum.accumulate(missed[::-1])[::-1] >= 0.5
         is_part = (missed < 1) & (missed > 0 if self._is_in_parts else is_sparse_to_the_end)
-        follows_hole = np.diff(rows.seconds, prepend=last) > MISSED_STEP * timing.step
         waits = np.zeros(len(rows), bool)
-        for is_open, seconds in zip((follows_hole, is_part), longest_waits, strict=True):
-            if is_open.any() and not timing.is_coarse:
+        for is_open, seconds in zip((follows_hole, is_part), longest, strict=True):
+            if is_open.any():
                 overdue = np.flatnonzero(time.monotonic() - self._arrived >= seconds)
                 first = max(overdue.max(initial=-1) + 1, len(rows) - MOST_WAITING_ROWS)
                 waits[first:] |= is_open[first:]
-        stop = int(np.append(waits, True).argmax())
-        self.rows = rows.between(rows.first + stop, rows.stop) or None
-        self._arrived = self._arrived[stop:]
-        return rows.between(rows.first, rows.first + stop) or None
+        return int(np.append(waits, True).argmax())
 
 
 class KnownRows:

@@ -20,7 +20,7 @@ from sensorbench.harness.watch import actions
 from sensorbench.harness.watch.access import Guard, refusal
 from sensorbench.harness.watch.actions import NotFound, Refused
 from sensorbench.harness.watch.engine import Engine
-from sensorbench.harness.watch.inbox import MESSAGE_BYTES, Inbox, Message
+from sensorbench.harness.watch.inbox import MESSAGE_BYTES, Inbox, Message, parse_json
 from sensorbench.harness.watch.incident_lists import IncidentFilter
 from sensorbench.harness.watch.troubles import described
 from sensorbench.harness.watch.views import Views
@@ -225,7 +225,7 @@ async def _body(request: Request, most_bytes: int) -> tuple[bytes, Any]:
         if len(body) > most_bytes:
             raise too_large
     try:
-        return bytes(body), json.loads(body)
+        return (content := bytes(body)), parse_json(content)
     except (ValueError, RecursionError) as error:
         raise HTTPException(400, f"The body is not JSON: {str(error)[:200]}.") from None
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.json
+from numpy.typing import ArrayLike
 
 from sensorbench.datasets.limits import check_shape
 from sensorbench.datasets.reading.cells import Cells
@@ -34,8 +35,8 @@ def read_json(path: Path, layout: Layout) -> Cells:
     text, decoder = read_text(path, "bytes of JSON", layout.encoding), json.JSONDecoder()
     if len(text) > _SAMPLE_CHARACTERS and (flat := _flat_lines(str(path), text)):
         return flat
-    documents: list[tuple[int, Any]] = []
-    notes = []
+    documents: list[Any] = []
+    starts, notes = [], []
     line, start, end = 1, 0, 0
     while (after := _BETWEEN.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         line, start = line + text.count("\n", start, after), after
@@ -49,8 +50,9 @@ def read_json(path: Path, layout: Layout) -> Cells:
                 Note(f"row {line} skipped (an incomplete row at the end)", Topic.SKIPPED_ROW)
             )
             break
-        documents.append((line, document))
-    cells = record_cells(str(path), documents, is_whole=len(documents) == 1)
+        documents.append(document)
+        starts.append(line)
+    cells = record_cells(str(path), documents, starts, is_whole=len(documents) == 1)
     return replace(cells, notes=(*notes, *cells.notes))
 
 
@@ -60,16 +62,16 @@ def not_json(source: str, line: int, error: Exception) -> RowError:
 
 
 def record_cells(
-    source: str, documents: Sequence[tuple[int, Any]], is_whole: bool = False
+    source: str, documents: Sequence[Any], starts: ArrayLike, is_whole: bool = False
 ) -> Cells:
-    """Return the rows in some documents, each with the line that it starts on.
+    """Return the rows in some documents, given the lines that they start on.
 
     In a document that `is_whole`, rows are counted in place of lines.
     """
-    if not is_whole and (flat := _flat_cells(source, documents)):
+    if not is_whole and (flat := _flat_cells(source, documents, starts)):
         return flat
     records, lines, names, outer = [], [], dict[str, None](), set[str]()
-    for line, document in documents:
+    for line, document in zip(np.asarray(starts).tolist(), documents, strict=True):
         for envelope, record in _records(document, {}, is_whole):
             outer |= envelope.keys() - record.keys()
             records.append(envelope | record)
@@ -82,10 +84,9 @@ def record_cells(
     return cells if is_whole or not cells.names else replace(cells, lines=np.array(lines))
 
 
-def _flat_cells(source: str, documents: Sequence[tuple[int, Any]]) -> Cells | None:
+def _flat_cells(source: str, records: Sequence[Any], starts: ArrayLike) -> Cells | None:
     """Return records that hold only numbers and text, which Arrow takes apart many times faster."""
-    records = [record for _, record in documents]
-    if not records or not all(type(record) is dict for record in records):
+    if set(map(type, records)) != {dict}:
         return None
     names = list(dict.fromkeys(chain.from_iterable(records)))
     check_shape(source, len(records), len(names))
@@ -99,7 +100,7 @@ def _flat_cells(source: str, documents: Sequence[tuple[int, Any]]) -> Cells | No
         table = table.select(names)
     if (tidy := _tidy(tuple(names))) != names:
         table = table.rename_columns(tidy)
-    return Cells(source, table, np.array([line for line, _ in documents]))
+    return Cells(source, table, np.asarray(starts))
 
 
 def _flat_lines(source: str, text: str) -> Cells | None:
@@ -107,7 +108,7 @@ def _flat_lines(source: str, text: str) -> Cells | None:
     count = text.count("\n") + (not text.endswith("\n"))
     try:
         records = [json.loads(line) for line in text[:_SAMPLE_CHARACTERS].split("\n")[:-1]]
-        if not (sample := _flat_cells(source, list(enumerate(records, 1)))):
+        if not (sample := _flat_cells(source, records, np.arange(len(records)))):
             return None
         check_shape(source, count, len(sample.names))
         # Left to find the types itself, Arrow drops the zones of times and crashes on deep nesting.

@@ -138,16 +138,16 @@ class LineReader:
         return head[dialect.header.start :]
 
     def _records(self, lines: list[str]) -> Cells:
-        documents: list[tuple[int, Any]] = []
+        documents: dict[int, Any] = {}
         notes: list[Note] = []
         for number, line in enumerate(lines, self._json_lines + 1):
             try:
                 if line.strip():
-                    documents.append((number, json.loads(line)))
+                    documents[number] = json.loads(line)
             except (ValueError, RecursionError) as error:
                 notes.append(not_json(self._source, number, error).skipped())
         self._json_lines += len(lines)
-        cells = record_cells(self._source, documents)
+        cells = record_cells(self._source, list(documents.values()), list(documents))
         return replace(cells, notes=(*notes, *cells.notes))
 
 

@@ -1,5 +1,6 @@
 """Rows by HTTP: the incidents of `predict`, what people are told, and rows that are wrong."""
 
+import json
 import logging
 
 import pandas as pd
@@ -173,3 +174,11 @@ def test_rows_that_the_model_refuses_are_told_of_until_they_fit(site, tmp_path, 
         watch.send(rows[120:500])
         assert watch.send(rows[500:])["scored"] >= 500
         assert not watch.machine("moves")["refusal"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_json_is_read_as_python_and_powershell_write_it(watch, encoding):
+    records = pump_rows(2, pumps=["P1"]).assign(heat=[10.0, float("nan")]).to_dict("records")
+    body, headers = json.dumps(records).encode(encoding), {"Content-Type": "application/json"}
+    answer = watch.ask("POST", "/rows?wait=true", data=body, headers=headers).json()
+    assert (answer["accepted"], answer["rows"]["scored"]) == (2, 2)
