@@ -18,13 +18,12 @@ class Schedule(NamedTuple):
     def parse(cls, text: str) -> "Schedule":
         """Read `30d`, `12 h`, `5000` or `5,000 rows`."""
         text = text.strip().lower()
-        if rows := re.fullmatch(r"(\d{1,12}|\d{1,3}(?:,\d{3})+) ?(rows?)?", text):
-            if (count := int(rows[1].replace(",", ""))) >= FEWEST_ROWS:
-                return cls(count, False)
-        elif text[-1:].isalpha() and text.lstrip("0123456789. ") != "m":  # minutes, or months?
-            with suppress(ValueError):
-                if (seconds := seconds_in(text)) > 0:
-                    return cls(seconds, True)
+        rows = re.fullmatch(r"(\d{1,12}|\d{1,3}(?:,\d{3})+) ?(rows?)?", text)
+        if rows and (count := int(rows[1].replace(",", ""))) >= FEWEST_ROWS:
+            return cls(count, False)
+        with suppress(ValueError):
+            if (seconds := seconds_in(text, strict=True)) > 0:
+                return cls(seconds, True)
         raise ValueError(
             f"give a time such as 30d, 8w or 12h, or a number of rows from {FEWEST_ROWS} up"
         )

@@ -1,4 +1,4 @@
-"""A batch of rows, parted into those of each machine."""
+"""A batch of rows, split into those of each machine."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ from sensorbench.datasets.reading.times import past_gap
 from sensorbench.datasets.records import time_index
 
 
-class Shared:
+class BatchColumns:
     """What the pieces of one batch have in common, worked out once for them all."""
 
     def __init__(
@@ -54,7 +54,7 @@ class Piece:
     stop: int
     after_gap: bool
     """Whether more than `max_gap` has passed, so that a new recording begins here."""
-    shared: Shared = field(repr=False)
+    shared: BatchColumns = field(repr=False)
 
     @property
     def values(self) -> NDArray[Any]:
@@ -128,8 +128,8 @@ class Batch:
         return sum(note.rows for note in self.notes if note.topic is topic)
 
 
-class Parting:
-    """Parts tables into pieces. It remembers each group's latest time, to find the gaps."""
+class Splitter:
+    """Splits tables into pieces. It remembers each group's latest time, to find the gaps."""
 
     def __init__(
         self, channels_of: Mapping[str, Sequence[str]], default: str, max_gap: float | None
@@ -140,7 +140,7 @@ class Parting:
         """The columns of that schema's tables, which pandas is slow to list."""
         self.latest: dict[str, float] = {}
 
-    def part(self, table: Table) -> tuple[Table, list[Piece]]:
+    def split(self, table: Table) -> tuple[Table, list[Piece]]:
         """Return the table with each group's rows together and in their order, and its pieces."""
         count = len(table.lines)
         is_first = np.arange(count) == 0
@@ -156,7 +156,10 @@ class Parting:
         units = [self._default] * len(starts) if table.machines is None else table.machines[starts]
         if table.schema is not self._schema:
             self._schema, self._names = table.schema, table.rows.columns.tolist()
-        stops, shared = [*starts[1:].tolist(), count], Shared(table, self._names, self._channels_of)
+        stops, shared = (
+            [*starts[1:].tolist(), count],
+            BatchColumns(table, self._names, self._channels_of),
+        )
         facts = zip(units, groups, starts.tolist(), stops, after_gap[starts].tolist(), strict=True)
         return table, [Piece(*fact, shared) for fact in facts]
 

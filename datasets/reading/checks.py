@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from sensorbench.datasets.reading.long_table import by_sensor, sensor_names
 from sensorbench.datasets.reading.names import find, is_unnamed, listed, plain, tokens
 from sensorbench.datasets.reading.notes import Note, Topic
 from sensorbench.datasets.reading.schema import LeftOut, Schema
+from sensorbench.datasets.reading.table import Table
 from sensorbench.datasets.reading.times import first_offset, parse_times, time_cells
 from sensorbench.datasets.reading.units import SECONDS_IN, in_base_unit, is_unit
 
@@ -37,7 +39,7 @@ _HEAD_ROWS = 5000
 _LIST = r"[\[({ ]*(\W?\w+\W?[=:] ?)?-?\d[\d.e-]*([,;| ]+(\W?\w+\W?[=:] ?)?-?\d[\d.e-]*)+[\])} ]*"
 _PLAIN = "write one plain number in a cell, or list the column under `drop`"
 _MARKED = r"\W{0,2}\d+[.,]\d+([^\d.]\D*|d[+-]\d+)?"
-_ADORNED = rf"{_MARKED}|.*([ =(\[]|\D:)-?\d+\.\d+([^\d.].*)?|\d+ \pL\S*|0x[0-9a-f]+"
+_ADORNED = rf"{_MARKED}|.*([ =(\[]|\D:)-?\d+\.\d+([^\d.].*)?|\d+ \pL\S*|0x[0-9a-f]+|{{.*: ?-?\d.*"
 _RUNS = {*keys.PLACES, "location", "subject", "person", "user", "run", "trial", "session", "batch"}
 _FINER = {*SECONDS_IN, "period", "interval", "slot", "fraction", "subsecond"}
 _FRAME = r"[0-9a-f]{3,8}#[0-9a-f]*|([0-9a-f]{2} ){3,}[0-9a-f]{2}"
@@ -129,6 +131,8 @@ def _check_moves(cells: Cells, schema: Schema, time: str) -> None:
     roles = schema.roles
     stamp = [name for name in (roles.date, time) if name]
     rows = np.arange(0, len(cells), 1 + len(cells) // _HEAD_ROWS)
+    if len(cells.table[time][:: max(1, len(cells) // 16)].unique()) >= 16:
+        return
     frame = cells.table.select([*{*stamp, *roles.group, *roles.sensor}]).take(rows).to_pandas()
     repeats = frame.duplicated().groupby([frame[name] for name in stamp]).transform("sum")
     usual = repeats[~frame.duplicated(stamp)].sort_values()[:-1]
@@ -185,12 +189,14 @@ def _check_layout(cells: Cells, schema: Schema) -> None:
     """Names look like names, and rows like readings."""
     names = [one.name for one in schema.channels]
     ends = [re.split(r"\.(?=\d+$)", name)[-1] for name in names]
+    if len(names) > 9 and all(map(is_unnamed, cells.names)):  # Times passed for a first row.
+        ends = [str(column[0]) for column in cells.table.columns]
     is_numbered = len({re.sub(r"\d+", "", name) for name in names}) <= max(1, len(names) / 20)
     is_daily = schema.time and schema.time.kind == "dates" and not schema.roles.date
     is_daily = is_daily and not matches(cells.text(str(schema.roles.time)), ".*:.*").any()
     words = [cells.words(name) for name in cells.names if is_text(cells.table[name])]
     captions = list(dict.fromkeys(word for column in words[:50] for word in _captions(column)))
-    are_times = 2 * sum(bool(STAMP.fullmatch(end)) for end in ends) > len(names) > 2
+    are_times = 2 * sum(bool(STAMP.fullmatch(end)) for end in ends) > len(ends) > 2
     hour = r"(h|he|hr|hour|p|period|interval|slot|kwh)?[\W_]?\d+h?"
     are_hours = is_daily and sum(bool(re.fullmatch(hour, n, re.I)) for n in names) in (24, 48, 96)
     if (are_times or are_hours) and not schema.roles.sensor:
@@ -286,7 +292,8 @@ def _check_quantities(cells: Cells, schema: Schema) -> None:
         if lap and len(np.unique(values)) > 2 * lap:
             counts = {n: len(cells.table[n].unique()) for n in cells.names}
             is_keyed = any(counts[n] == lap == len(cells.table[n][:lap].unique()) for n in counts)
-            if is_keyed or counts.get(roles.time or "", np.inf) < 0.6 * len(cells):
+            is_lone = roles.readings == (value,) and lap < 4
+            if is_keyed or is_lone or counts.get(roles.time or "", np.inf) < 0.6 * len(cells):
                 problem = f"and the next readings look like {lap} sensors in turn"
                 raise cells.error(name, 0, problem, f"{remedy}; or list the channels under `use`")
 
@@ -297,6 +304,29 @@ def _sets_scale(cells: Cells, key: str, name: str | None) -> bool:
     levels = values.groupby(np.asarray(cells.text(key).fill_null(""))).median()
     is_apart = values.nunique() > 2 * len(levels) and levels.max() > 3 * levels.min()
     return bool(is_apart and keys.sets_the_level(cells, key, str(name)))
+
+
+def check_one_sensor(tables: Sequence[Table]) -> None:
+    """Files of one `value`, side by side and of the same days, hold the same quantity."""
+    first, names = tables[0], tables[0].schema.names
+    time, layout, ours = first.schema.time, first.schema.layout, first.rows.iloc[:, 0]
+    is_lone = names == [keys.value_column(names, verbatim=True)] and ours.dtype == float
+    if not (is_lone and time and time.dated) or layout.use or layout.verbatim:
+        return
+    for other in tables[1:20]:
+        low, high = sorted((abs(ours.median()), abs(other.rows.iloc[:, 0].median())))
+        spans = [one.times[[0, -1]] for one in (first, other) if one.times is not None]
+        overlap = len(spans) > 1 and max(a for a, _ in spans) < min(b for _, b in spans)
+        if (
+            overlap
+            and high > 3 * low > 0
+            and Path(other.source).parent == Path(first.source).parent
+        ):
+            raise DataError(
+                f"{other.source}: has other levels than {first.source} at the same times, as "
+                "another sensor would; join them in one table, set `unit: file`, or list the "
+                "channel under `use`"
+            )
 
 
 def _check_files_agree(sources: Sequence[Cells], schemas: Sequence[Schema], training: int) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from sensorbench.datasets.errors import DataError
-from sensorbench.datasets.reading.batches import Batch, Parting
+from sensorbench.datasets.reading.batches import Batch, Splitter
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.columns import flags
 from sensorbench.datasets.reading.files import open_table, with_waveforms
@@ -79,7 +79,7 @@ class Feed:
         self._timeless: set[str] = set()
         """The columns among which no time has been found."""
         gap = None if mode == "request" else self._expected.layout.max_gap
-        self._parting = Parting(self._machines.channels, self._machines.default or "", gap)
+        self._splitter = Splitter(self._machines.channels, self._machines.default or "", gap)
         self.wait: float | None = None
         """Set it before the first batch where a long table comes in any order: see `Pivot`."""
 
@@ -154,7 +154,7 @@ class Feed:
         }
         about = {
             "schemas": {is_long: one.stored_schema for is_long, one in self._parsers.items()},
-            "latest": self._parting.latest,
+            "latest": self._splitter.latest,
             "lines": self._reader.state(),
         }
         buffer = io.BytesIO()
@@ -166,7 +166,7 @@ class Feed:
         arrays = np.load(io.BytesIO(saved), allow_pickle=False)
         about = json.loads(arrays["about"].item())
         self._reader.restore(about["lines"])
-        self._parting.latest = about["latest"]
+        self._splitter.latest = about["latest"]
         for text, stored in about["schemas"].items():
             is_long, schema = json.loads(text), Schema.from_json(stored)
             if isinstance(self._how, Schema):
@@ -206,7 +206,7 @@ class Feed:
     def _batch(self, table: Table | None, notes: list[Note], unknown: dict[str, int]) -> Batch:
         if table is None:
             return Batch(None, (), notes, unknown)
-        return Batch(*self._parting.part(table), (*table.notes, *notes), unknown)
+        return Batch(*self._splitter.split(table), (*table.notes, *notes), unknown)
 
     def _is_long(self, cells: Cells) -> bool:
         """Rows are long that have a long table's columns. So may those that have no channel."""

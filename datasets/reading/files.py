@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.reading.cells import Cells
-from sensorbench.datasets.reading.checks import check_reading
+from sensorbench.datasets.reading.checks import check_one_sensor, check_reading
 from sensorbench.datasets.reading.formats import open_cells
 from sensorbench.datasets.reading.inference import infer_schemas, locate
 from sensorbench.datasets.reading.inference.time_per_signal import stack_signals
@@ -85,7 +85,10 @@ def parse_tables(
     if layout.waveforms:
         schemas = with_waveforms(sources[0], schemas)
     sources.reverse()
-    return [parse_cells(sources.pop(), schema) for schema in schemas]
+    tables = [parse_cells(sources.pop(), schema) for schema in schemas]
+    if training > 1 and not is_fleet:
+        check_one_sensor(tables[:training])
+    return tables
 
 
 def with_waveforms(first: Cells, schemas: list[Schema]) -> list[Schema]:

@@ -23,13 +23,15 @@ _MOST_CELLS_A_READING = 50
 _STEPS = (0.001, 0.01, 0.1, 1, 10, 60, 600, 3600, 86_400)
 
 
-def sensor_names(cells: Cells, columns: Sequence[str]) -> tuple[NDArray[Any], list[str]]:
-    """Return a code for each row's sensor, and each code's name; empty where a row names none."""
+def sensor_names(
+    cells: Cells, columns: Sequence[str], mark: str = "."
+) -> tuple[NDArray[Any], list[str]]:
+    """Return a code for each row's sensor or group, and each code's name, which may be empty."""
     *devices, sensor = columns
     if not devices:
         codes, names = cells.coded(sensor)
         return codes, names.fill_null("").to_pylist()
-    prefixes = (pc.binary_join_element_wise(cells.text(n), "", ".").fill_null("") for n in devices)
+    prefixes = (pc.binary_join_element_wise(cells.text(n), "", mark).fill_null("") for n in devices)
     joined = pc.binary_join_element_wise(*prefixes, cells.text(sensor), "")
     return sensor_names(Cells.of("", {sensor: joined}), [sensor])
 

@@ -19,12 +19,12 @@ from sensorbench.datasets.reading.columns import flags, is_sorted, matches, with
 from sensorbench.datasets.reading.dates import DAY, Stamps
 from sensorbench.datasets.reading.duplicates import Duplicates
 from sensorbench.datasets.reading.gaps import STATUS
-from sensorbench.datasets.reading.long_table import with_units
+from sensorbench.datasets.reading.long_table import sensor_names, with_units
 from sensorbench.datasets.reading.names import counted, find_each, listed, suggestion
 from sensorbench.datasets.reading.notes import Note, RowError, Topic
 from sensorbench.datasets.reading.pivot import Pivot, Rows
 from sensorbench.datasets.reading.plain_records import PlainRecords
-from sensorbench.datasets.reading.row_info import RowInfo, State, labels_in, names_of
+from sensorbench.datasets.reading.row_info import RowInfo, State, labels_in
 from sensorbench.datasets.reading.schema import LeftOut, Schema
 from sensorbench.datasets.reading.steps import Stepper
 from sensorbench.datasets.reading.table import Table
@@ -191,10 +191,8 @@ class Parser:
         for name in (*roles.group, *roles.sensor[-1:]):
             kind = "group" if name in roles.group else "sensor"
             what = "machine" if name == roles.machine else kind
-            codes, names = cells.coded(name)
-            rows = np.flatnonzero(
-                codes == names.to_pylist().index(None) if names.null_count else []
-            )
+            codes, text = cells.coded(name)
+            rows = np.flatnonzero(flags(text.is_null())[codes] if text.null_count else [])
             errors = (cells.error(name, int(row), f"names no {what}", "fill it in") for row in rows)
             if self._mode == "file" and 0 < len(rows) <= MOST_SKIPPED * len(cells):
                 text = f"{counted(len(rows), 'row')} skipped, from row {cells.lines[rows[0]]} on"
@@ -214,13 +212,10 @@ class Parser:
         if not len(cells):
             return cells, info
         if roles.group:
-            groups = names_of(pc.binary_join_element_wise(*map(cells.text, roles.group), "/"))
-            info = replace(info, groups=groups)
-        if roles.machine:
-            is_all = len(roles.group) == 1
-            info = replace(
-                info, machines=info.groups if is_all else names_of(cells.text(roles.machine))
-            )
+            machines = _names(cells, [roles.machine]) if roles.machine else None
+            is_all = roles.group == (roles.machine,)
+            groups = machines if is_all else _names(cells, roles.group)
+            info = replace(info, groups=groups, machines=machines)
         if roles.label and self._mode == "file":
             info = replace(info, labels=labels_in(cells, roles.label))
 
@@ -265,10 +260,9 @@ class Parser:
     def _order(self, cells: Cells, info: RowInfo, logged: NDArray[np.intp]) -> NDArray[np.intp]:
         """Return the rows group by group, oldest first. Rows of one time stay as logged."""
         times, groups = info.times, info.group_codes()
+        logged = logged[np.argsort(groups[logged], kind="stable")]
         if times is None:
-            return np.argsort(groups, kind="stable")
-        if info.groups is not None:
-            logged = logged[np.argsort(groups[logged], kind="stable")]
+            return logged
         goes_back = (np.diff(times[logged]) < 0) & (np.diff(groups[logged]) == 0)
         if not goes_back.any():
             return logged
@@ -371,6 +365,12 @@ class Parser:
             steps = info.times - times.shift().fillna(carried).to_numpy()
             self._latest |= {str(group): time for group, time in times.last().items()}
         return np.nan_to_num(steps), np.isnan(steps)
+
+
+def _names(cells: Cells, columns: Sequence[str]) -> NDArray[Any]:
+    """Return each row's name in these columns. Equal names are one object."""
+    codes, names = sensor_names(cells, columns, "/")
+    return np.asarray(np.array(names, object)[codes])
 
 
 def _parsed_block(cells: Cells, columns: Sequence[str]) -> NDArray[np.float64] | None:

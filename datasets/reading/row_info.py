@@ -86,19 +86,13 @@ class RowInfo:
         return np.zeros(len(self), np.intp) if self.groups is None else pd.factorize(self.groups)[0]
 
 
-def names_of(text: Any) -> NDArray[Any]:
-    """Return text as an array of objects, in which equal names are one object."""
-    coded = text.combine_chunks().dictionary_encode()
-    return np.asarray(np.array(coded.dictionary.to_pylist(), object)[coded.indices.to_numpy()])
-
-
 def labels_in(cells: Cells, name: str) -> NDArray[Any] | None:
     """Return a column of labels as floats or as text; or None if it is empty."""
-    coded = cells.text(name).fill_null("").combine_chunks().dictionary_encode()
-    if coded.dictionary.to_pylist() == [""]:
+    codes, names = cells.coded(name)
+    if names.null_count == len(names):
         return None
-    values = Cells.of("", {name: coded.dictionary}, decimal=cells.decimal).values(name)
+    values = Cells.of("", {name: names}, decimal=cells.decimal).values(name)
     # `null` and `-` are gaps in a channel, but can be the name of a class.
     if is_text(values) or values.null_count == len(values):
-        values = np.array(coded.dictionary.to_pylist(), dtype=object)
-    return np.asarray(np.asarray(values)[coded.indices.to_numpy()])
+        values = names.fill_null("")
+    return np.asarray(np.asarray(values)[codes])

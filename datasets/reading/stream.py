@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import count
 from typing import IO
 
@@ -13,10 +12,6 @@ from sensorbench.datasets.reading.feed import Feed
 from sensorbench.datasets.reading.layout import Layout
 from sensorbench.datasets.reading.notes import Note, Topic
 from sensorbench.datasets.reading.schema import Schema
-from sensorbench.datasets.reading.table import Table
-
-Numbered = tuple[int, dict[str, str], Table]
-"""A recording's number, its group under the name of that column, and some of its rows."""
 
 
 def stream_rows(
@@ -49,27 +44,10 @@ def stream_rows(
     >>> [rows.to_dict() for rows in stream_rows(io.BytesIO(b"time,flow\n10:00,1.5\n"))]
     [{'flow': {'10:00': 1.5}}]
     """
-
-    def warn(note: Note) -> None:
-        warnings.warn(f"{source}: {note}", stacklevel=2)
-
-    for number, group, table in stream_tables(file, layout or Layout(), source, warn):
-        index = table.lines if table.time_text is None else table.time_text
-        rows = table.rows.set_axis(pd.Index(index, name=table.time_column))
-        rows.attrs["recording"] = (number, group)
-        yield rows
-
-
-def stream_tables(
-    file: IO[bytes],
-    how: Layout | Schema,
-    source: str,
-    tell: Callable[[Note], None],
-) -> Iterator[Numbered]:
-    """Yield the rows as `stream_rows` does, and `tell` of each skipped line and other note."""
     numbers: dict[str | None, int] = {}
-    recordings, tell = count(), once(tell)
-    for batch in Feed(how, source).follow(file):
+    recordings = count()
+    tell = once(lambda note: warnings.warn(f"{source}: {note}", stacklevel=2))
+    for batch in Feed(layout or Layout(), source).follow(file):
         for note in batch.notes:
             tell(note)
         if (table := batch.table) is None:
@@ -83,7 +61,11 @@ def stream_tables(
             if group not in numbers or rows[0] in begins:
                 numbers[group] = next(recordings)
             names = {} if group is None else {"/".join(table.schema.roles.group): group}
-            yield numbers[group], names, replace(table.cut(rows[0], rows[-1] + 1), groups=None)
+            part = table.cut(rows[0], rows[-1] + 1)
+            index = part.lines if part.time_text is None else part.time_text
+            frame = part.rows.set_axis(pd.Index(index, name=part.time_column))
+            frame.attrs["recording"] = (numbers[group], names)
+            yield frame
 
 
 def once(tell: Callable[[Note], None]) -> Callable[[Note], None]:

@@ -73,16 +73,16 @@ class ValueReader:
 
     def words(self, cells: Cells, column: str) -> Any:
         """Return a column as text. `1.0` is `1`, as it is in a column that was stored as floats."""
-        coded = cells.text(column).fill_null("").combine_chunks().dictionary_encode()
+        codes, text = cells.coded(column)
         gaps = pa.array([*GAPS, *(word.lower() for word in self._missing)])
-        is_gap = flags(pc.is_in(pc.utf8_lower(coded.dictionary), gaps))
+        is_gap = flags(pc.is_in(pc.utf8_lower(text), gaps))
         if not self._schema.layout.verbatim:
-            is_odd = matches(coded.dictionary, NO_READING)
-            rows = np.flatnonzero(is_odd[coded.indices.to_numpy()])
+            is_odd = matches(text, NO_READING)
+            rows = np.flatnonzero(is_odd[codes])
             self._count(Topic.ODD_CELLS, cells, column, rows)
             is_gap = is_gap | is_odd
-        words = pc.replace_substring_regex(coded.dictionary, r"^(-?\d+)\.0+$", r"\1")
-        return without(words, pa.array(is_gap)).take(coded.indices)
+        words = pc.replace_substring_regex(text, r"^(-?\d+)\.0+$", r"\1")
+        return without(words, pa.array(is_gap)).take(codes)
 
     def bad_rows(self, cells: Cells, quality: Quality) -> NDArray[np.bool_]:
         """Tell which rows a quality column calls bad."""

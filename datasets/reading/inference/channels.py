@@ -80,7 +80,7 @@ def _of_text(
         return Channel(name, words=True)
     is_lost = is_word & matches(spellings.lower, r"\W{0,2}\d.*")
     is_much = spellings.counts[is_lost].sum() > (numbers + plain_cells) / 10
-    if is_much and is_lost.sum() > 3 and not layout.verbatim:
+    if is_much and is_lost.sum() > 10 and not layout.verbatim:
         row = int(parse_numbers(cells.table[column], decimal, unit)[1][:1].sum())
         problem = f"and many more readings of {name!r} are no numbers{unit and ' in '}{unit}"
         raise cells.error(column, row, problem, "write all alike, or list the channel under `drop`")

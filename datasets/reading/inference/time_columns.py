@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.columns import is_text, matches, trimmed
 from sensorbench.datasets.reading.dates import DAY, holds_times
-from sensorbench.datasets.reading.inference.clock_digits import clock_digits
-from sensorbench.datasets.reading.inference.time_format import FIRST_DATE
+from sensorbench.datasets.reading.inference.time_format import FIRST_DATE, clock_digits
 from sensorbench.datasets.reading.names import (
     TIME_NAMES,
     TIME_QUALIFIERS,

@@ -22,7 +22,6 @@ from sensorbench.datasets.reading.dates import (
     holds_times,
     parse_dates,
 )
-from sensorbench.datasets.reading.inference.clock_digits import clock_digits
 from sensorbench.datasets.reading.layout import Layout
 from sensorbench.datasets.reading.names import names_time, plain, time_unit_in, tokens
 from sensorbench.datasets.reading.notes import AmbiguousTimes, SecondsOrMilliseconds
@@ -82,6 +81,30 @@ def _clock_digits(
     return clock_digits(counts, has_date=bool(date))
 
 
+def clock_digits(counts: NDArray[np.float64], has_date: bool) -> int:
+    """Return 4 or 6 if the numbers are times of day, else 0.
+
+    A count would pass through 60. Without a date beside them, the numbers must also show that
+    they skip from 59 to 00 at their usual pace.
+    """
+    if not len(counts) or (counts % 1).any() or counts.min() < 0 or counts.max() < 100:
+        return 0
+    digits = 4 if counts.max() <= 2400 else 6
+    parts = [counts // 10_000, counts // 100 % 100, counts % 100]
+    if parts[0].max() > 24 or max(parts[1].max(), parts[2].max()) >= 60:
+        return 0
+    steps, plain = np.diff(parts[0] * 3600 + parts[1] * 60 + parts[2]), np.diff(counts)
+    moves = np.abs(plain[plain != 0])
+    if has_date:  # Evenly from 0 on, they may as well be milliseconds since a start.
+        is_even = len(moves) and np.ptp(moves) == 0 and moves[0] % 100 == 0
+        return 0 if is_even and counts.max() not in (2300, 230_000) else digits
+    if not len(moves):
+        return 0
+    usual = np.median(np.abs(steps[steps != 0]))
+    skips = np.abs(plain) > np.median(moves)
+    return digits if skips.any() and np.mean(np.abs(steps[skips]) == usual) >= 0.5 else 0
+
+
 def _time_format(
     cells: Cells, time: str, date: str | None, layout: Layout, known: TimeFormat | None
 ) -> TimeFormat:
@@ -125,6 +148,10 @@ def _time_format(
     heading = f"{date} {time} {cells.units.get(date or time)}"
     said = [order for order in orders if re.search(_SPELT_ORDERS[order], heading, re.I)]
     if said or (known and known.order in orders):
+        fitting = (one for one in orders if _runs_through_midnight(sample, one))
+        if not said and cells.is_whole and len(orders) > 1 and usual not in ([*fitting] or orders):
+            problem = f"leaps by months if it is {usual}, as the other dates are"
+            raise cells.error(date or time, 0, problem, "write the dates of all files in one order")
         return replace(form, order=said[0] if said else usual)
     orders = _likely_orders(spellings, orders)
     if len(orders) > 1:
@@ -262,7 +289,7 @@ def _may_be_milliseconds(counts: NDArray[np.float64]) -> bool:
     if (counts % 1).any() and round(step) not in (10, 20, 100):
         return False
     is_slow_logging = step in (6, 12, 15, 30, 90) or (step >= 59 and _is_logging_step(step))
-    return not (step <= 5 or is_slow_logging or high - low > max(2, 0.2 * step))
+    return not (step <= 5 or is_slow_logging or high - low > max(2, 0.6 * step))
 
 
 def _evident_unit(counts: NDArray[np.float64], is_uptime: bool, verbatim: bool) -> str | None:

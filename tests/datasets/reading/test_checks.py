@@ -295,6 +295,15 @@ STOPPED = {
         ],
         "starts the time anew",
     ),
+    "a row for each sensor": (
+        [f"time,{joined(STAMPS)}", f"a,{joined(A)}", f"b,{joined(B)}"],
+        "times for names",
+    ),
+    "two sensors with no name": (
+        ["time,value", *(f"{n},{n % 2 * 90 + NOISE[n, 0]}" for n in range(99))],
+        "2 sensors in turn",
+    ),
+    "JSON in a cell": (["time,a,body", *each('{t},{a},"{{""level"": 1{n}}}"')], "with marks"),
     "units in a wide table": (
         ["time,b,power,unit", *each("{t},{b},{a},W", ROWS[:9]), *each("{t},{b},{a},kW", ROWS[9:])],
         "changes among 'W', 'kW'",
@@ -314,6 +323,23 @@ def test_late_rows_and_spikes_are_no_misreading(write):
     values = np.where(np.arange(N) % 20 == 7, 500, A / 7).round(3)
     lines = (f"{t},{value:g}" for t, value in zip(STAMPS, values, strict=True))
     assert list(read_table(write("time,a", *lines)).rows["a"]) == list(values)
+
+
+def test_a_file_for_each_sensor_is_not_one_channel(write, tmp_path):
+    write("time,value", *each("{t},{a}"), name="heat.csv")
+    write("time,value", *each("{t},9{a}"), name="pressure.csv")
+    with pytest.raises(DataError, match="as another sensor would"):
+        load(tmp_path)
+    write("unit: file", name="dataset.yaml")
+    assert [unit.name for unit in load(tmp_path).units] == ["heat", "pressure"]
+
+
+def test_files_that_differ_in_the_order_of_day_and_month(write, tmp_path):
+    times = pd.date_range("2025-04-02", periods=N, freq="h")
+    write("time,a", *each("{t:%d/%m/%Y %T},{a}"), name="train.csv")
+    write("time,a", *(f"{t:%m/%d/%Y %T},1.5" for t in times), name="test.csv")
+    with pytest.raises(DataError, match="leaps by months if it is day first"):
+        load(tmp_path)
 
 
 def test_a_label_of_two_values_is_no_key_of_two_sensors(write):
@@ -387,5 +413,9 @@ def test_a_fleet_survives_accents_and_is_not_dissolved_by_blanks(write):
     names = ["Süd", "Nord"] * 100
     units = fleet([*names, *(unicodedata.normalize("NFD", name) for name in names)]).units
     assert [(unit.name, len(unit.train[0])) for unit in units] == [("Nord", 150), ("Süd", 150)]
+    assert [unit.name for unit in fleet([*names, *[""] * 10, *names[:100]]).units] == [
+        "Nord",
+        "Süd",
+    ]
     with pytest.raises(DataError, match=r"row 202.* names no machine"):
         fleet([*names, *[""] * 100, *names[:100]])

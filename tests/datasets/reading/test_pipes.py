@@ -13,7 +13,7 @@ from sensorbench.datasets.reading import Layout, Schema, read_table
 from sensorbench.datasets.reading.feed import Feed
 from sensorbench.datasets.reading.notes import Topic
 from sensorbench.datasets.reading.requests import request_cells
-from sensorbench.datasets.reading.stream import stream_tables
+from sensorbench.datasets.reading.stream import once, stream_rows
 
 
 def read_request(rows, schema):
@@ -34,7 +34,11 @@ class Chunks(io.BytesIO):
 def piped(data, schema, sizes=(1,)):
     notes = []
     data = data if isinstance(data, bytes) else data.encode()
-    tables = [piece[2] for piece in stream_tables(Chunks(data, sizes), schema, "in", notes.append)]
+    tables, tell = [], once(notes.append)
+    for batch in Feed(schema, "in").follow(Chunks(data, sizes)):
+        tables += [batch.table.take(batch.arrival_order())] if batch.table else []
+        for note in batch.notes:
+            tell(note)
     rows = pd.concat([table.rows for table in tables], ignore_index=True)
     times = None if tables[0].times is None else np.concatenate([table.times for table in tables])
     return rows, times, notes
@@ -135,8 +139,8 @@ def test_a_row_of_a_long_table_comes_once_all_sensors_have_reported(trained):
         def read(self, _):
             return lines.pop(0).encode()
 
-    _, _, table = next(stream_tables(Pipe(), trained(LONG), "in", print))
-    assert (table.rows.to_numpy().tolist(), len(lines)) == ([["on", 20.5]], 1)
+    rows = next(stream_rows(Pipe(), trained(LONG)))
+    assert (rows.to_numpy().tolist(), len(lines)) == ([["on", 20.5]], 1)
 
 
 def test_a_sensor_with_no_event_today_is_a_gap(trained, tmp_path):
