@@ -95,7 +95,7 @@ class Timeline:
     unit: str
     rows: int
     times: tuple[float, ...]
-    """Of five evenly spaced rows from its first to its last, if it has times."""
+    """Of its first, middle and last row, if it has times."""
     faults: tuple[tuple[int, int], ...]
     alarms: tuple[tuple[int, int], ...]
     unretrained_alarms: tuple[tuple[int, int], ...]

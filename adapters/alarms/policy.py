@@ -78,15 +78,11 @@ class Policy:
     def __init__(self, limits: Limits, delays: Delays) -> None:
         self._limits, self.delays, self._score = limits, delays, len(limits.gross) - 1
         self._settings = np.array(limits), np.array(delays)  # A kernel takes arrays far quicker.
-        self.restart({}, {})
+        self._start()
 
-    def restart(self, incidents: dict[int, int], called: dict[int, float]) -> None:
-        """Forget all, and take these incidents to be open at these levels, with no new call.
-
-        `called` has their sizes at their last calls, so that they call again on doubling.
-        """
+    def _start(self) -> None:
         none = np.zeros(self._score)
-        self.state = state = PolicyState(
+        self.state = PolicyState(
             start_latches(self._score + 1),
             np.full(self._score, -1),
             none + np.inf,
@@ -96,6 +92,17 @@ class Policy:
             none.astype(np.bool_),
             np.arange(self._score),
         )
+
+    def restart(self, incidents: dict[int, int], called: dict[int, float]) -> None:
+        """Start again, and take these incidents to be open at these levels, with no new call.
+
+        `called` has their sizes at their last calls, so that they call again on doubling. The other
+        channels keep their usual sizes: one that has long been a little off has not just jumped.
+        """
+        usual = self.state.latches["usual"]
+        self._start()
+        state, others = self.state, np.setdiff1d(np.arange(self._score), list(incidents))
+        state.latches["usual"][others] = usual[others]
         for channel, level in incidents.items():
             state.levels[channel], state.rests_on_score[channel] = level, True
             state.called_at, state.last_called, state.is_score_on = 0.0, channel, True

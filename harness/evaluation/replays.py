@@ -82,7 +82,7 @@ def _timeline(unit: str, replay: Replay, plain: Sequence[Pass]) -> Timeline:
     return Timeline(
         printable_line(unit),
         firsts[-1],
-        tuple(joined[np.linspace(0, len(joined) - 1, 5, dtype=int)].tolist()) if is_timed else (),
+        tuple(joined[[0, len(joined) // 2, -1]].tolist()) if is_timed else (),
         spans([each.anomalous for each in scored]),
         spans([each.alarms for each in scored]),
         spans([each.scored.alarms for each in plain]),

@@ -45,7 +45,7 @@ def timeline_chart(timeline: Timeline, width: float = svg.WIDE) -> Markup:
         title = ": ".join(filter(None, [turn.kind.capitalize(), turn.remark]))
         parts.append(svg.titled(title, svg.text(x(turn.row), middle, sign, f"middle {kind}")))
     ticks = [formats.moment(each)[:16] for each in timeline.times]
-    ticks = ticks[:: 1 if width == svg.WIDE else 4] or ["row 0", f"row {timeline.rows:,}"]
+    ticks = ticks[:: 1 if width == svg.WIDE else 2] or ["row 0", f"row {timeline.rows:,}"]
     for place, tick in enumerate(ticks):
         anchor = {0: "", len(ticks) - 1: "end "}.get(place, "middle ")
         at = _LEFT + room * place / (len(ticks) - 1)

@@ -96,6 +96,18 @@ def test_what_inputs_explain_is_followed_and_wear_beside_it_is_not():
     assert replay(model, heated, "20d").answers[0].alarms[-19 * DAY :].all()
 
 
+def test_a_sensor_that_was_long_a_little_off_holds_no_alarm_after_a_handover(champion):
+    policy, signals = champion.start_policy()
+    sizes = np.zeros((1000, 4))
+    sizes[:, 1] = 1.2 * signals.limits.drift[1]
+    steps = policy.delays.steps(None, len(sizes))
+    assert policy.judge(sizes, steps, lambda _: 2).levels.max() == 1
+    policy.restart({}, {})
+    sizes[:20, 2:] = 5
+    levels = policy.judge(sizes, steps, lambda _: 2).levels
+    assert levels[5:20].min() >= 2 > levels[100:].max()
+
+
 def test_a_label_reaches_no_row_before_it(champion):
     rows, fault = raised(days(0, 30), 18, 8), Fault(20 * DAY, 30 * DAY, "fault")
     with_it, without = (replay(champion, rows, "15d", True, f).answers[0] for f in ([fault], []))
