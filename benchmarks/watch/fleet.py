@@ -17,6 +17,7 @@ from benchmarks.speed.checkouts import SENSORBENCH, Checkout
 from sensorbench.harness.packaging.bundle import DATA, MANIFEST
 
 CHANNELS, TRAINING_ROWS, START = 38, 10_000, pd.Timestamp("2026-01-01")
+REQUEST_ROWS = 10
 
 
 def made_up_rows(length: int) -> pd.DataFrame:
@@ -48,7 +49,7 @@ def train_fleet(side: Checkout, model: str, machines: int, is_long: bool = False
 
 
 def requests_of(machines: range, is_long: bool = False) -> Iterator[str]:
-    """Yield JSON without end. Each request has the next row of every one of these machines."""
+    """Yield JSON without end. Each request has the next few rows of every one of these machines."""
     rows = made_up_rows(3 * TRAINING_ROWS)[TRAINING_ROWS:].to_dict("records")
     endings = [
         [f'"tag":"{tag}","value":{value}}}' for tag, value in row.items()]
@@ -56,10 +57,13 @@ def requests_of(machines: range, is_long: bool = False) -> Iterator[str]:
         else [json.dumps(row, separators=(",", ":"))[1:]]
         for row in rows
     ]
-    for row in count():
-        time = str(START + pd.Timedelta(minutes=row + 1))
+    for first in count(0, REQUEST_ROWS):
+        times = {
+            n: str(START + pd.Timedelta(minutes=n + 1)) for n in range(first, first + REQUEST_ROWS)
+        }
         records = (
             f'{{"time":"{time}","unit":"M{machine}",{ending}'
+            for row, time in times.items()
             for machine in machines
             for ending in endings[(row + 7 * machine) % len(endings)]
         )

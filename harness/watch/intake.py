@@ -5,8 +5,9 @@ import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from sensorbench.datasets import DataError
 from sensorbench.datasets.reading.batches import Batch
 from sensorbench.datasets.reading.feed import Feed
 from sensorbench.datasets.reading.formats.encoding import encoding_of
+from sensorbench.datasets.reading.formats.json_rows import flat_lists
 from sensorbench.datasets.reading.names import find
 from sensorbench.datasets.reading.notes import Topic
 from sensorbench.harness.packaging.unit_choice import open_feed
@@ -96,7 +98,9 @@ class Intake:
         for kind, alike in groupby(messages, lambda message: message.kind):
             if kind == "records":
                 for some in _portions(alike):
-                    self._read_records([self._records(one, arrivals) for one in some], arrivals)
+                    if not self._read_long_lists(some, arrivals):
+                        records = [self._records(one, arrivals) for one in some]
+                        self._read_records(records, arrivals)
                 used.add(RECORDS)
             elif kind == "readings":
                 self._read_devices(list(alike), -np.inf, arrivals)
@@ -151,6 +155,19 @@ class Intake:
                     record[column] = message.machine
         return records
 
+    def _read_long_lists(self, messages: list[Message], arrivals: Arrivals) -> bool:
+        """Read the many small records of a long table the quick way, and tell whether it worked."""
+        schema, contents = self._version.schema, [each.content for each in messages]
+        if not (schema and schema.roles.sensor) or any(each.machine for each in messages):
+            return False
+        batch = None
+        with suppress(Exception):  # The usual way finds the guilty record.
+            if cells := flat_lists(RECORDS, contents):
+                batch = self._feeds[RECORDS].cells(cells, sparse=True)
+        if batch:
+            self.add(batch, arrivals, chain.from_iterable(map(parse_json, contents)))
+        return bool(batch)
+
     def _read_records(self, messages: list[list[Any]], arrivals: Arrivals) -> None:
         """Where they cannot be read together, halve them until the guilty ones stand alone."""
         records = [record for message in messages for record in message]
@@ -199,7 +216,7 @@ class Intake:
             arrivals.skip(len(message.content.splitlines()), described(error))
 
     def _try(
-        self, read: Callable[[], Batch], arrivals: Arrivals, sent: Sequence[Any]
+        self, read: Callable[[], Batch], arrivals: Arrivals, sent: Iterable[Any]
     ) -> Exception | None:
         """Add a batch to the arrivals, or return why it cannot be read."""
         try:
@@ -209,7 +226,7 @@ class Intake:
         self.add(batch, arrivals, sent)
         return None
 
-    def add(self, batch: Batch, arrivals: Arrivals, sent: Sequence[Any]) -> None:
+    def add(self, batch: Batch, arrivals: Arrivals, sent: Iterable[Any]) -> None:
         """`sent` has the records or lines that the batch was made of."""
         arrivals.counts.update(bad=batch.bad, repeated=batch.repeated)
         arrivals.counts["unknown"] += sum(batch.unknown.values())
@@ -251,7 +268,7 @@ class Intake:
             self._blame(batch, sent, last_good_line, arrivals)
 
     def _blame(
-        self, batch: Batch, sent: Sequence[Any], last_good_line: dict[str, int], arrivals: Arrivals
+        self, batch: Batch, sent: Iterable[Any], last_good_line: dict[str, int], arrivals: Arrivals
     ) -> None:
         """Count for each machine the bad rows that came after its last good one."""
         skipped = [note for note in batch.notes if note.topic is Topic.SKIPPED_ROW]

@@ -26,8 +26,8 @@ WAITING_BYTES = 150 * 2**20
 def compare(bench: Bench) -> Iterator[Comparison]:
     sides = fresh_checkouts(LAST_RELEASE)
     for shape, *case in (
-        ("A row, with 100 machines' long records and `z-score`", "z-score", 100, 3_000, True),
-        ("A row, with 1,000 machines and `auto`", "auto", 1000, 6_000, False),
+        ("A row, with 100 machines' long records and `z-score`", "z-score", 100, 200, True),
+        ("A row, with 1,000 machines and `auto`", "auto", 1000, 600, False),
     ):
         ours, theirs = (seconds_a_row(side, *case) for side in sides)
         note = f"{1 / ours:,.0f} rows a second, against {1 / theirs:,.0f}"
@@ -37,12 +37,12 @@ def compare(bench: Bench) -> Iterator[Comparison]:
     yield Comparison("Memory of 10,000 machines", ours, {LAST_RELEASE: theirs}, note, is_size=True)
 
 
-def seconds_a_row(side: Checkout, model: str, machines: int, rows: int, is_long: bool) -> float:
+def seconds_a_row(side: Checkout, model: str, machines: int, count: int, is_long: bool) -> float:
     requests = requests_of(range(machines), is_long)
     with _watching(side, train_fleet(side, model, machines, is_long)) as (process, client):
-        first = _send(client, islice(requests, 70))  # These load the models.
+        first = _send(client, islice(requests, 7))  # These load the models.
         before = cpu_seconds(process)
-        scored = _send(client, islice(requests, rows)) - first
+        scored = _send(client, islice(requests, count)) - first
         return (cpu_seconds(process) - before) / scored
 
 
@@ -50,7 +50,7 @@ def memory(side: Checkout) -> float:
     sizes = []
     with _watching(side, train_fleet(side, "auto", 2000)) as (process, client):
         for first in (0, 1000):
-            _send(client, islice(requests_of(range(first, first + 1000)), 70))
+            _send(client, islice(requests_of(range(first, first + 1000)), 7))
             sizes.append(process.memory_info().rss)
     return float(sizes[1] + 8 * (sizes[1] - sizes[0]))
 
@@ -72,7 +72,7 @@ def _send(client: Client, requests: Iterator[str]) -> int:
     end, headers = time.monotonic() + MOST_SECONDS, {"Content-Type": "application/json"}
     for number, body in enumerate(requests):
         client.ask("POST", "/rows", data=body, headers=headers).raise_for_status()
-        while number % 100 == 99 and client.get("/health")["waiting_bytes"] > WAITING_BYTES:
+        while number % 5 == 4 and client.get("/health")["waiting_bytes"] > WAITING_BYTES:
             time.sleep(0.5)
         if time.monotonic() > end:
             break

@@ -50,7 +50,7 @@ def _times(model: Path, divisor: int, bench: Bench) -> dict[str, float]:
     past.to_csv(file, index=False)
     with watched(model, model.parent / "state", is_review=True, kept_bytes=2**50) as watch:
         headers = {"Content-Type": "application/json"}
-        for body in islice(requests_of(range(1, machines)), 70):
+        for body in islice(requests_of(range(1, machines)), 7):
             watch.ask("POST", "/rows", data=body, headers=headers)
         watch.engine.catch_up(600)
         watch.engine.store_all(600)

@@ -84,6 +84,20 @@ def record_cells(
     return cells if is_whole or not cells.names else replace(cells, lines=np.array(lines))
 
 
+def flat_lists(source: str, lists: Sequence[bytes]) -> Cells | None:
+    """Return many flat records from JSON lists of them, with no Python object for each.
+
+    They are cut into lines. A cut within a record breaks that line, and gives None.
+    """
+    if sum(map(len, lists)) <= _SAMPLE_CHARACTERS:
+        return None
+    tidy = [each.translate(None, b"\r\n").strip() for each in lists]
+    if not all(each.startswith(b"[") and each.endswith(b"]") for each in tidy):
+        return None
+    lines = b"\n".join(each[1:-1] for each in tidy).replace(b"},", b"}\n")
+    return _flat_lines(source, lines.decode())
+
+
 def _flat_cells(source: str, records: Sequence[Any], starts: ArrayLike) -> Cells | None:
     """Return records that hold only numbers and text, which Arrow takes apart many times faster."""
     if set(map(type, records)) != {dict}:

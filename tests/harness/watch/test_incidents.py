@@ -182,3 +182,17 @@ def test_json_is_read_as_python_and_powershell_write_it(watch, encoding):
     body, headers = json.dumps(records).encode(encoding), {"Content-Type": "application/json"}
     answer = watch.ask("POST", "/rows?wait=true", data=body, headers=headers).json()
     assert (answer["accepted"], answer["rows"]["scored"]) == (2, 2)
+
+
+@pytest.mark.parametrize("odd", [{}, {"time": "noon"}, {"tag": "a},b"}, {"value": {"a": 1}}])
+def test_a_large_request_of_long_records_counts_as_small_ones_do(site, tmp_path, odd):
+    records = day_first(as_long(pump_rows(400, faults=FAULTS))).to_dict("records")
+    records[-100] |= odd
+    records[-200]["value"] = None
+    found = []
+    for size in (len(records), 900):
+        with watched(site.long, tmp_path / str(size), wait_seconds=0) as watch:
+            counts = [watch.send(records[at : at + size]) for at in range(0, len(records), size)]
+            found.append((counts[-1], essentials(watch.get("/incidents"))))
+    assert found[0] == found[1]
+    assert found[0][0]["scored"] == 1200
