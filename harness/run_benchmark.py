@@ -159,7 +159,7 @@ def benchmark(
             plan = replace(plan, published=plan.published or original.record.published)
         folder = _make_folder(out)
 
-        most = 0 if scheduler else len(plan.jobs)
+        most = 0 if scheduler else sum(len(job.dataset.units) for job in plan.jobs)
         supervisors = stack.enter_context(local_supervisors(jobs, most))
         # Importing MLflow takes as long as starting the workers, so the two go side by side.
         from sensorbench.harness.registry.access import require_may_register

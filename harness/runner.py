@@ -19,8 +19,9 @@ from sensorbench.harness.tracking.provenance import of_job
 from sensorbench.harness.tracking.results import RESULT, TRAINING, Stored, mend_result, write_result
 from sensorbench.harness.tracking.spool import Spool
 from sensorbench.harness.tracking.store import Store, store_errors
+from sensorbench.harness.workers.agenda import Listeners
 from sensorbench.harness.workers.keys import job_keys, setup_key
-from sensorbench.harness.workers.pool import Listeners, run_locally
+from sensorbench.harness.workers.pool import run_locally
 from sensorbench.harness.workers.supervisor import Supervisor
 from sensorbench.harness.workers.user_code import user_sources
 
@@ -46,6 +47,7 @@ class JobRunner:
 
     def run(self, workers: Workers, fresh: bool = False) -> tuple[Stored, ...]:
         """Return the jobs' results, in the plan's order. `fresh` reuses nothing."""
+        self._is_fresh = fresh
         jobs = self._plan.jobs if fresh else tuple(self._unfinished())
         self._progress.planned(self._plan, reused=len(self._stored))
         if jobs:
@@ -70,7 +72,13 @@ class JobRunner:
     def _start(
         self, jobs: Sequence[Job], workers: Workers
     ) -> AbstractContextManager[Iterator[tuple[Job, Outcome]]]:
-        listeners = Listeners(self._progress.started, self._tried, self._finished)
+        listeners = Listeners(
+            self._progress.started,
+            self._tried,
+            self._finished,
+            self._unit_done,
+            self._earlier_units,
+        )
         if not workers.scheduler:
             return run_locally(jobs, listeners, workers.supervisors)
         from sensorbench.harness.workers.cluster import run_on_cluster
@@ -126,6 +134,12 @@ class JobRunner:
     def _tried(self, job: Job) -> None:
         self._spool.keep_trials(self._keys[job.name], job.trials)
         self._progress.tried(job)
+
+    def _unit_done(self, job: Job, place: int, work: bytes) -> None:
+        self._spool.keep_unit(self._keys[job.name], job.trials, place, work)
+
+    def _earlier_units(self, job: Job) -> dict[int, bytes]:
+        return {} if self._is_fresh else self._spool.units(self._keys[job.name], job.trials)
 
     def _finished(self, job: Job, outcome: Outcome) -> None:
         self._spool.keep_outcome(self._keys[job.name], outcome)

@@ -2,9 +2,12 @@
 
 import tempfile
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
+
+from joblib import cpu_count
 
 from sensorbench.adapters.catalog import tasks_of
 from sensorbench.datasets import Dataset
@@ -90,7 +93,8 @@ def train(
             f"{model} learns from labels. Use `sensorbench benchmark --models {model}`."
         )
     excerpt = Excerpt(unit.strip() if unit else None, last)
-    with local_supervisors(1, 1) as supervisors, tempfile.TemporaryDirectory() as scratch:
+    with ExitStack() as stack, tempfile.TemporaryDirectory() as scratch:
+        supervisors = stack.enter_context(local_supervisors(1, 1))
         # Imported while the worker starts, which takes as long.
         from sensorbench.harness.registry import fleet_update, registration
         from sensorbench.harness.registry.access import require_may_register
@@ -112,6 +116,8 @@ def train(
             else:
                 dataset = read_training_files(files, name, settings, excerpt)
         keeps = bool(fleet and (unit or (fleet.manifest.is_fleet and "unit" in dataset.reading)))
+        others = min(len(dataset.units), cpu_count()) - 1
+        supervisors = [*supervisors, *stack.enter_context(local_supervisors(None, others))]
         for note in dataset.notes:
             progress.note(note)
         store, succession = store or open_store(), None

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from sensorbench.adapters.alarms.budget import Budget
+from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.detectors.budgets import alarms_and_calls, with_budget
 from sensorbench.harness.evaluation.passes import Pass
-from sensorbench.harness.evaluation.scoring import Evaluation
+from sensorbench.harness.evaluation.scoring import Answered, Evaluation
 from sensorbench.harness.evidence import BudgetPoint
 from sensorbench.harness.metrics.detection import Alarmed, alarm_metrics
 
@@ -33,17 +34,8 @@ def budget_curve(evaluation: Evaluation) -> tuple[BudgetPoint, ...]:
 
     A looser budget that catches fewer faults, as its false alarms run together, is left out.
     """
-    models = [unit[0].model for unit in evaluation.passes]
-    if "faults_caught" not in evaluation.metrics or any(
-        model.offline or not model.notices_surprises or getattr(model, "threshold", "") == "rule"
-        for model in models
-    ):
-        return ()
-    steps = [model.conditioning_.sampling.step for model in models if model.conditioning_.sampling]
-    budgets = IN_ROWS
-    if len(steps) == len(models):
-        budgets = tuple(b for b in IN_TIME if Budget.parse(b).rows(max(steps)) >= FEWEST_ROWS)
-    if not (budgets := budgets[-MOST_POINTS:]):
+    budgets = _round_budgets([unit[0].model for unit in evaluation.passes])
+    if not budgets or "faults_caught" not in evaluation.metrics:
         return ()
     found = _metrics(evaluation.passes, budgets)
     quiet = _metrics(evaluation.untouched, budgets) if evaluation.injected else found
@@ -61,12 +53,42 @@ def budget_curve(evaluation: Evaluation) -> tuple[BudgetPoint, ...]:
     )
 
 
+def judge_at_budgets(unit: Answered) -> None:
+    """Do one unit's work for the curve ahead, at the budgets that it would have on its own."""
+    budgets = _round_budgets([unit.passes[0].model])
+    for passes in (unit.passes, unit.untouched):
+        _judge(passes, budgets)
+
+
+def _round_budgets(models: Sequence[Detector]) -> tuple[str, ...]:
+    if any(
+        model.offline or not model.notices_surprises or getattr(model, "threshold", "") == "rule"
+        for model in models
+    ):
+        return ()
+    steps = [model.conditioning_.sampling.step for model in models if model.conditioning_.sampling]
+    budgets = IN_ROWS
+    if len(steps) == len(models):
+        budgets = tuple(b for b in IN_TIME if Budget.parse(b).rows(max(steps)) >= FEWEST_ROWS)
+    return budgets[-MOST_POINTS:]
+
+
+def _judge(unit: Sequence[Pass], budgets: Sequence[str]) -> list[Pass]:
+    """Return the passes that have rows, with their `at_budgets` filled in."""
+    passes = [each for each in unit if len(each.scored.scores)]
+    if lacking := [b for b in budgets if any(b not in each.at_budgets for each in passes)]:
+        variants = [with_budget(unit[0].model, budget) for budget in lacking]
+        for each in passes:
+            found = alarms_and_calls(variants, each.scored.recording.timed_rows, each.scored.scores)
+            each.at_budgets.update(zip(lacking, found, strict=True))
+    return passes
+
+
 def _metrics(units: Sequence[Sequence[Pass]], budgets: Sequence[str]) -> list[dict[str, float]]:
-    by_budget: list[list[Alarmed]] = [[] for _ in budgets]
-    for unit in units:
-        variants = [with_budget(unit[0].model, budget) for budget in budgets]
-        for scored in (each.scored for each in unit if len(each.scored.scores)):
-            answers = alarms_and_calls(variants, scored.recording.timed_rows, scored.scores)
-            for own, (alarms, calls) in zip(by_budget, answers, strict=True):
-                own.append(replace(scored, alarms=alarms, calls=calls))
-    return list(map(alarm_metrics, by_budget))
+    passes = [each for unit in units for each in _judge(unit, budgets)]
+
+    def at(budget: str, each: Pass) -> Alarmed:
+        alarms, calls = each.at_budgets[budget]
+        return replace(each.scored, alarms=alarms, calls=calls)
+
+    return [alarm_metrics([at(budget, each) for each in passes]) for budget in budgets]

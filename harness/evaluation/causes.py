@@ -19,10 +19,12 @@ EXPLAINED_FAULTS, EXPLAINED_ROWS = 20, 10
 def named_causes(scored: Pass, starts: Iterable[int]) -> dict[int, tuple[str, ...]]:
     """Return the causes that the served model names as each of these incidents begins."""
     rows = sorted(set(starts))
-    visits = scored.revisit([(row, row + NAMING_ROWS) for row in rows])
+    causes: Iterable[Iterable[str]] = (scored.causes[row : row + NAMING_ROWS] for row in rows)
+    if not scored.model.adapt:
+        visits = scored.revisit([(row, row + NAMING_ROWS) for row in rows])
+        causes = (stream.report(alarms)["cause"] for stream, alarms in visits)
     return {
-        row: tuple(dict.fromkeys(filter(None, stream.report(alarms)["cause"])))
-        for row, (stream, alarms) in zip(rows, visits, strict=True)
+        row: tuple(dict.fromkeys(filter(None, own))) for row, own in zip(rows, causes, strict=True)
     }
 
 

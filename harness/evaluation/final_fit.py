@@ -1,7 +1,6 @@
 """The end of a job: fit the chosen configuration on all training rows, measure it, and save it."""
 
 import re
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -15,35 +14,30 @@ from sensorbench.harness.evaluation.budgets import budget_curve
 from sensorbench.harness.evaluation.diagnostics import bare_evidence, gather
 from sensorbench.harness.evaluation.model_files import store_units
 from sensorbench.harness.evaluation.raw_scores import SCORES_FILE, scores_file
-from sensorbench.harness.evaluation.replays import Replays
+from sensorbench.harness.evaluation.replays import beside, timelines
 from sensorbench.harness.evaluation.resamples import area_resamples
-from sensorbench.harness.evaluation.scoring import Evaluation, evaluate
+from sensorbench.harness.evaluation.scoring import Answered, Evaluation, measure
+from sensorbench.harness.evaluation.unit_work import UnitWork, tuning_of, work_on
 from sensorbench.harness.evidence import Evidence
 from sensorbench.harness.records import RANKING_METRIC, Job, Outcome, Result
-from sensorbench.harness.schedule import Schedule
 from sensorbench.harness.text import without_readings
-from sensorbench.harness.tuning import models
-from sensorbench.harness.tuning.study import choose
 
 
-def finish(job: Job) -> Outcome:
-    """Return the result of a job whose tuning is over."""
-    # The trials may come from a longer study, which began as this one would have.
-    job = replace(job, trials=job.trials[: models.trials_wanted(models.build(job, {}), job.model)])
-    chosen = choose(job.trials)
-    tuned = chosen.params if chosen and chosen.number else {}
-    began = time.perf_counter()
-    fitted = _fit_units(job, tuned)
-    metrics = {"fit_seconds": time.perf_counter() - began}
+def finish(job: Job, done: Mapping[int, UnitWork] | None = None) -> Outcome:
+    """Return the result of a job whose tuning is over. Some units may have been `done` ahead."""
+    (job, chosen, tuned), done = tuning_of(job), done or {}
+    works = [done.get(place) or work_on(job, place) for place in range(len(job.dataset.units))]
+    fitted = [work.model for work in works]
+    metrics = {"fit_seconds": sum(work.fit_seconds for work in works)}
     metrics["tune_seconds"] = sum(trial.seconds for trial in job.trials)
     if chosen and chosen.value is not None:
         metrics["objective"] = chosen.value
     evaluation, evidence = Evaluation({}), None
     if not job.training_only:
-        evaluation, evidence, further = _measure(job, tuned, fitted)
+        evaluation, evidence, further = _measure(job, tuned, works)
         metrics |= evaluation.metrics | further
 
-    stored = store_units(job, fitted)
+    stored = store_units(job, fitted, [work.saved for work in works])
     if stored.units:
         metrics["model_bytes"] = sum(map(len, stored.files.values()))
     files = stored.files | fitted[0].artifacts()
@@ -73,19 +67,22 @@ def finish(job: Job) -> Outcome:
 
 
 def _measure(
-    job: Job, tuned: dict[str, Any], fitted: list[Model]
+    job: Job, tuned: dict[str, Any], works: list[UnitWork]
 ) -> tuple[Evaluation, Evidence, dict[str, float]]:
     """Return what the test rows show, in a replay if one is asked for, and further metrics."""
-    plain = evaluate(fitted, job.dataset, protocol=job.protocol)
+    works = [work for work in works if work.plain]
+    plain = measure((work.plain for work in works), job.dataset, job.protocol)
     budgets = () if job.protocol or not plain.passes else budget_curve(plain)
-    if not job.retrain or any(model.offline for model in fitted):
+    replays = [work.replayer.replay for work in works if work.replayer and work.replayer.replay]
+    if not replays or len(replays) < len(works):
         evidence, further = gather(job.dataset, plain)
-        evidence, untuned = _with_untuned(job, tuned, plain, evidence)
+        answers = [work.untuned for work in works] if tuned else []
+        evidence, untuned = _with_untuned(job, answers, plain, evidence)
         return plain, replace(evidence, budgets=budgets), further | untuned
-    replays = Replays(Schedule.parse(job.retrain), not (job.unattended or plain.injected))
-    replayed = replays.beside(evaluate(fitted, job.dataset, watch=replays), plain)
+    replayed = beside(measure((work.replayed for work in works), job.dataset), plain, replays)
     evidence, further = gather(job.dataset, replayed)
-    return replayed, replace(evidence, budgets=budgets, timelines=replays.timelines(plain)), further
+    evidence = replace(evidence, budgets=budgets, timelines=timelines(plain, replays))
+    return replayed, evidence, further
 
 
 def loosest_budget(detectors: Iterable[Detector]) -> str | None:
@@ -124,27 +121,18 @@ def _by_unit(job: Job, fitted: list[Any]) -> dict[str, Any]:
 
 
 def _with_untuned(
-    job: Job, tuned: dict[str, Any], evaluation: Evaluation, evidence: Evidence
+    job: Job, answers: list[Answered | None], evaluation: Evaluation, evidence: Evidence
 ) -> tuple[Evidence, dict[str, float]]:
     """Measure the default configuration too. Where it is the better one, keep its resamples."""
     dataset, ranking = job.dataset, RANKING_METRIC[job.dataset.task]
-    if ranking not in evaluation.metrics or (tuned and job.trials[0].state != "complete"):
+    if ranking not in evaluation.metrics or not all(answers):
         return evidence, {}
-    untuned = evaluation
-    if tuned:
-        untuned = evaluate(_fit_units(job, {}, calibrate=False), dataset, False, job.protocol)
+    untuned = measure(answers, dataset, job.protocol) if answers else evaluation
     if untuned.metrics[ranking] > evaluation.metrics[ranking]:
         detects = dataset.task == Task.DETECTION
         own = area_resamples(untuned) if detects else bare_evidence(dataset, untuned).resamples
         evidence = replace(evidence, untuned_resamples=own)
     return evidence, {f"default_{ranking}": untuned.metrics[ranking]}
-
-
-def _fit_units(job: Job, tuned: dict[str, Any], calibrate: bool = True) -> list[Model]:
-    return [
-        models.fit(models.build(job, tuned, unit.train), unit.train, calibrate)
-        for unit in job.dataset.units
-    ]
 
 
 def _notes(job: Job, fitted: list[Model]) -> tuple[str, ...]:

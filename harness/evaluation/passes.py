@@ -8,10 +8,13 @@ import copy
 import time
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import pandas as pd
+from numpy.typing import NDArray
 
 from sensorbench.adapters.alarms.events import Answers
+from sensorbench.adapters.arrays import Flags, Ints
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.detectors.stream import Stream
 from sensorbench.datasets.records import Recording
@@ -26,6 +29,8 @@ class Pass:
     """A recording's answers, with copies of the stream along the way."""
 
     scored: Alarmed
+    causes: NDArray[Any]
+    """Each row's, if the model adapts."""
 
     def __init__(self, model: Detector, recording: Recording) -> None:
         self.model, self._rows = model, recording.timed_rows
@@ -33,6 +38,8 @@ class Pass:
         self._streams: list[tuple[Stream, Detector]] = []
         self.seconds = 0.0
         """The time spent scoring."""
+        self.at_budgets: dict[str, tuple[Flags, Ints]] = {}
+        """The rows in alarm and the rows of calls, at other budgets than the model's own."""
 
     @classmethod
     def through(cls, model: Detector, recording: Recording, all_rows: int) -> "Pass":
@@ -44,8 +51,12 @@ class Pass:
             began = time.perf_counter()
             answers.append(stream.answers(done._rows.iloc[start : start + size], False))
             done.seconds += time.perf_counter() - began
-        done.scored = Alarmed.of(recording, Answers.joined(answers))
-        return done
+        return done.ended(recording, Answers.joined(answers))
+
+    def ended(self, recording: Recording, answers: Answers) -> "Pass":
+        """Keep the answers for all the rows, and return the pass."""
+        self.scored, self.causes = Alarmed.of(recording, answers), answers.causes
+        return self
 
     def keep(self, row: int, stream: Stream, model: Detector) -> None:
         """Keep a copy of the model's stream as it stands before this row."""

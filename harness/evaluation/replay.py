@@ -17,7 +17,6 @@ from sensorbench.harness.evaluation.passes import FEWEST_ROWS, PIECES, Pass
 from sensorbench.harness.evaluation.renewal import remembered_rows, renew
 from sensorbench.harness.evaluation.retraining import Agreement, History, logged_repairs
 from sensorbench.harness.evidence import Turn
-from sensorbench.harness.metrics.detection import Alarmed
 from sensorbench.harness.schedule import Schedule
 
 ROUND_SECONDS, ROUND_ROWS, FEWEST_ROUND_ROWS = 4 * 3600.0, 50, 16
@@ -103,8 +102,7 @@ class Replay:
             self._log.follow(range(stop - start), answers)
             parts.append(answers._replace(scores=self._on_first_scale(answers.scores)))
         self.answers.append(Answers.joined(parts))
-        done.scored = Alarmed.of(recording, self.answers[-1])
-        return done
+        return done.ended(recording, self.answers[-1])
 
     def _round_rows(self) -> int:
         if self._step is None:

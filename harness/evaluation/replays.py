@@ -11,7 +11,7 @@ from sensorbench.adapters.detectors.base import Detector
 from sensorbench.datasets.records import Recording
 from sensorbench.harness.evaluation.passes import Pass
 from sensorbench.harness.evaluation.replay import Replay
-from sensorbench.harness.evaluation.scoring import Evaluation, Units
+from sensorbench.harness.evaluation.scoring import Evaluation
 from sensorbench.harness.evidence import Timeline
 from sensorbench.harness.metrics.table import COMPARED, UNRETRAINED
 from sensorbench.harness.schedule import Schedule
@@ -21,38 +21,40 @@ DRAWN_STEPS, MOST_MARKS = 600, 200
 """A timeline joins what is closer than one of so many steps, and has so many calls and turns."""
 
 
-class Replays:
-    """Takes the place of `evaluate`'s plain passes."""
+class Replayer:
+    """Takes the place of one unit's plain passes."""
+
+    replay: Replay | None = None
 
     def __init__(self, schedule: Schedule, is_attended: bool) -> None:
         self._schedule, self._is_attended = schedule, is_attended
-        self._done: list[Replay] = []
 
-    def __call__(self, units: Units) -> list[list[Pass]]:
-        """Replay the test rows. A second call is for their copies with injected faults."""
-        if not self._done:
-            self._done = [Replay(*unit, self._schedule, self._is_attended) for unit in units]
-            return [replay.passes for replay in self._done]
-        return [self._copies(*unit, done) for unit, done in zip(units, self._done, strict=True)]
+    def __call__(self, model: Detector, recordings: Sequence[Recording]) -> list[Pass]:
+        """Replay the test rows. A second call is for their copies with injected faults.
 
-    def _copies(self, model: Detector, copies: Sequence[Recording], done: Replay) -> list[Pass]:
-        """Pass them through the models that served the rows, which learned no made-up fault."""
-        count = len(done.passes)
-        rounds = (copies[first : first + count] for first in range(0, len(copies), count))
-        replays = (Replay(model, own, self._schedule, False, done.heirs) for own in rounds)
+        Those pass through the models that served the rows, which learned no made-up fault.
+        """
+        if self.replay is None:
+            self.replay = Replay(model, recordings, self._schedule, self._is_attended)
+            return self.replay.passes
+        count, heirs = len(self.replay.passes), self.replay.heirs
+        rounds = (recordings[first : first + count] for first in range(0, len(recordings), count))
+        replays = (Replay(model, own, self._schedule, False, heirs) for own in rounds)
         return [each for replay in replays for each in replay.passes]
 
-    def beside(self, replayed: Evaluation, plain: Evaluation) -> Evaluation:
-        """Return the replay's evaluation with its counts, and the figures without retraining."""
-        units = {
-            name: own | _counts([done]) | _unretrained(plain.unit_metrics[name])
-            for (name, own), done in zip(replayed.unit_metrics.items(), self._done, strict=True)
-        }
-        metrics = replayed.metrics | _counts(self._done) | _unretrained(plain.metrics)
-        return replace(replayed, metrics=metrics, unit_metrics=units)
 
-    def timelines(self, plain: Evaluation) -> tuple[Timeline, ...]:
-        return tuple(map(_timeline, plain.unit_metrics, self._done, plain.untouched))
+def beside(replayed: Evaluation, plain: Evaluation, replays: Sequence[Replay]) -> Evaluation:
+    """Return the replays' evaluation with their counts, and the figures without retraining."""
+    units = {
+        name: own | _counts([done]) | _unretrained(plain.unit_metrics[name])
+        for (name, own), done in zip(replayed.unit_metrics.items(), replays, strict=True)
+    }
+    metrics = replayed.metrics | _counts(replays) | _unretrained(plain.metrics)
+    return replace(replayed, metrics=metrics, unit_metrics=units)
+
+
+def timelines(plain: Evaluation, replays: Sequence[Replay]) -> tuple[Timeline, ...]:
+    return tuple(map(_timeline, plain.unit_metrics, replays, plain.untouched))
 
 
 def _counts(replays: Sequence[Replay]) -> dict[str, float]:

@@ -1,8 +1,9 @@
 """Measuring fitted models on a dataset's test recordings: the one place that reads their labels."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.datasets.errors import DataError
-from sensorbench.datasets.records import Dataset, Recording, Task
+from sensorbench.datasets.records import Dataset, Recording, Task, Unit
 from sensorbench.harness.evaluation.passes import Pass
 from sensorbench.harness.metrics import (
     accuracy,
@@ -28,8 +29,20 @@ from sensorbench.harness.tuning.models import label_pairs, pooled
 INJECTION_SEED = 2**31 - 1
 """Fixed, so that all models and seeds meet the same test faults, and never those of tuning."""
 
-Units = Sequence[tuple[Any, Sequence[Recording]]]
-"""Each unit's fitted model, with the recordings that it is measured on."""
+Watch = Callable[[Detector, Sequence[Recording]], list[Pass]]
+"""Takes a detector through recordings in a way of its own, as a replay does."""
+
+
+@dataclass(frozen=True)
+class Answered:
+    """One unit's part of an `Evaluation`."""
+
+    name: str
+    passes: list[Pass] = field(default_factory=list)
+    untouched: list[Pass] = field(default_factory=list)
+    ranked: Sequence[Ranked] = ()
+    pairs: list[tuple[NDArray[Any], NDArray[Any]]] = field(default_factory=list)
+    seconds: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -54,54 +67,66 @@ def evaluate(
     dataset: Dataset,
     calibrated: bool = True,
     protocol: Protocol | None = None,
-    watch: Callable[[Units], list[list[Pass]]] | None = None,
 ) -> Evaluation:
-    """Measure one fitted model per unit. Detectors that are not calibrated raise no alarms.
+    """Measure one fitted model per unit. Detectors that are not calibrated raise no alarms."""
+    units = zip(fitted, dataset.units, strict=True)
+    return measure([answer(*each, dataset, calibrated) for each in units], dataset, protocol)
 
-    `watch` takes detectors through their recordings in a way of its own, as a replay does.
-    """
-    tests, injected = judged_recordings(dataset)
-    units = [(model, test) for model, test in zip(fitted, tests, strict=True) if test]
-    names = [unit.name for unit, test in zip(dataset.units, tests, strict=True) if test]
+
+def answer(
+    model: Any, unit: Unit, dataset: Dataset, calibrated: bool = True, watch: Watch | None = None
+) -> Answered | None:
+    """Return a model's answers on its unit's test recordings, if that has any to be measured on."""
+    began = time.perf_counter()
+    if not (test := _judged(unit, dataset)):
+        return None
     if dataset.task != Task.DETECTION:
-        return _label(units, names, dataset)
+        pairs = label_pairs(model, test, dataset)
+        return Answered(unit.name, pairs=pairs, seconds=time.perf_counter() - began)
+    if not calibrated:
+        ranked = [Ranked(each, model.decision_function(each.timed_rows)) for each in test]
+        return Answered(unit.name, ranked=ranked)
+    all_rows = sum(len(each) for own in dataset.units for each in own.test)
+    watch = watch or partial(_watch, all_rows=all_rows * len(test) // len(unit.test))
+    # The rows just after a made-up fault would count as false alarms.
+    untouched = watch(model, list(map(_as_normal, unit.test))) if needs_injection(dataset) else []
+    passes = watch(model, test)
+    scored, seconds = [each.scored for each in passes], sum(each.seconds for each in passes)
+    return Answered(unit.name, passes, untouched or passes, scored, seconds=seconds)
 
-    watch, untouched = watch or _watch, None
-    if calibrated and injected:  # The rows just after a made-up fault would count as false alarms.
-        normal = [list(map(_as_normal, unit.test)) for unit in dataset.units if unit.name in names]
-        untouched = watch([(model, test) for (model, _), test in zip(units, normal, strict=True)])
-    passes = watch(units) if calibrated else []
-    ranked = scored_in(passes) if calibrated else _rank(units)
-    max_buffer = None if protocol else _max_buffer(dataset, tests)
+
+def measure(
+    answers: Iterable[Answered | None], dataset: Dataset, protocol: Protocol | None = None
+) -> Evaluation:
+    """Return the metrics of the units' answers."""
+    units, injected = list(filter(None, answers)), needs_injection(dataset)
+    if dataset.task != Task.DETECTION:
+        return _label(units)
+    passes = [unit.passes for unit in units if unit.passes]
+    untouched = [unit.untouched for unit in units if unit.passes]
+    ranked = [unit.ranked for unit in units]
+    max_buffer = None if protocol else _max_buffer(dataset, ranked)
     own = [_tsb_ad(*unit) if max_buffer is None else areas(unit, max_buffer) for unit in ranked]
-    metrics, by_unit = unit_means(own), dict(zip(names, own, strict=True))
+    metrics, by_unit = unit_means(own), dict(zip((unit.name for unit in units), own, strict=True))
     metrics.pop("buffer", None)
-    if calibrated:
-        metrics["score_seconds"] = sum(each.seconds for unit in passes for each in unit)
-        metrics |= expected_rates([model for model, _ in units])
+    if passes:
+        metrics["score_seconds"] = sum(unit.seconds for unit in units)
+        metrics |= expected_rates([unit[0].model for unit in passes])
         _add_alarms(passes, metrics, by_unit)
-    if untouched:
-        _add_alarms(untouched, metrics, by_unit)
-    untouched = untouched or passes
+        if injected:
+            _add_alarms(untouched, metrics, by_unit)
     return Evaluation(metrics, passes, [], max_buffer, injected, untouched, by_unit, ranked)
 
 
-def _max_buffer(dataset: Dataset, tests: list[list[Recording]]) -> int:
+def _max_buffer(dataset: Dataset, units: list[Sequence[Ranked]]) -> int:
     if dataset.max_buffer is not None:
         return dataset.max_buffer
-    return typical_buffer(np.asarray(each.labels, np.bool_) for test in tests for each in test)
+    return typical_buffer(each.anomalous for unit in units for each in unit)
 
 
 def _tsb_ad(series: Ranked) -> dict[str, float]:
     buffer = series_buffer(series.recording.rows.iloc[:, 0])
     return tsb_ad_metrics(series.anomalous, series.scores, buffer) | {"buffer": buffer}
-
-
-def _rank(units: Units) -> list[list[Ranked]]:
-    return [
-        [Ranked(each, model.decision_function(each.timed_rows)) for each in test]
-        for model, test in units
-    ]
 
 
 def _add_alarms(
@@ -121,32 +146,39 @@ def scored_in(passes: Sequence[Sequence[Pass]]) -> list[list[Alarmed]]:
 
 def judged_recordings(dataset: Dataset) -> tuple[list[list[Recording]], bool]:
     """Return each unit's labelled test recordings, and whether their faults had to be injected."""
-    tests = [
-        [each for each in unit.test if each.labels is not None or each.label is not None]
-        for unit in dataset.units
-    ]
-    if any(tests):
-        return tests, False
+    return [_judged(unit, dataset) for unit in dataset.units], needs_injection(dataset)
+
+
+def needs_injection(dataset: Dataset) -> bool:
+    """Tell whether no test recording has labels, so that detectors meet made-up faults."""
+    if any(map(_labelled, dataset.units)):
+        return False
     if dataset.task != Task.DETECTION:
         raise DataError(f"The test recordings of {dataset.name} have no labels to measure against.")
-    return [
-        with_faults(
-            unit.test,
-            INJECTION_SEED,
-            running=own_running(dataset.running, dataset, unit.train),
-            direction=dataset.direction,
-            inputs=dataset.inputs,
-        )
-        for unit in dataset.units
-    ], True
+    return True
 
 
-def _label(units: Units, names: list[str], dataset: Dataset) -> Evaluation:
-    began = time.perf_counter()
-    pairs = [label_pairs(model, test, dataset) for model, test in units]
-    metrics = {"score_seconds": time.perf_counter() - began}
+def _labelled(unit: Unit) -> list[Recording]:
+    return [each for each in unit.test if each.labels is not None or each.label is not None]
+
+
+def _judged(unit: Unit, dataset: Dataset) -> list[Recording]:
+    if not needs_injection(dataset):
+        return _labelled(unit)
+    return with_faults(
+        unit.test,
+        INJECTION_SEED,
+        running=own_running(dataset.running, dataset, unit.train),
+        direction=dataset.direction,
+        inputs=dataset.inputs,
+    )
+
+
+def _label(units: list[Answered]) -> Evaluation:
+    pairs = [unit.pairs for unit in units]
+    metrics = {"score_seconds": sum(unit.seconds for unit in units)}
     metrics |= _class_metrics([pair for unit in pairs for pair in unit])
-    by_unit = dict(zip(names, map(_class_metrics, pairs), strict=True))
+    by_unit = {unit.name: _class_metrics(unit.pairs) for unit in units}
     return Evaluation(metrics, pairs=pairs, unit_metrics=by_unit)
 
 
@@ -155,9 +187,8 @@ def _class_metrics(pairs: list[tuple[NDArray[Any], NDArray[Any]]]) -> dict[str, 
     return {"macro_f1": macro_f1(*labels), "accuracy": accuracy(*labels)}
 
 
-def _watch(units: Units) -> list[list[Pass]]:
-    all_rows = sum(len(each) for _, test in units for each in test)
-    return [[Pass.through(model, each, all_rows) for each in test] for model, test in units if test]
+def _watch(model: Detector, recordings: Sequence[Recording], all_rows: int) -> list[Pass]:
+    return [Pass.through(model, each, all_rows) for each in recordings]
 
 
 def _as_normal(recording: Recording) -> Recording:

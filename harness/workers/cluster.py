@@ -4,6 +4,7 @@ import pickle
 import tempfile
 import threading
 import uuid
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -17,9 +18,9 @@ from distributed.diagnostics.plugin import SchedulerPlugin, WorkerPlugin
 from sensorbench.harness.errors import KEPT, ClusterError
 from sensorbench.harness.records import Job, Outcome, Result, Trial
 from sensorbench.harness.text import one_line, without_credentials
+from sensorbench.harness.workers.agenda import Agenda, Listeners
 from sensorbench.harness.workers.keys import code_digest, versions
-from sensorbench.harness.workers.pool import Listeners
-from sensorbench.harness.workers.supervisor import Supervisor
+from sensorbench.harness.workers.supervisor import Step, Supervisor
 
 CONNECT_SECONDS = 15
 
@@ -44,52 +45,66 @@ def run_on_cluster(
 def _outcomes(
     client: Client, name: str, jobs: Sequence[Job], listeners: Listeners, address: str
 ) -> Iterator[tuple[Job, Outcome]]:
-    running = dict(enumerate(jobs))
-    lock = threading.Lock()
+    agenda = Agenda(jobs, listeners)
+    running = agenda.open
 
     def on_event(event: tuple[float, tuple[int, bytes | None]]) -> None:
         place, trial = event[1]
-        with lock:  # events may arrive after their job's outcome
+        with agenda.lock:  # events may arrive after their job's outcome
             if place in running and trial is None:
                 listeners.started(running[place])
             elif place in running and trial is not None:
                 running[place] = _with_trial(running[place], pickle.loads(trial))
                 listeners.tried(running[place])
 
+    def submit(place: int, step: Step | None) -> None:
+        # Scattered data would be lost with the worker that held it, so it goes in the task.
+        with warnings.catch_warnings(action="ignore"):
+            future = client.submit(
+                _run, name, place, pickle.dumps(step), pure=False, priority=-place
+            )
+        places[future] = place
+        futures.add(future)
+
     with _cluster_errors(address):
-        places = {}
+        places: dict[Any, int] = {}
+        futures = as_completed(loop=client.loop)
         for place in running:
             client.subscribe_topic(f"{name}-{place}", on_event)
         for place in range(len(jobs)):
-            places[client.submit(_run, name, place, key=f"{name}-{place}", priority=-place)] = place
-        for future in as_completed(places, loop=client.loop):
+            submit(place, None)
+        for future in futures:
+            if (place := places.pop(future)) not in running:
+                continue
             try:
-                outcome = pickle.loads(future.result())
+                answer = pickle.loads(future.result())
             except KilledWorker:
                 reason = "Every Dask worker that took this job died."
-                outcome = Outcome(Result.of(running[places[future]], "failed", reason=reason))
+                answer = Outcome(Result.of(running[place], "failed", reason=reason))
             future.release()
-            with lock:
-                job = running.pop(places[future])
-                listeners.started(job)
-                listeners.finished(job, outcome)
-            yield job, outcome
+            steps, outcomes = agenda.after(place, answer)
+            for step in steps:
+                submit(place, step)
+            if outcomes:  # If one unit has failed, the others need not run.
+                client.cancel([each for each, own in places.items() if own == place])
+            yield from outcomes
 
 
-def _run(name: str, place: int) -> bytes:
-    """Run one job in a Dask worker's thread."""
+def _run(name: str, place: int, given: bytes) -> bytes:
+    """Take one step of a job in a Dask worker's thread."""
     worker, topic = get_worker(), f"{name}-{place}"
     workshop = cast(_Workshop, worker.plugins[name])
     job = workshop.job(place)
-    # If another worker died over this job, the scheduler still has the trials that it finished.
-    for _, (_, trial) in get_client().get_events(topic):
-        job = _with_trial(job, pickle.loads(trial)) if trial else job
-    worker.log_event(topic, (place, None))
+    if (step := pickle.loads(given)) is None:
+        # If another worker died over this job, the scheduler still has the trials that it finished.
+        for _, (_, trial) in get_client().get_events(topic):
+            job = _with_trial(job, pickle.loads(trial)) if trial else job
+        worker.log_event(topic, (place, None))
 
     def report(job: Job) -> None:
         worker.log_event(topic, (place, pickle.dumps(job.trials[-1])))
 
-    return pickle.dumps(workshop.supervisor().run(job, 1, report))
+    return pickle.dumps(workshop.supervisor().take(job, step, 1, report))
 
 
 def _with_trial(job: Job, trial: Trial) -> Job:

@@ -1,26 +1,17 @@
 """Running jobs side by side on this machine."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from queue import SimpleQueue
-from threading import Thread
+from threading import Condition, Thread
 
 from joblib import cpu_count
 
 from sensorbench.harness.records import Job, Outcome
+from sensorbench.harness.workers.agenda import Agenda, Listeners
 from sensorbench.harness.workers.process import Stopped, WorkerProcess
-from sensorbench.harness.workers.supervisor import Closed, Supervisor
-
-
-@dataclass(frozen=True)
-class Listeners:
-    """Called as jobs advance, from any thread, so that a slow store holds none of them up."""
-
-    started: Callable[[Job], None]
-    tried: Callable[[Job], None]
-    finished: Callable[[Job, Outcome], None]
+from sensorbench.harness.workers.supervisor import Closed, Step, Supervisor
 
 
 @contextmanager
@@ -56,27 +47,49 @@ def run_locally(
 ) -> Iterator[Iterator[tuple[Job, Outcome]]]:
     """Start the jobs in their order, and give their outcomes as they come. Leaving stops them."""
     cores = cpu_count()  # heeds affinity and container quotas
-    waiting, busy = deque(jobs), set(supervisors)
+    agenda, change = Agenda(jobs, listeners), Condition()
+    waiting: deque[tuple[int, Step | None]] = deque((place, None) for place in agenda.open)
+    busy: set[Supervisor] = set()
     ended: SimpleQueue[tuple[Job, Outcome] | BaseException] = SimpleQueue()
+
+    def next_step(supervisor: Supervisor) -> tuple[int, Step | None] | None:
+        with change:
+            busy.discard(supervisor)
+            change.notify_all()
+            while not waiting and busy:
+                if len(busy) == 1:
+                    next(iter(busy)).alone.set()
+                change.wait()
+            if not waiting:
+                return None
+            supervisor.alone.clear()
+            busy.add(supervisor)
+            return waiting.popleft()
 
     def work(supervisor: Supervisor) -> None:
         try:
-            for job in _drain(waiting):
-                listeners.started(job)
-                outcome = supervisor.run(
-                    job, max(cores // min(len(supervisors), len(jobs)), 1), listeners.tried
-                )
-                listeners.finished(job, outcome)
-                ended.put((job, outcome))
+            while task := next_step(supervisor):
+                place, step = task
+                if (job := agenda.open.get(place)) is None:
+                    continue
+                if step is None:
+                    listeners.started(job)
+                threads = max(cores // min(len(supervisors), len(busy) + len(waiting)), 1)
+                answer = supervisor.take(job, step, threads, listeners.tried)
+                steps, outcomes = agenda.after(place, answer)
+                with change:
+                    waiting.extendleft((place, each) for each in reversed(steps))
+                for outcome in outcomes:
+                    ended.put(outcome)
         except Closed:
             pass
         except BaseException as error:
             ended.put(error)
         finally:
+            with change:
+                busy.discard(supervisor)
+                change.notify_all()
             supervisor.release()
-            busy.remove(supervisor)
-            if len(left := list(busy)) == 1:
-                left[0].alone.set()
 
     def outcomes() -> Iterator[tuple[Job, Outcome]]:
         for _ in jobs:
@@ -95,11 +108,3 @@ def run_locally(
             supervisor.close()
         for thread in filter(Thread.is_alive, threads):
             thread.join()
-
-
-def _drain(waiting: deque[Job]) -> Iterator[Job]:
-    while True:
-        try:
-            yield waiting.popleft()
-        except IndexError:
-            return

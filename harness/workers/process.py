@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from multiprocessing.connection import Pipe
 from pathlib import Path
 from typing import Any, Literal
@@ -43,9 +43,12 @@ _START = f"import gc; gc.disable(); from {__package__}.worker import serve; serv
 class PhaseRequest:
     """One phase of a job. A dataset without units stands for the one that was sent last."""
 
-    phase: Literal["tune", "finish"]
+    phase: Literal["tune", "unit", "finish"]
     job: Job
     threads: int
+    unit: int = 0
+    done: dict[int, bytes] = field(default_factory=dict)
+    """For the finish: the answers of the phase `unit`, by the units' places."""
 
 
 class Stopped(Exception):
@@ -54,6 +57,10 @@ class Stopped(Exception):
     def __init__(self, status: Status, reason: str, crashed: bool = False) -> None:
         super().__init__(status, reason, crashed)
         self.status, self.reason, self.crashed = status, reason, crashed
+
+
+def timeout(job: Job) -> Stopped:
+    return Stopped("timeout", f"It ran over {job.limits.seconds:g} s. Raise --time-limit.")
 
 
 class WorkerProcess:
@@ -179,7 +186,7 @@ class WorkerProcess:
                 with suppress(psutil.Error):
                     self._process.send_signal(ALL_CORES)
         if time.monotonic() > deadline:
-            raise Stopped("timeout", f"It ran over {job.limits.seconds:g} s. Raise --time-limit.")
+            raise timeout(job)
         return self._read()
 
     def _read(self) -> Any:

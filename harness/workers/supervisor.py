@@ -3,13 +3,35 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, cast
 
 from sensorbench.harness.records import Job, Outcome, Result, Trial, hopeless
 from sensorbench.harness.workers.process import PhaseRequest, Stopped, WorkerProcess
 
 TUNING_SHARE = 0.5
 """Tuning may use this share of a job's time; the rest is kept for the final fit."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """What a job goes on with after tuning: one of its units, or else its finish."""
+
+    trials: tuple[Trial, ...]
+    cut_short: bool
+    left: float
+    """Seconds."""
+    unit: int | None = None
+    done: dict[int, bytes] = field(default_factory=dict)
+
+
+class UnitDone(NamedTuple):
+    unit: int
+    work: bytes
+    seconds: float
+
+
+Answer = Outcome | Step | UnitDone
 
 
 class Closed(Exception):
@@ -29,24 +51,36 @@ class Supervisor:
 
     def run(self, job: Job, threads: int, on_trial: Callable[[Job], None]) -> Outcome:
         """Return the job's outcome. `on_trial` gets the job with its trials after each new one."""
+        return cast(Outcome, self.take(job, None, threads, on_trial, spreads=False))
+
+    def take(
+        self,
+        job: Job,
+        step: Step | None,
+        threads: int,
+        on_trial: Callable[[Job], None],
+        spreads: bool = True,
+    ) -> Answer:
+        """Take a job's first step, or a later one. The first step of a fleet ends with tuning."""
         try:
             self.start().wait_until_ready()
             began = time.monotonic()
-            job, cut_short = self._tune(job, threads, on_trial)
-        except Stopped as stop:
-            return self._failure(job, stop)
-        try:
-            left = max(
-                job.limits.seconds - (time.monotonic() - began),
-                job.limits.seconds * (1 - TUNING_SHARE),
-            )
-            worker = self.start()
-            (outcome,) = worker.ask(PhaseRequest("finish", job, threads), left)
+            if step is None:
+                job, cut_short = self._tune(job, threads, on_trial)
+                spent = min(time.monotonic() - began, job.limits.seconds * TUNING_SHARE)
+                step = Step(job.trials, cut_short, job.limits.seconds - spent)
+                if spreads and len(job.dataset.units) > 1:
+                    return step
+            job, worker = replace(job, trials=step.trials), self.start()
+            if step.unit is not None:
+                (work,) = worker.ask(PhaseRequest("unit", job, threads, step.unit), step.left)
+                return UnitDone(step.unit, work, time.monotonic() - began)
+            (outcome,) = worker.ask(PhaseRequest("finish", job, threads, done=step.done), step.left)
         except Stopped as stop:
             return self._failure(job, stop)
         if worker.memory() > job.limits.bytes / 2:  # what one job leaves must not fail the next
             self.release()
-        cut_short = cut_short or any(
+        cut_short = step.cut_short or any(
             trial.state == "out-of-memory" for trial in outcome.result.trials
         )
         result = replace(outcome.result, cut_short=cut_short)

@@ -5,10 +5,13 @@ import pickle
 import signal
 import sys
 import traceback
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
 from typing import Any
 
+import cloudpickle  # type: ignore[import-untyped]
 import numba
 from joblib import cpu_count
 
@@ -16,6 +19,8 @@ from sensorbench.adapters.errors import ModelError
 from sensorbench.adapters.kernels.jit import use_cores
 from sensorbench.datasets.errors import DataError
 from sensorbench.harness.evaluation.final_fit import finish
+from sensorbench.harness.evaluation.unit_work import work_on
+from sensorbench.harness.records import Job
 from sensorbench.harness.text import one_line
 from sensorbench.harness.tuning.study import tune
 from sensorbench.harness.workers.process import ALL_CORES, PhaseRequest, Stopped
@@ -40,7 +45,7 @@ def serve() -> None:
         job = replace(request.job, dataset=dataset)
         use_cores(request.threads)
         try:
-            for answer in tune(job) if request.phase == "tune" else [finish(job)]:
+            for answer in _answers(request, job):
                 connection.send(answer)
         except MemoryError:
             connection.send(Stopped("out-of-memory", "The machine has too little memory."))
@@ -50,3 +55,19 @@ def serve() -> None:
             connection.send(Stopped("failed", kind + one_line(error)))
         else:
             connection.send(None)
+
+
+def _answers(request: PhaseRequest, job: Job) -> Iterable[object]:
+    if request.phase == "tune":
+        return tune(job)
+    # A user's model may not survive a pickle. The finish then does that unit itself.
+    if request.phase == "unit":
+        work = work_on(job, request.unit)
+        with suppress(Exception):
+            return [cloudpickle.dumps(work)]
+        return [b""]
+    done = {}
+    for place in list(request.done):
+        with suppress(Exception):
+            done[place] = pickle.loads(request.done.pop(place))
+    return [finish(job, done)]

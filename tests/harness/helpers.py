@@ -45,6 +45,12 @@ def plant(name="plant", seed=0, rows=300):
     return Dataset(name, "detection", (unit,))
 
 
+def plants():
+    """A fleet of three such plants."""
+    units = (replace(plant(seed=seed).units[0], name=f"P{seed}") for seed in range(3))
+    return Dataset("plants", "detection", tuple(units))
+
+
 def gestures(name="gestures", seed=0):
     """A classification dataset of slow and fast waves."""
     generator = np.random.default_rng(seed)

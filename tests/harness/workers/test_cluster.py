@@ -17,6 +17,7 @@ from tests.harness.helpers import (
     free_port,
     is_gone,
     plant,
+    plants,
     repeatable,
     wait_for,
     write_folder,
@@ -81,7 +82,7 @@ def test_a_cluster_gives_the_local_results_though_a_client_and_a_worker_die(
 
     replay = {"retrain": 100, "trials": 2, "register": False, "fresh": True}
     remote, local = (
-        repeatable(benchmark("plant", ["z-score"], scheduler=where, **replay).to_frame())
+        repeatable(benchmark(plants(), ["z-score"], scheduler=where, **replay).to_frame())
         for where in (address, None)
     )
     assert (remote.retrainings + remote.refusals > 0).all()
