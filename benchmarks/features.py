@@ -76,7 +76,7 @@ def in_python() -> Iterator[Step]:
     normal, rows = unit.train[0].timed_rows, unit.test[0].timed_rows
     model = detector("auto")
     yield "`auto`: `fit`, with screening", partial(model.fit, normal)
-    for method in ("report", "incidents", "explain"):
+    for method in ("report", "events", "expected", "incidents", "explain"):
         yield f"`{method}`", partial(getattr(model, method), rows)
     yield "`save`", partial(model.save, "model")
     yield "`load_model`, with its check", partial(load_model, "model")

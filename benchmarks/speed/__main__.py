@@ -1,4 +1,4 @@
-"""Print Markdown tables of our times beside the fastest peer's, or the first release's."""
+"""Print Markdown tables of our times beside the fastest peer's, or the last release's."""
 
 import argparse
 import importlib
@@ -57,8 +57,7 @@ def print_row(name: str, bench: Bench) -> None:
         cells = shown(line.ours), fastest, f"{line.ratio:.2f}x", ", ".join(others), line.note
         print(f"| {line.shape} | {' | '.join(cells)} |", flush=True)
         ratios.append(line.ratio)
-    summary = f"Geometric mean {geometric_mean(ratios):.2f}x, lowest {min(ratios):.2f}x."
-    print(f"\n{summary} Target: {row.TARGET}.\n")
+    print(f"\nGeometric mean {geometric_mean(ratios):.2f}x, lowest {min(ratios):.2f}x.\n")
 
 
 def duration(seconds: float) -> str:

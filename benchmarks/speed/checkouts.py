@@ -1,4 +1,4 @@
-"""Fresh copies of this checkout and of the first release, which share our installed libraries."""
+"""Fresh copies of this checkout and of the last release, which share our installed libraries."""
 
 import atexit
 import os
@@ -12,9 +12,7 @@ from pathlib import Path
 
 from benchmarks.speed.bench import ROOT
 
-RELEASE = "42a0c2e"
-"""Version 0.1.0."""
-LAST_RELEASE = "430920c"
+RELEASE = "430920c"
 SENSORBENCH = ("python", "-P", "-m", "sensorbench.harness.cli")
 
 
@@ -68,21 +66,15 @@ class Ran:
     output: str
 
 
-def fresh_checkouts(commit: str = RELEASE) -> tuple[Checkout, Checkout]:
+def fresh_checkouts() -> tuple[Checkout, Checkout]:
     """Return the working tree and the release, in which nothing is compiled yet."""
     ours, release = _empty_root(), _empty_root()
     for name in _git("ls-files", "-z", "--cached", "--others", "--exclude-standard").split(b"\0"):
         if (source := ROOT / os.fsdecode(name)).is_file():
             (copy := ours / source.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(source, copy)
-    subprocess.run(["tar", "-x", "-C", release], input=_git("archive", commit), check=True)
+    subprocess.run(["tar", "-x", "-C", release], input=_git("archive", RELEASE), check=True)
     return Checkout(ours), Checkout(release)
-
-
-def stored_bytes(workspace: Path) -> int:
-    """Return the size of all that benchmarks have written in a folder."""
-    files = [workspace / "mlflow.db", *workspace.glob("mlruns/**/*"), *workspace.glob("results/*")]
-    return sum(path.stat().st_size for path in files if path.is_file())
 
 
 def _empty_root() -> Path:

@@ -1,4 +1,4 @@
-"""`auto` on 23,700 rows by 38, beside the first release's."""
+"""`auto` and `z-score` on 23,700 rows by 38, beside the last release's."""
 
 import json
 from collections.abc import Iterator
@@ -9,7 +9,6 @@ from benchmarks.speed.bench import Bench, Comparison
 from benchmarks.speed.cases import plant
 from benchmarks.speed.checkouts import RELEASE, Checkout, fresh_checkouts
 
-TARGET = "1x to fit, 2x to score"
 ROWS, CHANNELS = 23_700, 38
 PROGRAM = """
 import json, sys, time, timeit
@@ -17,10 +16,11 @@ import numpy as np
 from sensorbench.adapters import detector
 
 normal, rows = np.load("rows.npy")
-model = detector("auto").fit(normal)
+model, simple = detector("auto").fit(normal), detector("z-score").fit(normal)
 calls = {
-    "Fit": lambda: detector("auto").fit(normal),
-    "Score": lambda: model.decision_function(rows),
+    "`auto`, fit": lambda: detector("auto").fit(normal),
+    "`auto`, `report`": lambda: model.report(rows),
+    "`z-score`, `report`": lambda: simple.report(rows),
 }
 clock = time.process_time if sys.argv[1] == "1" else time.perf_counter
 print(json.dumps({

@@ -12,8 +12,6 @@ from benchmarks.speed.peers.classifiers import fit_and_predict
 from sensorbench.adapters import classifier, detector
 from sensorbench.adapters.kernels.jit import use_cores
 
-TARGET = "1.7x, on an idle machine"
-
 
 def compare(bench: Bench) -> Iterator[Comparison]:
     for name, call in workloads():

@@ -10,7 +10,6 @@ from benchmarks.speed.peers.matrix_profile import stumpy_profiles
 from sensorbench.adapters import detector
 from sensorbench.adapters.arrays import Floats
 
-TARGET = "10x"
 SHAPES = ((3000, 5000), (10_000, 20_000), (50_000, 50_000))
 PERIOD, LENGTHS = 192, [16, 48, 384]
 

@@ -6,8 +6,6 @@ from functools import partial
 from benchmarks.speed.bench import Bench, Comparison
 from benchmarks.speed.detectors import pairs
 
-TARGET = "8x for `ocsvm`, 3x for `isolation-forest`, none under 0.9x"
-
 
 def compare(bench: Bench) -> Iterator[Comparison]:
     for pair in pairs():

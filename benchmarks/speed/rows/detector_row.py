@@ -6,7 +6,6 @@ from benchmarks.speed.bench import Bench, Comparison
 from benchmarks.speed.detectors import Score, pairs
 from sensorbench.adapters.arrays import Floats
 
-TARGET = "3x each, 30x for `isolation-forest`"
 ROWS = 20
 
 

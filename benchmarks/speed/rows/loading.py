@@ -16,7 +16,6 @@ from benchmarks.speed.cases import plant
 from sensorbench.datasets.reading import Layout, read_table
 from sensorbench.datasets.reading.waveforms import features
 
-TARGET = "1x on a long table"
 SENSORS, RATE, SAMPLES = 20, 10_000, 1000
 
 

@@ -6,7 +6,6 @@ from benchmarks.speed.bench import Bench, Comparison
 from benchmarks.speed.cases import gestures
 from benchmarks.speed.classifiers import beside_peers
 
-TARGET = "2x"
 SHAPES = (
     (20, 20, 1, 60),
     (67, 300, 1, 24),

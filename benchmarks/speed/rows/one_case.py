@@ -8,7 +8,6 @@ from benchmarks.speed.cases import gestures
 from benchmarks.speed.classifiers import beside_peers
 from benchmarks.speed.peers.classifiers import one_at_a_time
 
-TARGET = "3x"
 SHAPES = ((30, 8, 1, 24), (50, 8, 1, 150), (40, 8, 6, 100), (20, 8, 255, 40))
 MODELS = (("dtw", {"band": 1.0}), ("dtw", {"band": 0.1}), ("rocket", {"n_kernels": 10_000}))
 

@@ -16,7 +16,6 @@ from sensorbench.adapters.kernels.rocket.convolution import transform
 from sensorbench.adapters.kernels.rocket.random_kernels import draw_minirocket, draw_rocket
 from sensorbench.adapters.kernels.series import Packer
 
-TARGET = "none; the ratio is the share of the peak"
 SHAPES = ((64, 16, 1, 200), (64, 16, 6, 100), (64, 16, 64, 48))
 TURNS = 1_000_000
 

@@ -14,7 +14,6 @@ from sensorbench.harness.evaluation.replay import Replay
 from sensorbench.harness.schedule import Schedule
 from sensorbench.harness.tuning import models
 
-TARGET = "10x"
 MERLION = ROOT / ".venv-merlion" / "bin" / "python"
 TRAINING, TEST, PERIOD = 4_000, 12_000, "3d"
 """Only a part of gecco, as Merlion is slow."""

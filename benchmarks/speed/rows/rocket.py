@@ -11,7 +11,6 @@ from benchmarks.speed.peers.classifiers import aeon_kernels_and_features
 from sensorbench.adapters.kernels.rocket.convolution import MOST_TAPS, Kernels, transform
 from sensorbench.adapters.kernels.series import Packer
 
-TARGET = "12x geometric mean, no shape under 5x"
 SHAPES = {
     (20, 20, 1, 60): 10_000,
     (67, 300, 1, 24): 10_000,

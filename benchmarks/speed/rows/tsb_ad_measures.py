@@ -11,7 +11,6 @@ from benchmarks.speed.peers.tsb_ad import tsb_ad_measure
 from sensorbench.harness.metrics import best_f1
 from sensorbench.harness.metrics.vus import volumes
 
-TARGET = "20x"
 BUFFER = 100
 ROWS_EVENTS_AND_SMOOTHING = ((2_000, 2, 1), (2_000, 2, 50), (25_000, 8, 50))
 """The sizes of TSB-AD's shorter and usual series. Smooth scores suit its code best."""

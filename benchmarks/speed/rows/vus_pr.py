@@ -9,7 +9,6 @@ from benchmarks.speed.bench import Bench, Comparison, require
 from benchmarks.speed.peers.metrics import tsb_ad_vus_pr
 from sensorbench.harness.metrics import vus_pr
 
-TARGET = "200x at 100,000 rows"
 ROWS_AND_EVENTS = ((1_000, 2), (100_000, 3), (100_000, 40))
 
 

@@ -10,13 +10,12 @@ from pathlib import Path
 import psutil
 
 from benchmarks.speed.bench import Bench, Comparison, require
-from benchmarks.speed.checkouts import LAST_RELEASE, SENSORBENCH, Checkout, fresh_checkouts
+from benchmarks.speed.checkouts import RELEASE, SENSORBENCH, Checkout, fresh_checkouts
 from benchmarks.watch.fleet import requests_of, train_fleet
 from benchmarks.watch.process import ONE_THREAD, cpu_seconds, wait_until_up
 from tests.harness.helpers import free_port
 from tests.harness.watch.plant import Client
 
-TARGET = "25,000 rows a second, 8 GB, and 3x on long records"
 MOST_SECONDS = 400
 """By then, every machine's rows have moved to files once, which is part of the work."""
 WAITING_BYTES = 150 * 2**20
@@ -24,17 +23,17 @@ WAITING_BYTES = 150 * 2**20
 
 
 def compare(bench: Bench) -> Iterator[Comparison]:
-    sides = fresh_checkouts(LAST_RELEASE)
+    sides = fresh_checkouts()
     for shape, *case in (
         ("A row, with 100 machines' long records and `z-score`", "z-score", 100, 200, True),
         ("A row, with 1,000 machines and `auto`", "auto", 1000, 600, False),
     ):
         ours, theirs = (seconds_a_row(side, *case) for side in sides)
         note = f"{1 / ours:,.0f} rows a second, against {1 / theirs:,.0f}"
-        yield Comparison(shape, ours, {LAST_RELEASE: theirs}, note)
+        yield Comparison(shape, ours, {RELEASE: theirs}, note)
     ours, theirs = map(memory, sides)
     note = "extrapolated from 1,000 and 2,000"
-    yield Comparison("Memory of 10,000 machines", ours, {LAST_RELEASE: theirs}, note, is_size=True)
+    yield Comparison("Memory of 10,000 machines", ours, {RELEASE: theirs}, note, is_size=True)
 
 
 def seconds_a_row(side: Checkout, model: str, machines: int, count: int, is_long: bool) -> float:

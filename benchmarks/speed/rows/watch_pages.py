@@ -16,7 +16,6 @@ from sensorbench.harness.watch.ledger import Ledger
 from sensorbench.harness.watch.review import score_files
 from tests.harness.watch.plant import watched
 
-TARGET = "no worse than in proportion to the size"
 YEAR_ROWS, MACHINES, INCIDENTS, MARKS = 525_600, 1000, 100_000, 1000
 PATHS = (
     "/health",

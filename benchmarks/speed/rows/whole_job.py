@@ -14,7 +14,6 @@ from joblib import cpu_count
 
 from benchmarks.speed.bench import ROOT, Bench, Comparison
 
-TARGET = "5x, none under 4x, at equal quality"
 DETECTORS = ("elliptic-envelope", "isolation-forest", "ocsvm", "lof", "gmm", "pca-median")
 # What the libraries do not offer is left out of both searches.
 FIXED = {
