@@ -196,6 +196,10 @@ class ThresholdModel(Model):
         signals = Signals(self, scale)
         return Policy(signals.limits, self._delays()), signals
 
+    def off_rows(self) -> int:
+        """Return for about how many quiet rows an alarm stays on."""
+        return round(self._delays().off / self.delays_.row) if self.adapt else 0
+
     def _delays(self) -> Delays:
         return self.delays_.within(self._rows_per_call(), is_rate=self.budget() is None)
 

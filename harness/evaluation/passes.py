@@ -55,7 +55,8 @@ class Pass:
 
     def ended(self, recording: Recording, answers: Answers) -> "Pass":
         """Keep the answers for all the rows, and return the pass."""
-        self.scored, self.causes = Alarmed.of(recording, answers), answers.causes
+        self.scored = Alarmed.of(recording, answers, self.model.off_rows())
+        self.causes = answers.causes
         return self
 
     def keep(self, row: int, stream: Stream, model: Detector) -> None:

@@ -36,12 +36,15 @@ class Alarmed(Ranked):
     changed: Flags
     calls: Ints
     advisories: int = 0
+    off_rows: int = 0
+    """The detector's off-delay."""
 
     @classmethod
-    def of(cls, recording: Recording, answers: Answers) -> "Alarmed":
+    def of(cls, recording: Recording, answers: Answers, off_rows: int = 0) -> "Alarmed":
         advisories = sum(event.kind == "advisory" for event in answers.events)
         changed = np.asarray(answers.changed.any(axis=1))
-        return cls(recording, answers.scores, answers.alarms, changed, answers.calls, advisories)
+        flags = answers.alarms, changed
+        return cls(recording, answers.scores, *flags, answers.calls, advisories, off_rows)
 
     @cached_property
     def incidents(self) -> CallTally:
@@ -108,13 +111,19 @@ def _counts(recordings: Sequence[Alarmed]) -> dict[str, float]:
 
 
 def _bridged_rows(scored: Alarmed) -> int:
-    """Count the normal rows between faults that recur, through which a rightful alarm stays on."""
+    """Count the normal rows through which a rightful alarm is meant to stay on.
+
+    They lie between faults that recur, or within two off-delays of a fault's end: one for the
+    score to fall, and one to clear.
+    """
     found, spells = scored.incidents, runs_of(scored.alarms)
     rightful = spells[np.isin(spells[:, 0], found.true_starts)]
-    stops, starts = found.faults[:-1, 1], found.faults[1:, 0]
+    stops = found.faults[:, 1]
+    gaps = np.r_[found.faults[1:, 0], len(scored.alarms)][: len(stops)] - stops
     spell_ends = np.r_[0, rightful[:, 1]][np.searchsorted(rightful[:, 0], stops, "right")]
-    gaps = (starts - stops)[spell_ends > starts]
-    return int(gaps[gaps <= RECURRING_ROWS].sum())
+    recurs = (spell_ends - stops > gaps) & (gaps <= RECURRING_ROWS)
+    tails = (spell_ends - stops).clip(0, np.minimum(gaps, 2 * scored.off_rows))
+    return int(np.where(recurs, gaps, tails).sum())
 
 
 def _coverage(recordings: Sequence[Alarmed]) -> dict[str, float]:

@@ -72,7 +72,7 @@ _ROWS = (
     _alarms("warning_rows", "Warning", "rows", "higher", ("page", "card")),
     _alarms("calls_per_catch", "Calls a catch", "score", "lower", ("page", "card")),
     _alarms("advisories", "Advisories", "count", "lower", ("page", "card")),
-    _alarms("bridged_share", "In alarm between recurring faults", "share", "lower"),
+    _alarms("bridged_share", "Held on between and after faults", "share", "lower"),
     _alarms("calls", "Calls", "count", "lower"),
     _alarms("calls_per_week", "Calls a week", "count", "lower"),
     _alarms("alarm_share", "Time in alarm", "share", "lower"),

@@ -205,7 +205,7 @@ def _alarm_doubts(model: Measured) -> Iterator[Objection]:
         text = f"calls at random might catch as many faults ({caught:,} of {faults:,})"
         yield Objection(text, "Test it on more faults, and on more normal running.")
     if (share := metrics["false_alarm_rate"]) >= MOST_IN_ALARM:
-        text = f"faults recur so often that {share:.1%} of normal rows are in alarm between them"
+        text = f"faults come so often that {share:.1%} of normal rows are in their alarms"
         yield Objection(text, _NO_ADAPT)
     elif metrics["faults_caught"] < FEWEST_NOTICED:
         text = f"only {caught:,} of {faults:,} faults have a call of their own"

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -54,6 +56,14 @@ def test_only_a_rightful_alarm_bridges_recurring_faults():
     labels[[100, 200, 300, 700, 800]] = 1
     alarms[100:310] = alarms[600:810] = 1
     assert detection_metrics([[scored(labels, alarms)]], 0)["bridged_share"] == 198 / 995
+
+
+def test_an_alarms_off_delay_is_excused_and_a_stuck_one_is_not():
+    labels, alarms = np.zeros((2, 2000), int)
+    labels[100:150] = labels[1000:1050] = 1
+    alarms[100:180] = alarms[1000:] = 1
+    held = replace(scored(labels, alarms), off_rows=20)
+    assert detection_metrics([[held]], 0)["bridged_share"] == (30 + 40) / 1900
 
 
 def test_false_incidents_are_counted_per_normal_hour():
