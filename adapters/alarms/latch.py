@@ -32,8 +32,10 @@ DEADBAND = 0.75
 longer, and more makes a marginal fault call again and again."""
 SETBACK = 3.0
 """Time above the deadband undoes so many times as much quiet time. Noise need not stop a clear."""
-AFTERMATH = 1.5
-"""Scores are slow to forget a long fault. Soon after one, their limit is so many times as high."""
+STANDS_OUT, MOST_RAISED = 0.6, 1.5
+"""Seasons and past faults lift a score for long. It must then pass its usual size by the first
+number, but never needs more than the second: wear is called however slow it is. Less of either
+keeps more healthy machines in alarm. Both were set on the field families."""
 GROWTH = 1.05
 """A signal that is on is reported again whenever it passes its peak by this factor."""
 OFF, ODD = 0.0, -1.0
@@ -183,11 +185,11 @@ def follow(
 def _limit(latch: np.void, score: np.void, is_score: bool, drift: float, delays: Delays) -> float:
     """Return the limit of a signal that is off."""
     limit: float = latch["accepted"]
-    if is_score and latch["quiet"] < 2 * delays.together < latch["age"] - latch["quiet"]:
-        return AFTERMATH * limit
+    if is_score:
+        return max(limit, min(float(latch["usual"]) + STANDS_OUT, MOST_RAISED))
     # What jumps as the score rises is the fault, however slight. It keeps the alarm on when a score
     # that sees only the change has fallen again.
-    if not is_score and score["peak"] and score["age"] < delays.together:
+    if score["peak"] and score["age"] < delays.together:
         return min(limit, max(limit * drift / 2, 2 * float(latch["usual"])))
     return limit
 

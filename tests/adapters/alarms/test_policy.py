@@ -153,6 +153,12 @@ def test_a_drift_of_any_slowness_is_called_and_named(name):
     assert (report["alarm"] & names(report, "b") & names(report, "c")).all()
 
 
+def test_a_score_that_creeps_up_is_called_however_slowly_it_does():
+    rows = plant(60_000, 6)
+    rows["c"] += np.linspace(0, 3, len(rows)) * np.random.default_rng(0).normal(size=len(rows))
+    assert detector("auto").fit(plant(3000, 0)).predict(rows)[-5000:].mean() > 0.95
+
+
 def test_a_new_word_or_a_moved_constant_is_an_incident_that_stays():
     def machine(count, seed):
         return plant(count, seed).assign(mode=["a", "b"] * (count // 2), gear=3.0, valve=0)

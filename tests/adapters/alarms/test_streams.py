@@ -20,15 +20,15 @@ def fitted(name, **parameters):
 
 @pytest.mark.parametrize("name", ["auto", "lof"])
 def test_a_fixed_model_alarms_for_as_long_as_the_score_is_high(name):
-    rows = plant(1000, 1)
+    rows = plant(1200, 1)
     rows.loc[300:, "b"] += 8
     model = fitted(name, adapt=False)
     report = model.report(rows)
     assert (report["alarm"] == (report["score"] > model.threshold_)).all()
     assert report["alarm"][300:].all()
     assert set(report["changed"]) == {""}
-    resumed = model.decision_function(rows[900 - model.context_rows :])[-100:]
-    np.testing.assert_allclose(resumed, report["score"][900:], rtol=1e-3)
+    resumed = model.decision_function(rows[1100 - model.context_rows :])[-100:]
+    np.testing.assert_allclose(resumed, report["score"][1100:], rtol=1e-3)
 
 
 @pytest.mark.parametrize("name", ["pca-median", "lof", "dtw", "forecast"])
