@@ -24,18 +24,25 @@ AT_ONCE = 4
 
 
 @kernel
-def running_sums(rows: Floats, earlier: Floats) -> Floats:
-    """Return the (column, time) sums `earlier`, those of (time, column) rows, and some padding."""
+def running_sums(rows: Floats, earlier: Floats, low: Floats, high: Floats) -> Floats:
+    """Return the (column, time) sums `earlier`, those of (time, column) rows, and some padding.
+
+    Readings are kept within the bounds, which give way as far as the recent mean has moved from 0.
+    Fixed ones would flatten a sound cycle whose level has drifted.
+    """
     width, before = earlier.shape
     sums = np.empty((width, before + len(rows) + LANES))
     for column in range(width):
         own, old = sums[column], earlier[column]
         for row in range(before):
             own[row] = old[row]
-        total = old[-1]
-        for row in range(len(rows) + LANES):
-            total += np.rint(rows[row, column] / GRAIN) if row < len(rows) else 0
+        total, share = old[-1], GRAIN / before
+        for row in range(len(rows)):
+            level = (total - own[row]) * share
+            value = max(rows[row, column], low[column] + min(level, 0))
+            total += np.rint(min(value, high[column] + max(level, 0)) / GRAIN)
             own[before + row] = total
+        own[before + len(rows) :] = total
     return sums
 
 

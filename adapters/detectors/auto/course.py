@@ -27,15 +27,20 @@ class Course:
     def start(cls, width: int) -> "Course":
         return cls(np.zeros((width, len(SPANS))))
 
-    def advance(self, rows: Floats, spans: Floats) -> Singles:
-        """Return the (time, column, feature) course of the next rows."""
-        features: Singles = _advance(rows, spans, self.means, self.rows)
+    def advance(self, rows: Floats, spans: Floats, low: Floats, high: Floats) -> Singles:
+        """Return the (time, column, feature) course of the next rows.
+
+        No mean stays further outside the bounds than the reading, so a gross fault ends with it.
+        """
+        features: Singles = _advance(rows, spans, low, high, self.means, self.rows)
         self.rows += len(rows)
         return features
 
 
 @kernel
-def _advance(rows: Floats, spans: Floats, means: Floats, seen: int) -> Singles:
+def _advance(
+    rows: Floats, spans: Floats, low: Floats, high: Floats, means: Floats, seen: int
+) -> Singles:
     features = np.empty((len(rows), len(means), STEP + 1), np.float32)
     rates = np.empty(len(spans))
     for row in range(len(rows)):
@@ -44,9 +49,12 @@ def _advance(rows: Floats, spans: Floats, means: Floats, seen: int) -> Singles:
         for column in range(len(means)):
             value = rows[row, column]
             step = abs(value - means[column, READING]) if seen + row else 0.0
+            least, most = min(low[column], value), max(high[column], value)
             for span in range(STEP):
                 target = 2 * step if span == ROUGHNESS else value
-                means[column, span] += rates[span] * (target - means[column, span])
-                features[row, column, span] = means[column, span]
+                mean = means[column, span] + rates[span] * (target - means[column, span])
+                if span != ROUGHNESS:
+                    mean = min(max(mean, least), most)
+                features[row, column, span] = means[column, span] = mean
             features[row, column, STEP] = step
     return features

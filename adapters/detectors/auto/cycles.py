@@ -29,7 +29,7 @@ class Cycles:
     columns: Ints
     low: Floats
     high: Floats
-    """Each column's readings are kept within these, so that a spike does not linger in a window."""
+    """Each column's bounds, so that a spike does not linger in a window."""
     owners: Ints
     """For each view, as all that follow: its place in `columns`. They are in order."""
     blocks: Ints
@@ -62,7 +62,7 @@ class Cycles:
             return None
         owners, blocks, rows = is_possible.nonzero()[0], blocks[is_possible], rows.take(columns, 1)
         low, high, before = rows.min(axis=0), rows.max(axis=0), BLOCKS * blocks.max()
-        sums = cycles.running_sums(rows, np.zeros((len(columns), before)))
+        sums = cycles.running_sums(rows, np.zeros((len(columns), before)), low, high)
         count = min(max(WINDOWS // len(columns), FEWEST_WINDOWS), len(rows)) // AT_ONCE * AT_ONCE
         ends = [_scattered(np.flatnonzero(ages >= BLOCKS * block), count) for block in blocks]
         views = list(zip(owners, ends, blocks, strict=True))
@@ -96,8 +96,8 @@ class Cycles:
 
     def residuals(self, rows: Floats, earlier: Floats, seen: int) -> Singles:
         """Return (time, one of `columns`) for the next rows, and move the `earlier` sums on."""
-        bounded = np.minimum(np.maximum(rows.take(self.columns, 1), self.low), self.high)
-        sums, before = cycles.running_sums(bounded, earlier), earlier.shape[1]
+        sums = cycles.running_sums(rows.take(self.columns, 1), earlier, self.low, self.high)
+        before = earlier.shape[1]
         earlier[:] = sums[:, len(rows) : -LANES]
         firsts = np.arange(before, before + len(rows), LANES)
         nothing = np.zeros((len(self.owners), len(firsts), 2), np.int64)

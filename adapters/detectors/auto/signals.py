@@ -92,7 +92,9 @@ class SignalState:
     ) -> Signals:
         """Return the signals of the next rows. `weights` are those of the linear forecasts."""
         seen = self.course.rows
-        readings = softened(rows, habits.low, habits.high) if habits else rows
+        unbounded = np.full(rows.shape[1], np.inf)
+        bounds = (habits.low, habits.high) if habits else (-unbounded, unbounded)
+        readings = softened(rows, *bounds)
         if not seen:
             self.latest[:] = readings[0]
         known = np.concatenate([self.latest, readings])
@@ -100,7 +102,7 @@ class SignalState:
         if seen < len(weights):  # A forecast from padding says nothing.
             errors *= seen + np.arange(len(rows))[:, None] >= np.count_nonzero(weights, axis=0)
         self.latest = known[-len(self.latest) :].copy()
-        course = self.course.advance(readings, spans)
+        course = self.course.advance(readings, spans, *bounds)
         residuals = np.zeros((len(HABITS) if habits else 0, *rows.shape), np.float32)
         if habits:
             _spreads(course, 1 / spans[MEAN_64], habits.spread, self.variances, residuals[SPREAD])

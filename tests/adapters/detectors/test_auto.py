@@ -8,6 +8,7 @@ from scipy.signal import lfilter
 
 from sensorbench.adapters import ModelError, detector
 from sensorbench.adapters.detectors.residuals.residual_scaling import lasting_means
+from tests.adapters.plant import plant
 
 
 def machine(count, seed):
@@ -51,6 +52,15 @@ def test_no_kind_of_fault_is_learned_as_normal_however_long_it_lasts(fault):
     model = detector("auto").fit(machine(3000, 0))
     scores = model.decision_function(rows)
     assert np.median(scores[5000:]) > np.quantile(scores[:500], 0.99)
+
+
+@pytest.mark.parametrize("size", [10, 1000])
+def test_an_alarm_outlasts_a_long_fault_by_little_however_gross_it_was(size):
+    rows = plant(1200, 1)
+    rows.iloc[500:800, 2] += size
+    alarms = detector("auto").fit(plant(5000, 0)).predict(rows)
+    assert alarms[505:800].all()
+    assert not alarms[860:].any()
 
 
 def test_an_alarm_ends_soon_after_a_short_fault_in_a_noisy_column():

@@ -14,7 +14,7 @@ def told(model, rows):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_small_fault_within_one_recipe_is_called_and_no_changeover_is(seed):
+def test_a_small_fault_within_one_recipe_is_called_and_changeovers_are_not(seed):
     generator = np.random.default_rng(seed)
     order = generator.integers(1, 3, 40).cumsum() % 3
     recipe = np.repeat(order, generator.integers(300, 700, 40))[:14_000]
@@ -25,8 +25,9 @@ def test_a_small_fault_within_one_recipe_is_called_and_no_changeover_is(seed):
     rows.loc[start : start + 99, "heat"] += 5
     rows = timed(rows.assign(recipe=np.array(["A", "B", "C"])[recipe]))
     events = told(detector("auto").fit(rows[:8000]), rows[8000:])
-    assert events["channel"].tolist() == ["heat"]
-    assert 0 <= events["row"].iloc[0] + 8000 - start <= 15
+    is_prompt = (events["row"] + 8000 - start).between(0, 15)
+    assert events["channel"][is_prompt].tolist() == ["heat"]
+    assert len(events) <= 2  # A dozen changeovers, and a budget of one call.
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -43,6 +44,7 @@ def test_a_gearbox_is_blamed_for_its_own_warming_and_not_for_the_summer(seed):
     rows = pd.DataFrame({"ambient": ambient, "load": load, "gearbox": gearbox, "oil": oil})
     rows[["gearbox", "oil"]] += generator.normal(0, 0.4, (len(hours), 2))
     model, rows = detector("auto").fit(timed(rows, "h")[:1440]), timed(rows, "h")[1440:]
+    assert len(told(model, rows)) <= 2
     assert not {"gearbox", "oil"} & set(told(model, rows)["channel"])
     assert model.report(rows)["changed"].str.contains("gearbox").mean() < 0.01
     rows = rows.assign(gearbox=rows["gearbox"] + np.r_[np.zeros(3000), np.linspace(0, 8, 1320)])

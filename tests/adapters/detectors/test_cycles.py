@@ -41,6 +41,12 @@ def test_a_cycle_that_lacks_a_part_is_called_though_each_moment_of_it_is_ordinar
     assert 2090 < called < 2200
 
 
+def test_a_cycle_whose_level_drifts_far_is_still_the_same_cycle():
+    rows = beats(40_000, 1) + np.linspace(0, 3, 40_000)
+    scores = on_beats("cycle").decision_function(rows)
+    assert np.median(scores[-5000:]) < np.quantile(scores[:5000], 0.99)
+
+
 @pytest.mark.parametrize("name", ["auto", "cycle"])
 def test_cycles_stream_resume_and_are_stored_with_the_same_scores(name):
     model = saving.loads(saving.dumps(on_beats(name))).set_params(adapt=False)
