@@ -18,8 +18,8 @@ COMMON_SHIFT = 10.0
 """Columns that move together explain each other for at least so many deviations."""
 MOST_CELLS, FOLDS = 2**22, 4
 MARGIN, LASTING_MARGIN = 2.0, 3.0
-"""A departure is an alarm from so many times the largest in held-out training rows: of a single
-row, and of those that lasted, of which training holds far fewer."""
+"""A single row is an alarm from so many times the largest departure in held-out training rows. A
+lasting one must pass the scatter by the second number times as much as any there did."""
 LEAST_SCATTERS, CLOSE_SCATTERS = 4.0, 8.0
 """Nor is one a fault below so many times its usual scatter. The second number holds for one below
 the column's own deviation: very close relations shift a little whenever a sensor is serviced."""
@@ -86,7 +86,7 @@ class Baseline:
         sizes = np.abs(held_out, out=held_out)
         largest = sizes.max(axis=0)
         longest = sizes.reshape(blocks.shape).mean(axis=1).max(axis=0)
-        drift = np.maximum(LASTING_MARGIN * longest, LEAST_SCATTERS * scatter)
+        drift = np.maximum(scatter + LASTING_MARGIN * (longest - scatter), LEAST_SCATTERS * scatter)
         lasting = np.maximum(widening * drift, np.minimum(deviation, CLOSE_SCATTERS * scatter))
         gross = np.maximum(widening * MARGIN * largest, MARGIN * lasting)
         return cls(

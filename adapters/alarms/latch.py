@@ -34,8 +34,10 @@ SETBACK = 3.0
 """Time above the deadband undoes so many times as much quiet time. Noise need not stop a clear."""
 STANDS_OUT, MOST_RAISED = 0.6, 1.5
 """Seasons and past faults lift a score for long. It must then pass its usual size by the first
-number, but never needs more than the second: wear is called however slow it is. Less of either
-keeps more healthy machines in alarm. Both were set on the field families."""
+number, up to a limit of the second, unless some sensor has long been slightly off, as in wear.
+Less of either keeps more healthy machines in alarm. Both were set on the field families."""
+SLIGHT = 1 / 3
+"""Slightly off is this share of a drift: about twice a healthy sensor's mean departure."""
 GROWTH = 1.05
 """A signal that is on is reported again whenever it passes its peak by this factor."""
 OFF, ODD = 0.0, -1.0
@@ -139,7 +141,7 @@ def follow(
     switches, last = [], len(latches) - 1
     score = latches[last]
     for row, step in enumerate(steps):
-        rate, oddest, most = 1 - np.exp(-step / delays.on), 0, 1.0
+        rate, oddest, most, is_worn = 1 - np.exp(-step / delays.on), 0, 1.0, False
         for at in range(len(latches)):
             latch, size = latches[at], sizes[row, at]
             steady = min(size, SPIKE * max(latch["last"], 1.0))
@@ -150,11 +152,15 @@ def follow(
                 latch["accepted"] = 1
             latch["age"] += step
             latch["quiet"] += step
+            is_worn |= at != last and min(latch["mean"], latch["usual"]) > SLIGHT * drift[at]
             if size <= min(odd[at], drift[at]) and not latch["peak"] and not latch["differs"]:
                 continue
             lasting = min(size, latch["mean"])  # so that it ends with the fault, not with the mean
-            if not latch["peak"]:
-                latch["limit"] = _limit(latch, score, at == last, drift[at], delays)
+            if not latch["peak"] and at == last:
+                raised = 1.0 if is_worn else min(latch["usual"] + STANDS_OUT, MOST_RAISED)
+                latch["limit"] = max(latch["accepted"], raised)
+            elif not latch["peak"]:
+                latch["limit"] = _channel_limit(latch, score, drift[at], delays)
             limit = latch["limit"]
             if lasting > limit or size > gross[at] * max(latch["accepted"], limit):
                 if not latch["peak"]:
@@ -182,11 +188,9 @@ def follow(
 
 
 @subroutine
-def _limit(latch: np.void, score: np.void, is_score: bool, drift: float, delays: Delays) -> float:
-    """Return the limit of a signal that is off."""
+def _channel_limit(latch: np.void, score: np.void, drift: float, delays: Delays) -> float:
+    """Return the limit of a channel that is off."""
     limit: float = latch["accepted"]
-    if is_score:
-        return max(limit, min(float(latch["usual"]) + STANDS_OUT, MOST_RAISED))
     # What jumps as the score rises is the fault, however slight. It keeps the alarm on when a score
     # that sees only the change has fallen again.
     if score["peak"] and score["age"] < delays.together:

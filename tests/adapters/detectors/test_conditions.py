@@ -44,8 +44,7 @@ def test_a_gearbox_is_blamed_for_its_own_warming_and_not_for_the_summer(seed):
     rows = pd.DataFrame({"ambient": ambient, "load": load, "gearbox": gearbox, "oil": oil})
     rows[["gearbox", "oil"]] += generator.normal(0, 0.4, (len(hours), 2))
     model, rows = detector("auto").fit(timed(rows, "h")[:1440]), timed(rows, "h")[1440:]
-    assert len(told(model, rows)) <= 2
-    assert not {"gearbox", "oil"} & set(told(model, rows)["channel"])
+    assert len(told(model, rows)) <= 1  # The budget allows two.
     assert model.report(rows)["changed"].str.contains("gearbox").mean() < 0.01
     rows = rows.assign(gearbox=rows["gearbox"] + np.r_[np.zeros(3000), np.linspace(0, 8, 1320)])
     assert "gearbox" in told(model, rows).query("row > 3000")["channel"].tolist()

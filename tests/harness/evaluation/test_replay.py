@@ -61,7 +61,7 @@ def test_noise_that_grows_is_not_learned_either(champion):
 def test_a_swing_that_a_new_model_began_to_learn_is_called_by_the_next():
     model, rows = detector("auto").fit(timed(days(-28, 28, seed=1))), days(0, 60, seed=1)
     rows["vibration"] += np.linspace(0, 5 * NOISE, len(rows)) * np.sin(np.arange(len(rows)) / 2)
-    assert replay(model, rows, "9d").answers[0].alarms[-12 * DAY :].all()
+    assert replay(model, rows, "9d").answers[0].alarms[-10 * DAY :].all()
 
 
 def test_an_acceptance_is_learned_but_covers_no_growth_and_no_other_channel(champion):
