@@ -52,12 +52,10 @@ class Clock:
         has_no_zone = np.isnan(offsets)
         if has_no_zone.any():
             is_local = self._form.dated and not self._verbatim
-            found = self._offsets(seconds, machines) if is_local else 0.0
-            if not has_no_zone.all():
-                found, offsets = found * has_no_zone, np.where(has_no_zone, found, offsets)
-            else:
-                offsets = found
-            seconds = seconds - found if np.any(found) else seconds
+            found: Any = self._offsets(seconds, machines) if is_local else 0.0
+            offsets = found if has_no_zone.all() else np.where(has_no_zone, found, offsets)
+            if np.any(found):
+                seconds = seconds - found * has_no_zone
         if self._local:
             offsets = offsets_at(seconds, self._local)
         return seconds, seconds if self._verbatim or not np.any(offsets) else seconds + offsets

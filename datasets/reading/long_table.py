@@ -77,7 +77,7 @@ class SensorReader:
         """Read the value cells. Those of all channels that are written alike are read at once."""
         cells = replace(cells, table=cells.table.select([column]))
         alike: dict[Channel, list[int]] = defaultdict(list)
-        for place in np.flatnonzero(np.bincount(places + 1)[1:]):
+        for place in np.flatnonzero(np.bincount(places + 1)[1:]).tolist():
             alike[replace(self._channels[place], name="", optional=False)].append(place)
         numbers = np.full(len(cells), np.nan)
         for channel, members in alike.items():

@@ -231,7 +231,7 @@ class Pivot:
         """Return the number of each reading's group, and make room for the new groups."""
         codes = info.group_codes()
         is_one = info.groups is None
-        firsts = [] if is_one else pd.Series(codes).drop_duplicates().index.to_numpy()
+        firsts: Any = [] if is_one else pd.Series(codes).drop_duplicates().index.to_numpy()
         names = [""] if is_one else info.groups[firsts].tolist()
         known = len(self._numbers)
         numbers = np.array(
