@@ -131,7 +131,7 @@ def _check_moves(cells: Cells, schema: Schema, time: str) -> None:
     roles = schema.roles
     stamp = [name for name in (roles.date, time) if name]
     rows = np.arange(0, len(cells), 1 + len(cells) // _HEAD_ROWS)
-    if len(cells.table[time][:: max(1, len(cells) // 16)].unique()) >= 16:
+    if len({cells.table[time][row] for row in range(0, len(cells), 1 + len(cells) // 20)}) > 18:
         return
     frame = cells.table.select([*{*stamp, *roles.group, *roles.sensor}]).take(rows).to_pandas()
     repeats = frame.duplicated().groupby([frame[name] for name in stamp]).transform("sum")
@@ -222,9 +222,10 @@ def _check_layout(cells: Cells, schema: Schema) -> None:
 
 def _captions(column: Any) -> list[str]:
     """Return the words that a column of numbers or times begins with."""
-    is_word = matches(column, r"\pL\pL.*") & ~matches(column, f"{STATUS}|inf.*|true|false")
-    is_valued = is_word[0] and is_word.mean() < 0.2 and matches(column, r"\W?\d.*").mean() > 0.5
-    return column[:2].filter(is_word[:2]).to_pylist() if is_valued else []
+    if not str(column[0].as_py() or "")[:2].isalpha() or matches(column, r"\W?\d.*").mean() < 0.8:
+        return []
+    words = column[:2].filter(~matches(column[:2], rf"\W?\d.*|{STATUS}|inf.*|true|false"))
+    return list(words.drop_null().to_pylist())
 
 
 def _lies_sideways(cells: Cells, schema: Schema) -> bool:

@@ -1,10 +1,8 @@
 """Forward filling: a long table's sensors keep their values, as event logs write only changes."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from sensorbench.datasets.reading.long_table import by_sensor
@@ -12,34 +10,22 @@ from sensorbench.datasets.reading.row_info import RowInfo
 
 STEADY_READINGS, MISSED_READINGS = 20, 10
 """A sensor that kept one pace for so many readings, and then misses so many, has stopped."""
-_CELLS_AT_ONCE = 2**16
-"""Bounds the memory that a large file takes on top of its rows."""
-_HELD, _TIMES = [0, 1, -1], slice(2, None)
-"""Of a state: the value, how long it holds and when it was read; and the latest times."""
+_VALUE, _PATIENCE, _TIMES = 0, 1, slice(2, None)
 
 
 class _Series:
-    """The readings of known sensors, in an order that puts each series' together."""
+    """The readings of known sensors: sensor by sensor, then group by group, oldest first."""
 
     def __init__(self, readings: RowInfo, sensors: int) -> None:
-        self.readings = readings
-        self.order = by_sensor(readings.places)[np.count_nonzero(readings.places < 0) :]
-        numbers = (
-            readings.runs * sensors + readings.places if readings.runs.any() else readings.places
-        )
-        self.numbers, self.times = numbers[self.order], readings.times[self.order]
-        self._goes_on = self.numbers[1:] == self.numbers[:-1]
-        self.lasts = np.flatnonzero(np.append(~self._goes_on, True)[: len(self.order)])
-
-    @cached_property
-    def ranks(self) -> NDArray[np.intp]:
-        """Rising numbers, by which to look up a sensor's latest reading."""
-        return np.asarray(self.readings.places[self.order] * len(self.readings) + self.order)
-
-    def clashes(self) -> int:
-        again = np.flatnonzero(self._goes_on & (self.times[1:] == self.times[:-1]))
-        one, other = self.readings.values[self.order[[again, again + 1]]]
-        return int((np.abs(one - other) > 0).sum())
+        places, runs = readings.places, readings.runs
+        self.order = by_sensor(places)[np.count_nonzero(places < 0) :]
+        self.numbers = (runs * sensors + places if runs.any() else places)[self.order]
+        self.times, self.values = readings.times[self.order], readings.values[self.order]
+        goes_on = self.numbers[1:] == self.numbers[:-1]
+        self.lasts = np.flatnonzero(np.append(~goes_on, True)[: len(self.order)])
+        self.firsts = np.append(0, self.lasts + 1)
+        again = np.flatnonzero(goes_on & (self.times[1:] == self.times[:-1]))
+        self.clashes = int((np.abs(self.values[again] - self.values[again + 1]) > 0).sum())
 
 
 class ForwardFill:
@@ -59,48 +45,65 @@ class ForwardFill:
         The readings stand group by group and oldest first. `ends` has the last of each row.
         """
         self.state = grown(self.state, (readings.runs.max(initial=-1) + 1) * self._sensors, np.nan)
-        series = _Series(readings, self._sensors)
-        block, is_read = self._as_read(readings, ends)
-        for start in range(0, block.size, _CELLS_AT_ONCE):
-            cells = start + np.flatnonzero(~is_read[start : start + _CELLS_AT_ONCE])
-            if len(cells):
-                sensors, rows = np.divmod(cells, len(ends))
-                block[cells] = self._held(series, sensors, ends[rows])
-        self.state[series.numbers[series.lasts]] = self._after(series, series.lasts).T
-        return block.reshape(self._sensors, len(ends)), series.clashes()
+        if self._are_rounds(readings, ends):
+            lap = np.argsort(readings.places[: self._sensors])
+            cells = readings.values.reshape(len(ends), -1).T[lap]
+            latest = len(readings) - np.arange((STEADY_READINGS + 1) * self._sensors, 0, -1)
+            series = _Series(readings.take(latest), self._sensors)
+        else:
+            series = _Series(readings, self._sensors)
+            cells = self._cells(readings, series, ends) if len(ends) else np.empty(0)
+        self.state[series.numbers[series.lasts]] = self._states(series, series.lasts)
+        return cells.reshape(self._sensors, len(ends)), series.clashes
 
-    def _as_read(self, readings: RowInfo, ends: NDArray[np.intp]) -> tuple[Any, Any]:
-        """Return the cells, sensor by sensor, and which of them were read at their rows' times."""
-        counts = np.diff(ends, prepend=-1)
-        known = slice(counts.sum())
-        is_own = readings.places[known] >= 0
-        for part in (readings.times, readings.runs):
-            is_own &= part[known] == np.repeat(part[ends], counts)
-        cells = np.repeat(np.arange(len(ends)), counts)
-        cells += readings.places[known] * len(ends)
-        own = slice(None) if is_own.all() else is_own
-        block = np.empty(self._sensors * len(ends))
-        is_read = np.zeros(len(block), bool)
-        block[cells[own]], is_read[cells[own]] = readings.values[known][own], True
-        return block, is_read
+    def _are_rounds(self, readings: RowInfo, ends: NDArray[np.intp]) -> bool:
+        """Tell many rows of one group, each of which has every sensor, in one order."""
+        if len(ends) <= STEADY_READINGS or len(readings) != len(ends) * self._sensors:
+            return False
+        places, times = (part.reshape(len(ends), -1) for part in (readings.places, readings.times))
+        has_all = sorted(places[0]) == [*range(self._sensors)] and (places == places[0]).all()
+        is_one_group = readings.runs[0] == readings.runs[-1]
+        return bool(has_all and is_one_group and (readings.times[ends] == times.T).all())
 
-    def _held(self, series: "_Series", sensors: Any, ends: Any) -> NDArray[np.float64]:
-        """Return the value that each of these sensors still has at the reading in `ends`."""
-        readings = series.readings
-        wanted = readings.runs[ends] * self._sensors + sensors
-        latest = series.ranks.searchsorted(sensors * len(readings) + ends, side="right") - 1
-        is_new = latest >= 0
-        is_new[is_new] = series.numbers[latest[is_new]] == wanted[is_new]
-        codes, used = pd.factorize(latest[is_new])
-        states = np.hstack([self._after(series, used)[_HELD], self.state[wanted[~is_new]].T[_HELD]])
-        own = len(used) + np.cumsum(~is_new) - 1
-        own[is_new] = codes
-        value, wait, since = states.take(own, axis=1)
-        return np.where(readings.times[ends] - since > wait, np.nan, value)
+    def _cells(self, readings: RowInfo, series: _Series, ends: NDArray[np.intp]) -> Any:
+        """Return the cells sensor by sensor. Each value is repeated up to the row of the next."""
+        count, row_times, groups = len(ends), readings.times[ends], readings.runs[ends]
+        starts = np.repeat(
+            np.arange(count + 1), np.diff(ends, prepend=-1, append=len(readings) - 1)
+        )
+        starts += readings.places * count
 
-    def _after(self, series: "_Series", places: NDArray[np.intp]) -> NDArray[np.float64]:
-        """Return, as columns, the state of each series just after its reading at these places."""
-        first = np.append(0, series.lasts + 1)[series.lasts.searchsorted(places)]
+        # Each group's rows begin with the values that its series had before.
+        sensors = np.arange(self._sensors)[:, None]
+        tops = np.flatnonzero(np.diff(groups, prepend=-1))
+        earlier = self.state[(groups[tops] * self._sensors + sensors).ravel()]
+        run, sensor = np.divmod(series.numbers[series.lasts], self._sensors)
+        wanted = (sensors * len(self.state) + groups[tops]).ravel()
+        at = series.firsts[(sensor * len(self.state) + run).searchsorted(wanted)]
+        starts = np.insert(starts[series.order], at, (sensors * count + tops).ravel())
+        lengths = np.diff(starts, append=self._sensors * count)
+        cells = np.repeat(np.insert(series.values, at, earlier[:, _VALUE]), lengths)
+
+        # Only a value that is held for many times the step before it can run out.
+        times, inserted = np.insert(series.times, at, earlier[:, -1]), at + np.arange(len(at))
+        step = np.diff(times, prepend=0)
+        step[inserted] = 0
+        held = row_times[(starts + lengths - 1) % count] - times
+        doubtful = np.flatnonzero((held > MISSED_READINGS * step) & (lengths > 0))
+        before = inserted.searchsorted(doubtful, side="right")
+        is_new = inserted[before - 1] != doubtful
+        patience = earlier[before - 1, _PATIENCE]
+        patience[is_new] = self._states(series, (doubtful - before)[is_new])[:, _PATIENCE]
+        runs_out = held[doubtful] > patience
+        for one, wait in zip(doubtful[runs_out], patience[runs_out], strict=True):
+            first, row = starts[one], starts[one] % count
+            is_stale = row_times[row : row + lengths[one]] - times[one] > wait
+            cells[first : first + lengths[one]][is_stale] = np.nan
+        return cells
+
+    def _states(self, series: _Series, places: NDArray[np.intp]) -> NDArray[np.float64]:
+        """Return the state of each series just after its reading at these places."""
+        first = series.firsts[series.lasts.searchsorted(places)]
         spots = places + np.arange(-STEADY_READINGS, 1)[:, None]
         recent = series.times.take(spots, mode="clip")
         back, own = np.nonzero(spots < first)
@@ -109,7 +112,7 @@ class ForwardFill:
         shortest, longest = waits.min(axis=0), waits.max(axis=0)
         is_steady = (longest <= 3 * shortest) & (shortest > 0)
         patience = np.where(is_steady, MISSED_READINGS * longest, np.nan)
-        return np.vstack([series.readings.values[series.order[places]], patience, recent[1:]])
+        return np.vstack([series.values[places], patience, recent[1:]]).T
 
     def times(self, group: int) -> NDArray[np.float64]:
         """Return the distinct times of a group's latest readings."""

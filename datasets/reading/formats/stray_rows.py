@@ -107,7 +107,7 @@ def data_rows(cells: Cells, words: Collection[str]) -> Cells:
         keep[totals] = False
         lines = cells.lines[totals]
         notes = [Note(f"row {line} skipped (totals)", Topic.SKIPPED_ROW) for line in lines]
-    return _kept(cells, np.flatnonzero(keep), notes)
+    return cells if keep.all() else _kept(cells, np.flatnonzero(keep), notes)
 
 
 def _kept(cells: Cells, rows: NDArray[np.intp], notes: list[Note]) -> Cells:

@@ -135,7 +135,8 @@ class _Columns:
     def _time(self, time: str | None) -> tuple[str | None, str | None]:
         head, verbatim = self.head, self.layout.verbatim
         found = [name for name in self._open() if time_columns.is_clock(head, name)]
-        if not (time or found or verbatim or self.known.readings) and len(self.free) > 1:
+        is_open = len(self.free) > 1 and len(head) >= time_columns.FEWEST_ROWS
+        if is_open and not (time or found or verbatim or self.known.readings):
             found = [name for name in self._open() if time_columns.counts_from_1970(head, name)]
         time = time or self._take(time_columns.choose_time(head, found, verbatim))
         date = None

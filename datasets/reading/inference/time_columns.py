@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sensorbench.datasets.reading.cells import Cells
 from sensorbench.datasets.reading.columns import is_text, matches, trimmed
-from sensorbench.datasets.reading.dates import DAY, holds_times
+from sensorbench.datasets.reading.dates import DAY, STAMP, holds_times
 from sensorbench.datasets.reading.inference.time_format import FIRST_DATE, clock_digits
 from sensorbench.datasets.reading.names import (
     TIME_NAMES,
@@ -101,8 +101,10 @@ def choose_time(cells: Cells, clocks: Sequence[str], verbatim: bool) -> str | No
 
 def choose_date(cells: Cells, time: str, clocks: Sequence[str]) -> str | None:
     """Return the column that gives the day, where the time column does not."""
-    has_colons = re.match(r"\d\d?([:h]\d|[.-]\d\d[.-]\d\d(\D|$))", _first(cells, time))
-    is_digits = names_time(time) and (_is_clock_in_digits(cells, time) or counts_hours(cells, time))
+    first = _first(cells, time)
+    has_colons = re.match(r"\d\d?([:h]\d|[.-]\d\d[.-]\d\d(\D|$))", first)
+    is_number = names_time(time) and not STAMP.fullmatch(first)
+    is_digits = is_number and (_is_clock_in_digits(cells, time) or counts_hours(cells, time))
     if not has_colons and not is_digits:
         return None
     days = (name for name in clocks if name != time and gives_day_alone(cells, name))
