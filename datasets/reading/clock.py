@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sensorbench.datasets.reading.columns import is_sorted
 from sensorbench.datasets.reading.dates import DAY, Stamps
 from sensorbench.datasets.reading.layout import Layout
 from sensorbench.datasets.reading.row_info import State
@@ -123,6 +124,9 @@ class Clock:
     def _second_pass(self, local: NDArray[np.float64], machine: str) -> NDArray[np.bool_]:
         """Tell which of a machine's rows lie in an hour that has begun anew."""
         *previous, hour_in_second_pass = self._recent.get(machine, _NOTHING_YET)
+        if not self._is_one_series and np.isnan(previous[-1]) and is_sorted(local):
+            self._recent[machine] = np.append([*previous, *local[-3:]][-3:], np.nan)
+            return np.zeros(len(local), bool)
         joined = np.concatenate([previous, local])
         steps = np.diff(joined)
         # A log of one row an hour shows the change only by writing one time twice.

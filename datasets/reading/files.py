@@ -21,8 +21,6 @@ from sensorbench.datasets.reading.spread_columns import with_joined_columns
 from sensorbench.datasets.reading.steps import infer_steps
 from sensorbench.datasets.reading.table import Table
 
-_FIRST_SAMPLES = 2**18
-
 
 def read_table(path: Path | str, layout: Layout | Schema = Layout()) -> Table:  # noqa: B008 (frozen)
     r"""Read a wide or long table, oldest row first.
@@ -97,9 +95,11 @@ def with_waveforms(first: Cells, schemas: list[Schema]) -> list[Schema]:
     if not layout.step:
         raise DataError(f"{first.source}: `waveforms` need a `step`, such as `0.1 s`; set one")
     raw = replace(schemas[0], layout=replace(layout, step=None), steps=None)
-    table = parse_cells(first if raw.roles.sensor else first.head(_FIRST_SAMPLES), raw)
-    is_short = table.times is not None and np.ptp(table.times) < 20 * layout.step
-    steps = infer_steps(parse_cells(first, raw) if is_short else table, layout.step)
+    for samples in (len(first),) if raw.roles.sensor else (2**15, 2**19, len(first)):
+        table = parse_cells(first.head(samples), raw)
+        if samples >= len(first) or table.times is None or np.ptp(table.times) > 20 * layout.step:
+            break
+    steps = infer_steps(table, layout.step)
     return [replace(schema, steps=steps) for schema in schemas]
 
 

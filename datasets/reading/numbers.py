@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from itertools import compress, islice
 from typing import Any
 
@@ -89,6 +90,9 @@ def plain_numbers(column: Any, decimal: str | None) -> NDArray[np.float64] | Non
         if is_text(column):
             # A cast that fails is slow, so the first cell goes ahead.
             trimmed(column[:1]).cast(pa.float64())
+            with suppress(pa.ArrowInvalid):  # Most columns have nothing to trim.
+                column[:1].cast(pa.float64())
+                return np.asarray(column.cast(pa.float64()))
             column = trimmed(column)
         return np.asarray(column.cast(pa.float64(), safe=False))
     except pa.ArrowInvalid:
