@@ -172,7 +172,7 @@ class Card:
 
     def _context(self) -> str:
         if self.adapts:
-            return "the whole recording, as it follows the machine"
+            return "the whole recording, as its alarms stay on"
         return f"{rows} earlier rows" if (rows := self.manifest.context_rows) else ""
 
     def _thresholds(self) -> list[str]:

@@ -80,7 +80,7 @@ function drawPicture(element, picture, { marked = "the incident", title, added =
       : `Amber: ${marked}${faults?.length > 1 ? ", and others nearby" : ""}.`,
     bands.size ? `Grey: ${[...bands].join("; or ")}.` : "",
     breaks.length ? "The lines break where no rows came." : "",
-    picture.changed.some(Boolean) ? "A lasting change raises one incident, and is then listed as changed." : "",
+    picture.changed.some(Boolean) ? "Changed: a sensor has long differed from training." : "",
     sensors.every((each) => each.is_named) ? "" : "“Moved” marks a sensor that strayed most, though the model did not name it.",
   ].join(" "));
 }
