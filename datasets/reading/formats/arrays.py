@@ -69,7 +69,9 @@ def read_hdf5(path: Path, layout: Layout, is_matlab: bool = False) -> Cells:
     with h5py.File(path, "r") as file:
         outside: list[str] = []
         file.visititems(visit)
-        file.visititems_links(lambda n, link: None if _is_hard(link) else outside.append(f"{n}/"))
+        links: dict[str, Any] = {}
+        file.visititems_links(links.__setitem__)
+        outside += [f"{n}/" for n, link in links.items() if not isinstance(link, h5py.HardLink)]
         check_limit(path, sum(item.size for item in found.values()), "cells")
         check_limit(path, sum(item.nbytes for item in found.values()), "bytes")
         if is_matlab and "#subsystem#" in file and not outside:
@@ -83,10 +85,6 @@ def read_hdf5(path: Path, layout: Layout, is_matlab: bool = False) -> Cells:
             if not any(name.startswith(key) for name in outside):
                 arrays |= {key + _escaped(n): one for n, one in frame_columns(group).items()}
     return _table(path, {n: one.T if is_matlab else one for n, one in arrays.items()}, layout)
-
-
-def _is_hard(link: Any) -> bool:
-    return type(link).__name__ == "HardLink"
 
 
 def _escaped(name: str) -> str:

@@ -23,6 +23,7 @@ _VALUES = ("value", "reading", "val", "state")
 _DEVICES = ("device", "deviceid", "devicename", "node", "source", "host", "location")
 PLACES = ("zone", "room", "area", "floor", "site", "line", "axis", "phase")
 _BESIDE_VALUES = {*_SENSORS, *_DEVICES, "unit", "units", "quality", "status"}
+ID_WORDS = {"id", "name", "no", "nr", "number", "serial"}
 _MACHINE_WORDS = {"machine", "asset", "device", "equipment", "robot", "vehicle", "turbine", "host"}
 _JOINED_IDS = {
     f"{word}id" for word in (*_SENSORS, *_MACHINE_WORDS, "item", "point", "node", "meter")
@@ -52,8 +53,8 @@ def named_sensor_columns(
 
     parts = tuple(name for name in (naming(_DEVICES), sensor or naming(_SENSORS)) if name)
     others = keys.keys() - {*_BESIDE_VALUES, plain(value)}
-    has_own_readings = any(not _is_constant(cells, keys[key]) for key in others)
-    if parts and has_own_readings and not sensor and _is_constant(cells, parts[-1]):
+    has_own_readings = any(cells.coded(keys[key])[0].any() for key in others)
+    if parts and has_own_readings and not sensor and not cells.coded(parts[-1])[0].any():
         return ()
     return parts
 
@@ -184,7 +185,7 @@ def describes(cells: Cells, name: str) -> bool:
 
 
 def names_machine(name: str) -> bool:
-    words = set(tokens(name)) - {"id", "name", "no", "nr", "number", "serial"}
+    words = set(tokens(name)) - ID_WORDS
     return len(words) == 1 and words <= _MACHINE_WORDS
 
 
@@ -199,10 +200,6 @@ def are_states(words: Iterable[str | None]) -> bool:
 
 def names_sensor(name: str) -> bool:
     return tokens(name)[-1:] in (("name",), ("tag",), ("id",)) or plain(name) in _SENSORS
-
-
-def _is_constant(cells: Cells, name: str) -> bool:
-    return len(pc.unique(cells.table[name])) == 1
 
 
 def _may_be_key(cells: Cells, name: str, most_at_once: int) -> bool:

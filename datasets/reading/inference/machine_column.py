@@ -16,8 +16,6 @@ from sensorbench.datasets.reading.long_table import sensor_names
 from sensorbench.datasets.reading.machines import MACHINE_KINDS, NO_NAMES, names_in
 from sensorbench.datasets.reading.names import find, plain, tokens
 
-_ID_WORDS = {"id", "name", "no", "nr", "number", "serial"}
-
 
 def machine_column(training: Sequence[Cells], layout: Layout) -> str | None:
     """Return a column that is called like `asset` or `pump_id`, and names several machines."""
@@ -39,7 +37,7 @@ def machine_column(training: Sequence[Cells], layout: Layout) -> str | None:
 
 
 def is_machine_column(name: str) -> bool:
-    words = set(tokens(name)) - _ID_WORDS or {""}
+    words = set(tokens(name)) - keys.ID_WORDS or {""}
     return len(words) == 1 and words.pop().removesuffix("id") in MACHINE_KINDS
 
 
