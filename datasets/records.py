@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from yaml.representer import SafeRepresenter
 
 
 class Task(StrEnum):
@@ -24,6 +25,9 @@ class Task(StrEnum):
     """A label for each row."""
 
     __repr__ = str.__repr__  # Stored digests hash it.
+
+
+SafeRepresenter.add_representer(Task, lambda dumper, task: dumper.represent_str(task.value))
 
 
 @dataclass(frozen=True)
@@ -209,6 +213,9 @@ class Dataset:
     running: str | None = None
     direction: dict[str, str] = field(default_factory=dict)
     inputs: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "task", Task(self.task))
 
     @property
     def channels(self) -> list[str]:

@@ -65,7 +65,7 @@ def _inferred(dataset: Dataset) -> Iterator[tuple[str, Any, str]]:
     orders = {"day first": True, "month first": False}
     left_out = "; ".join(f"{name}: {why}" for name, why in roles.left_out.items())
     entries = [
-        ("task", str(dataset.task), "detection, classification or labelling"),
+        ("task", dataset.task, "detection, classification or labelling"),
         ("time", roles.time, f"Read as {time}" + f", after {roles.date}" * bool(roles.date)),
         ("day_first", orders.get(time.order or "") if time else None, "true for 31/01/2024"),
         ("time_unit", time.unit if time and time.kind == "numbers" else None, "What times count"),

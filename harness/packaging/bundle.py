@@ -147,6 +147,7 @@ class Bundle:
                 )
             if version == 1:
                 content = manifest_of_format_1(content)
+            content["task"] = Task(content["task"])
             content["units"] = [StoredUnit(**unit) for unit in content["units"]]
             self.manifest = Manifest(**content)
 

@@ -71,7 +71,7 @@ def write_model(
     _write_environment(folder, libraries)
 
     metadata = {
-        "task": str(manifest.task),
+        "task": manifest.task,
         "units": [unit.name for unit in manifest.units],
         "context_rows": manifest.context_rows,
     }

@@ -70,7 +70,7 @@ class RecentRows:
         is_uniform = len({tuple(unit.channels) for unit in manifest.units}) == 1
         settings = {
             "name": name,
-            "task": Task.DETECTION.value,
+            "task": Task.DETECTION,
             "train": "train",
             "test": "test",
             "unit": manifest.unit_column,
