@@ -29,6 +29,7 @@ def run_hashes(recordings: Iterable[Recording], most: int | None = None) -> set[
             runs = sliding_window_view(bits, RUN)
             hashes = np.correlate(bits, factors)
             kept = np.flatnonzero(hashes < 2**64 // ONE_IN)
+            kept = kept[np.unique(hashes[kept], return_index=True)[1]]  # A still channel repeats.
             distinct = 1 + np.count_nonzero(np.diff(np.sort(runs[kept])), axis=1)
-            found.update(np.unique(hashes[kept[distinct >= LEAST_DISTINCT]])[:most].tolist())
+            found.update(hashes[kept[distinct >= LEAST_DISTINCT]][:most].tolist())
     return found

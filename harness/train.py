@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+import pyarrow as pa
 from joblib import cpu_count
 
 from sensorbench.adapters.catalog import tasks_of
@@ -116,6 +117,7 @@ def train(
             else:
                 dataset = read_training_files(files, name, settings, excerpt)
         keeps = bool(fleet and (unit or (fleet.manifest.is_fleet and "unit" in dataset.reading)))
+        pa.default_memory_pool().release_unused()  # what parsing has left
         others = min(len(dataset.units), cpu_count()) - 1
         supervisors = [*supervisors, *stack.enter_context(local_supervisors(None, others))]
         for note in dataset.notes:

@@ -118,7 +118,7 @@ def threshold(model, train, p):
 
 
 def job(dataset, entry, trials):
-    name, task, unit = entry["name"], dataset.task, dataset.units[0]
+    name, task = entry["name"], dataset.task
     ours = create(task, name, **entry["params"])
     space = {k: v.options for k, v in ours.search_space().items() if k not in entry["params"]}
     defaults, probes, known = ours.get_params(), make_probes(dataset, 0), {}
@@ -143,10 +143,12 @@ def job(dataset, entry, trials):
     study.enqueue_trial({key: defaults[key] for key in space})
     study.optimize(objective, trials, catch=ValueError)
     best = defaults | study.best_params
-    model, quality = fit_and_judge(task, name, best, unit.train, unit.test)
-    metrics = {"quality": quality}
-    if task == "detection":
-        metrics["threshold"] = threshold(model, unit.train, best)
+    figures = []
+    for unit in dataset.units:
+        model, quality = fit_and_judge(task, name, best, unit.train, unit.test)
+        limit = {"threshold": threshold(model, unit.train, best)} if task == "detection" else {}
+        figures.append({"quality": quality} | limit)
+    metrics = pd.DataFrame(figures).mean().to_dict()
     return dataset.name, name, study.best_params, metrics, study.trials_dataframe(), model
 
 

@@ -13,6 +13,7 @@ import yaml
 from joblib import cpu_count
 
 from benchmarks.speed.bench import ROOT, Bench, Comparison
+from sensorbench.datasets.known.sources import resolve_data_dir
 
 DETECTORS = ("elliptic-envelope", "isolation-forest", "ocsvm", "lof", "gmm", "pca-median")
 # What the libraries do not offer is left out of both searches.
@@ -26,6 +27,8 @@ SUITES = (
     (["swat-sim", "pepper-sim", "kairos-sim"], DETECTORS),
     (["uea:GunPoint", "uea:BasicMotions"], ("rocket", "dtw")),
 )
+FIELD = ("asd", "smd")
+"""Larger families, which run if `SENSORBENCH_DATA` has them."""
 
 
 def run(module: list[str], suite: dict[str, object]) -> tuple[float, pd.DataFrame]:
@@ -46,12 +49,16 @@ def run(module: list[str], suite: dict[str, object]) -> tuple[float, pd.DataFram
 def compare(bench: Bench) -> Iterator[Comparison]:
     command = ["sensorbench.harness.cli", "benchmark", "--out", ".", "--suite"]
     script = ["benchmarks.speed.peers.plain_benchmark"]
-    for datasets, names in SUITES:
-        shape = f"{len(names)} models on {', '.join(datasets)}, 20 trials"
+    field = (resolve_data_dir(None).absolute() / "field" / name for name in FIELD)
+    for datasets, names in (*SUITES, *(([str(one)], DETECTORS) for one in field if one.exists())):
+        shape = f"{len(names)} models on {', '.join(Path(one).name for one in datasets)}, 20 trials"
         models = [{"name": name, "params": FIXED.get(name, {})} for name in names]
         suite = {"datasets": datasets, "models": models, "trials": 20}
         for side in (command, script):  # both sides compile kernels and cache them
-            run(side, suite | {"trials": 1})
+            run(
+                side,
+                suite | {"trials": 1} | ({"datasets": ["swat-sim"]} if names == DETECTORS else {}),
+            )
         ours, board = run(command, suite)
         theirs, plain = run(script, suite)
         quality = board.vus_pr.fillna(board.macro_f1).loc[list(names)].mean()
