@@ -50,7 +50,7 @@ class Block:
 
     def steps(self, before: float) -> Floats:
         """Return the seconds since each row's predecessor, given the time of the first one's."""
-        return self.seconds - np.concatenate([[before], self.seconds[:-1]])
+        return np.asarray(self.seconds - np.concatenate([[before], self.seconds[:-1]]))
 
     def frame(self) -> pd.DataFrame:
         """Return the rows as a detector takes them."""
