@@ -19,8 +19,11 @@ from sensorbench.adapters.space import Choice, Space
 FEWEST_ROWS = 16
 LEAST_THRESHOLD, THRESHOLD_SLOPE = 0.8, 0.07
 """Where normal rows all but tie, as with steady or on/off channels, a hair above them is no
-evidence. So the threshold for 1% is at least the first, a little below what one noisy channel
-needs, and that rises by the second for each factor of e by which the rate falls."""
+evidence. So the threshold for 1% is at least the first, and that rises by the second for each
+factor of e by which the rate falls."""
+LEAST_FOR_A_RATE = 0.66
+"""In place of the first where a share of the rows is asked for: a little below what one noisy
+channel needs. Recipes of format 2, whose votes ran higher, keep the first."""
 OPTIMISM = 14
 """The scales are fitted on the held-out rows, so fresh rows spread further than those: by this
 much divided by the number of independent rows. It was fitted on simulated stationary data."""
@@ -73,7 +76,9 @@ class Consensus(Detector):
         return VoteScoring(self)
 
     def least_threshold(self, rate: float) -> float:
-        return float(LEAST_THRESHOLD + THRESHOLD_SLOPE * np.log(0.01 / rate))
+        is_rate = self.budget() is None and self.recipe_.habits is not None
+        least = LEAST_FOR_A_RATE if is_rate else LEAST_THRESHOLD
+        return float(least + THRESHOLD_SLOPE * np.log(0.01 / rate))
 
     @property
     def context_rows(self) -> int:

@@ -63,6 +63,13 @@ def test_an_alarm_outlasts_a_long_fault_by_little_however_gross_it_was(size):
     assert not alarms[860:].any()
 
 
+@pytest.mark.parametrize("rate", [0.01, 0.05])
+def test_a_lone_noisy_sensor_gets_the_rate_that_is_asked_for(rate):
+    normal, rows = np.random.default_rng(0).normal(size=(2, 20_000, 1))
+    model = detector("auto", adapt=False, false_alarm_rate=rate).fit(normal)
+    assert model.predict(rows).mean() == pytest.approx(rate, rel=0.3)
+
+
 def test_an_alarm_ends_soon_after_a_short_fault_in_a_noisy_column():
     rows = machine(2100, 2)
     starts = np.arange(100, 2100, 100)
