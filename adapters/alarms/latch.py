@@ -152,7 +152,10 @@ def follow(
                 latch["accepted"] = 1
             latch["age"] += step
             latch["quiet"] += step
-            is_worn |= at != last and min(latch["mean"], latch["usual"]) > SLIGHT * drift[at]
+            if at != last and min(latch["mean"], latch["usual"]) > SLIGHT * drift[at]:
+                # Just after a long fault, it is only that fault which keeps the usual size high.
+                is_after = latch["quiet"] < 2 * delays.together < latch["age"] - latch["quiet"]
+                is_worn |= latch["peak"] > 0 or not is_after
             if size <= min(odd[at], drift[at]) and not latch["peak"] and not latch["differs"]:
                 continue
             lasting = min(size, latch["mean"])  # so that it ends with the fault, not with the mean
