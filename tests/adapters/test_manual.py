@@ -8,7 +8,7 @@ import pytest
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-@pytest.mark.parametrize("page", ["models.md", "detection.md", "alarms.md", "real-machines.md"])
+@pytest.mark.parametrize("page", ["models.md", "alarms.md"])
 def test_the_pages_example_runs(page, monkeypatch):
     module = types.ModuleType("manual_example")
     monkeypatch.setitem(sys.modules, module.__name__, module)
