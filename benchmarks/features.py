@@ -32,6 +32,7 @@ COMMANDS = (
     "datasets show pump",
     "benchmark --datasets pump --models auto",
     "predict pump today.csv",
+    "predict pump today.csv --events",
     "predict pump today.csv --events --pictures today.html",
     "recalibrate pump --false-alarms 1/day",
     "promote pump --force",
@@ -115,7 +116,7 @@ def run(program: str, *words: str, store: str = "") -> None:
 
 
 def time_all(rows: int, channels: int) -> dict[tuple[str, str], float]:
-    """Return seconds by interface and feature. Python's calls come twice, and the second counts."""
+    """Return CPU seconds by interface and feature. Python's calls come twice, and the second counts."""
     interfaces = {"Python": in_python, "Command": by_command, "MLflow": through_mlflow}
     seconds = {}
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
@@ -124,11 +125,15 @@ def time_all(rows: int, channels: int) -> dict[tuple[str, str], float]:
             for feature, call in steps():
                 if interface == "Python":
                     call()
-                began = time.perf_counter()
+                began = _processor_time()
                 call()
-                seconds[interface, feature] = time.perf_counter() - began
+                seconds[interface, feature] = _processor_time() - began
         os.environ.pop("MLFLOW_TRACKING_URI", None)
     return seconds
+
+
+def _processor_time() -> float:
+    return time.process_time() + sum(os.times()[2:4])
 
 
 def main() -> None:

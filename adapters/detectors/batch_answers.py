@@ -91,7 +91,7 @@ class BatchAnswers:
         A DataFrame of (time, channel), in the sensors' units; for a counter, its rise per row. It
         is NaN for words, for angles that go right round, and while the machine is not running.
         """
-        return _join([self.replay(part).expected(part) for part in as_recordings(rows)])
+        return _join([self.replay(part).last_expected(part) for part in as_recordings(rows)])
 
     def events(self, rows: Data) -> pd.DataFrame:
         """Return what an operator would be told: `opened`, `worse`, `cleared` and `advisory`.

@@ -158,6 +158,14 @@ class Stream:
         """Return the new rows by channels: what each channel should read."""
         return self._by_channels(rows, lambda step: self._expected(step.stretch, slice(None))[1])
 
+    def last_expected(self, rows: Data) -> pd.DataFrame:
+        """Do as `expected` does, but score nothing. The stream can then take no further rows."""
+        self._detector.require_calibrated()
+        rows = as_rows(rows, self.channels)
+        parts = [self._expected(each, slice(None))[1] for each in self._stretches(rows)]
+        values = np.concatenate([np.empty((0, len(self.channels))), *parts])
+        return pd.DataFrame(values, getattr(rows, "index", None), list(self.channels))
+
     def answers(
         self, rows: Data, names_causes: bool = True, seconds: Floats | None = None
     ) -> Answers:
@@ -251,6 +259,9 @@ class Stream:
         self._policy.restart({places[name]: level for name, level in incidents.items()}, sizes)
 
     def _advance(self, rows: Any, seconds: Floats | None = None) -> Iterator[_Step]:
+        return map(self._step, self._stretches(rows, seconds))
+
+    def _stretches(self, rows: Any, seconds: Floats | None = None) -> Iterator[Stretch]:
         # Reading every cell first means that bad input leaves the stream as it was.
         table: Rows = as_rows(rows, self.channels)
         numbers = self._detector.encoder_.channels.read(table)
@@ -263,9 +274,7 @@ class Stream:
         self._progress.rows += len(numbers)
         for start in range(0, len(numbers), size := max(CHUNK_CELLS // len(self.channels), 1)):
             times = None if seconds is None else seconds[start : start + size]
-            yield from map(
-                self._step, self._conditioner.stretches(numbers[start : start + size], times)
-            )
+            yield from self._conditioner.stretches(numbers[start : start + size], times)
 
     def _step(self, stretch: Stretch) -> _Step:
         detector, progress = self._detector, self._progress

@@ -27,7 +27,7 @@ from sensorbench.harness.text import printable_line
 
 STANDARD_INPUT = "-"
 BATCH_ROWS = 50_000
-LONG_FILE_BYTES = 2**25
+LONG_FILE_BYTES = 2**26
 OPEN_RECORDINGS = 1000
 """A pipe may take turns among so many recordings, beside one for each of the model's machines."""
 
