@@ -1,4 +1,4 @@
-"""Print Markdown tables of the results in docs/results.md and docs/tuning.md."""
+"""Print Markdown tables of the results in docs/results.md and docs/retraining.md."""
 
 import argparse
 

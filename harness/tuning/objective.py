@@ -14,7 +14,8 @@ from sensorbench.harness.tuning.probes import make_probes
 
 BRIEF_WEIGHT = 1 / 3
 """The weight of brief faults in a geometric mean, where no gain makes up for losing them wholly.
-More forgoes the gain of any window; less lets long ones blur short events (see docs/tuning.md)."""
+More forgoes the gain of any window; less lets long ones blur short events.
+At 0, tuning gained 0.016 more on held-back families, but cut `smarthome`'s VUS-PR by a third."""
 SHARED_FITS = 120
 """Fitted detectors that a study keeps: enough for 20 trials on six probes."""
 
