@@ -116,7 +116,7 @@ def run(program: str, *words: str, store: str = "") -> None:
 
 
 def time_all(rows: int, channels: int) -> dict[tuple[str, str], float]:
-    """Return CPU seconds by interface and feature. Python's calls come twice, and the second counts."""
+    """Return CPU seconds by interface and feature. Of Python's two calls, the second counts."""
     interfaces = {"Python": in_python, "Command": by_command, "MLflow": through_mlflow}
     seconds = {}
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
