@@ -38,6 +38,9 @@ number, up to a limit of the second, unless some sensor has long been slightly o
 Less of either keeps more healthy machines in alarm. Both were set on the field families."""
 SLIGHT = 1 / 3
 """Slightly off is this share of a drift: about twice a healthy sensor's mean departure."""
+RELAPSES = 2
+"""Wear at the margin would call at each crossing. So a signal that has come back this often while
+its sensor was slightly off stays on until the sensor is not. With fewer, seasons hold alarms on."""
 GROWTH = 1.05
 """A signal that is on is reported again whenever it passes its peak by this factor."""
 OFF, ODD = 0.0, -1.0
@@ -115,9 +118,10 @@ _LATCH = {
     "age": np.inf,  # the time since it last went on
     "quiet": np.inf,  # the time since it was last high, less the setbacks
     "visits": 0.0,  # how often it has come back
+    "relapses": 0.0,  # the same, over the time of `usual`, with its lead slightly off
     "absence": 0.0,  # the longest time that it has stayed away between those visits
     "differs": 0.0,  # for how long it has drifted
-    "lead": 0.0,  # of the score: the channel that was furthest off when it went on
+    "lead": 0.0,  # the channel itself; of the score, that which was furthest off at the start
     "since_odd": np.inf,  # of the score: the time since any signal was odd
 }
 
@@ -152,7 +156,7 @@ def follow(
                 latch["accepted"] = 1
             latch["age"] += step
             latch["quiet"] += step
-            if at != last and min(latch["mean"], latch["usual"]) > SLIGHT * drift[at]:
+            if at != last and _is_slightly_off(latch, drift[at]):
                 # Just after a long fault, it is only that fault which keeps the usual size high.
                 is_after = latch["quiet"] < 2 * delays.together < latch["age"] - latch["quiet"]
                 is_worn |= latch["peak"] > 0 or not is_after
@@ -167,13 +171,19 @@ def follow(
             limit = latch["limit"]
             if lasting > limit or size > gross[at] * max(latch["accepted"], limit):
                 if not latch["peak"]:
-                    _go_on(latch, _furthest(sizes[row], drift) if at == last else 0, delays)
+                    lead = _furthest(sizes[row], drift) if at == last else at
+                    _go_on(latch, lead, _is_slightly_off(latches[lead], drift[lead]), delays)
                 if not latch["peak"] or lasting > GROWTH * latch["peak"]:
                     latch["peak"] = max(lasting, limit)
                     switches.append((row, at, latch["peak"]))
                 latch["quiet"] = 0
-            elif latch["peak"] and _goes_off(latch, size > clear[at] * limit, step, delays):
-                switches.append((row, at, OFF))
+            elif latch["peak"]:
+                lead = int(latch["lead"])
+                wears = latch["relapses"] >= RELAPSES and _is_slightly_off(
+                    latches[lead], drift[lead]
+                )
+                if _goes_off(latch, wears or size > clear[at] * limit, step, delays):
+                    switches.append((row, at, OFF))
 
             differs = latch["differs"] + (step if lasting > drift[at] else -step)
             latch["differs"] = min(max(differs, 0), delays.together + delays.off)
@@ -202,8 +212,16 @@ def _channel_limit(latch: np.void, score: np.void, drift: float, delays: Delays)
 
 
 @subroutine
-def _go_on(latch: np.void, lead: int, delays: Delays) -> None:
+def _is_slightly_off(latch: np.void, drift: float) -> bool:
+    """Tell whether a channel is so now, and has long been."""
+    return bool(min(latch["mean"], latch["usual"]) > SLIGHT * drift)
+
+
+@subroutine
+def _go_on(latch: np.void, lead: int, is_worn: bool, delays: Delays) -> None:
     recurs = latch["quiet"] < delays.recurring and lead == latch["lead"]
+    relapses = latch["quiet"] < USUAL_DELAYS * delays.on and lead == latch["lead"] and is_worn
+    latch["relapses"] = latch["relapses"] + 1 if relapses else 0
     latch["visits"] = latch["visits"] + 1 if recurs else 0
     latch["absence"] = max(latch["absence"], latch["quiet"]) if recurs else 0
     latch["age"], latch["lead"] = 0, lead

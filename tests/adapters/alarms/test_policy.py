@@ -84,6 +84,18 @@ def test_wear_is_called_early_and_again_as_it_doubles(name):
     assert model.report(rows)["level"].iloc[-1] == events["level"].iloc[-1]
 
 
+@pytest.mark.parametrize("name", ["auto", "z-score"])
+def test_wear_that_lingers_at_the_limit_is_no_flood_and_clears_when_it_is_mended(name):
+    rows = pd.DataFrame(np.random.default_rng(1).normal(size=(16_500, 3)), columns=list("abc"))
+    rows.index = pd.date_range("2025", periods=len(rows), freq="10min")
+    rows.iloc[4000:16_000, 0] += np.linspace(0, 8, 12_000)
+    model = detector(name).fit(rows[:4000])
+    assert len(calls(model, rows[4000:])) <= 10
+    alarms = model.predict(rows[4000:])
+    assert alarms[6000:12_000].all()
+    assert not alarms[12_100:].any()
+
+
 @pytest.mark.parametrize(
     ("name", "step"), [("z-score", 1), ("auto", 10), ("auto", 60), ("auto", 300), ("auto", 600)]
 )
