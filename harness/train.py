@@ -100,9 +100,9 @@ def train(
         from sensorbench.harness.registry import fleet_update, registration
         from sensorbench.harness.registry.access import require_may_register
         from sensorbench.harness.runner import JobRunner, Workers
-        from sensorbench.harness.succession import Succession
         from sensorbench.harness.tracking.parent import parent_run
         from sensorbench.harness.tracking.store import open_store, store_errors
+        from sensorbench.harness.train_last import FleetRetraining
         from sensorbench.harness.watch.agreements import agreements_in
 
         name, fleet, store = registration.usable_name(name), None, None
@@ -122,7 +122,7 @@ def train(
         supervisors = [*supervisors, *stack.enter_context(local_supervisors(None, others))]
         for note in dataset.notes:
             progress.note(note)
-        store, succession = store or open_store(), None
+        store, retraining = store or open_store(), None
         with store_errors(store.uri, KEPT):
             require_may_register(store, [name])
             kept = fleet.others([each.name for each in dataset.units]) if fleet and keeps else []
@@ -132,22 +132,22 @@ def train(
                 store, name, Task.DETECTION, _channels(dataset, kept), 0
             )
             if fleet and last and fleet.champion:
-                succession = Succession(fleet.bundle, dataset, agreements_in(files))
-                dataset = succession.dataset
-                if not dataset.units or (succession.kept and not keeps):
-                    return _staying(fleet, succession.kept)
+                retraining = FleetRetraining(fleet.bundle, dataset, agreements_in(files))
+                dataset = retraining.dataset
+                if not dataset.units or (retraining.kept and not keeps):
+                    return _staying(fleet, retraining.kept)
             with parent_run(store, experiment, "train") as parent:
                 plan = training_plan(suite, model, dataset, files)
                 runner = JobRunner(plan, store, parent, progress)
                 (entry,) = runner.run(Workers(supervisors, None), fresh)
                 _report(entry, progress)
                 joined: Stored | None = entry
-                if fleet and (kept or succession):
-                    hand_on = succession.hand_on if succession else None
+                if fleet and (kept or retraining):
+                    hand_on = retraining.hand_on if retraining else None
                     joined = fleet_update.with_kept_units(
                         store, entry, fleet, keeps, bool(unit), hand_on
                     )
-                refused = succession.kept if succession else {}
+                refused = retraining.kept if retraining else {}
                 if fleet and (joined is None or (refused and not keeps)):
                     registered = _staying(fleet, refused)
                 else:
@@ -201,7 +201,7 @@ def _joining(
     is_asked: bool,
 ) -> tuple[Dataset, Suite]:
     """Return one machine's rows and options. What is not said is as for the fleet's others."""
-    from sensorbench.harness.succession import with_roles_of
+    from sensorbench.harness.train_last import with_roles_of
 
     manifest, name = fleet.manifest, fleet.version.name
     known = manifest.machines().find(str(excerpt.unit))

@@ -98,32 +98,32 @@ class Reference:
                 moved[name] = pd.to_numeric(rows[name], errors="coerce") + added
         return moved
 
-    def keen_threshold(self, heir: Detector, scores: Floats) -> float:
-        """Return the heir's threshold at which its rows are as near to an alarm as they were.
+    def matching_threshold(self, successor: Detector, scores: Floats) -> float:
+        """Return the successor's threshold at which its rows are as near to an alarm as they were.
 
-        `scores` are the healthy model's for those rows. The heir's own threshold would rise with
-        noise that grows.
+        `scores` are the healthy model's for those rows. The successor's own threshold would rise
+        with noise that grows.
         """
-        elder = self.model
-        near = float(np.quantile(scores, 1 - PEAK_SHARE)) - elder.typical_score_
-        own = heir.row_threshold(PEAK_SHARE) - heir.typical_score_
+        predecessor = self.model
+        near = float(np.quantile(scores, 1 - PEAK_SHARE)) - predecessor.typical_score_
+        own = successor.row_threshold(PEAK_SHARE) - successor.typical_score_
         if near <= 0 or own <= 0:
-            return heir.threshold_
-        margin = max((elder.threshold_ - elder.typical_score_) / near, 1)
-        return min(heir.threshold_, heir.typical_score_ + margin * own)
+            return successor.threshold_
+        margin = max((predecessor.threshold_ - predecessor.typical_score_) / near, 1)
+        return min(successor.threshold_, successor.typical_score_ + margin * own)
 
-    def hand_on(self, heir: Detector, baseline: Baseline, agreed: tuple[float, ...]) -> None:
+    def hand_on(self, successor: Detector, baseline: Baseline, agreed: tuple[float, ...]) -> None:
         """Give a detector that has learned the levelled rows this baseline, on its own scale.
 
         It becomes the healthy model itself only if a person has `agreed` to something new.
         """
-        heir.baseline_ = _on_scale_of(heir, self.model, baseline)
-        elder = None
+        successor.baseline_ = _on_scale_of(successor, self.model, baseline)
+        predecessor = None
         if set(agreed) <= set(self.agreed):
-            elder = copy.copy(self.model)
-            elder.__dict__.pop("healthy_", None)
-            elder.drop_held_out_scores()
-        heir.__dict__["healthy_"] = Healthy(elder, self.rows, agreed)
+            predecessor = copy.copy(self.model)
+            predecessor.__dict__.pop("healthy_", None)
+            predecessor.drop_held_out_scores()
+        successor.__dict__["healthy_"] = Healthy(predecessor, self.rows, agreed)
 
 
 def _baseline_of(model: Detector) -> Baseline:
@@ -163,29 +163,34 @@ def _columns(model: Detector) -> list[tuple[str, int]]:
     return keys
 
 
-def _on_scale_of(heir: Detector, elder: Detector, baseline: Baseline) -> Baseline:
-    """Return the elder's baseline for the heir. Columns that only the heir has keep their own."""
-    keys, elders = _columns(heir), {key: at for at, key in enumerate(_columns(elder))}
-    words = heir.encoder_.channels.words, elder.encoder_.channels.words
-    counts = [_counters(model) for model in (heir, elder)]
+def _on_scale_of(successor: Detector, predecessor: Detector, baseline: Baseline) -> Baseline:
+    """Return the predecessor's baseline for the successor, whose new columns keep their own."""
+    keys, predecessors = (
+        _columns(successor),
+        {key: at for at, key in enumerate(_columns(predecessor))},
+    )
+    words = successor.encoder_.channels.words, predecessor.encoder_.channels.words
+    counts = [_counters(model) for model in (successor, predecessor)]
     new = [
         at
         for at, key in enumerate(keys)
-        if key in elders
+        if key in predecessors
         and words[0].get(key[0]) == words[1].get(key[0])
         and (key[0] in counts[0]) == (key[0] in counts[1])
     ]
-    old, own = [elders[keys[at]] for at in new], heir.baseline_
-    ratio = elder.scaler_.spread[old] / heir.scaler_.spread[new]
+    old, own = [predecessors[keys[at]] for at in new], successor.baseline_
+    ratio = predecessor.scaler_.spread[old] / successor.scaler_.spread[new]
     fields = {name: np.array(getattr(own, name)) for name in ("mean", *_WIDTHS)}
     precision, farthest = None if baseline.precision is None else own.precision, own.farthest
-    if heir.conditioning_.inputs:
+    if successor.conditioning_.inputs:
         # It leaves other residuals, so only the limits carry over. Its rows were levelled.
         ratio = np.maximum(ratio, own.scatter[new] / baseline.scatter[old])
     else:
-        offsets = (elder.scaler_.centre[old] - heir.scaler_.centre[new]) / heir.scaler_.spread[new]
+        offsets = (
+            predecessor.scaler_.centre[old] - successor.scaler_.centre[new]
+        ) / successor.scaler_.spread[new]
         fields["mean"][new] = ratio * baseline.mean[old] + offsets
-        if baseline.precision is not None and len(new) == len(keys) == len(elders):
+        if baseline.precision is not None and len(new) == len(keys) == len(predecessors):
             precision = baseline.precision[np.ix_(old, old)] / np.outer(ratio, ratio)
             farthest = baseline.farthest
     for name in _WIDTHS:

@@ -13,7 +13,7 @@ from sensorbench.adapters.pipeline.inputs import CHUNK_CELLS, as_rows
 from sensorbench.adapters.pipeline.windows import Windows, pad_start
 
 
-class WindowModel(Protocol):
+class LabelsWindows(Protocol):
     """What a stream needs of a fitted `Labeller`."""
 
     step: int
@@ -47,7 +47,7 @@ class LabelStream:
     (['rest', 'rest'], ['walk'])
     """
 
-    def __init__(self, labeller: WindowModel, first_row: int) -> None:
+    def __init__(self, labeller: LabelsWindows, first_row: int) -> None:
         self._labeller = labeller
         self._carry = labeller.encoder_.start()
         self._first_row = self._next_row = first_row % labeller.step

@@ -45,7 +45,7 @@ _PLACES = {
     "cycle-detector": "detectors.auto.consensus.CycleDetector",
     "cycles": "detectors.auto.cycles.Cycles",
     "durations": "detectors.auto.durations.Durations",
-    "habits": "detectors.auto.signals.Habits",
+    "habits": "detectors.auto.own_past.Habits",
     "isolator": "detectors.auto.isolation.Isolator",
     "vote": "detectors.auto.evidence.Vote",
     "voting": "detectors.auto.evidence.Voting",

@@ -12,9 +12,9 @@ from sensorbench.adapters.model import Model
 from sensorbench.datasets.records import Task
 from sensorbench.harness.evaluation.budgets import budget_curve
 from sensorbench.harness.evaluation.diagnostics import bare_evidence, gather
+from sensorbench.harness.evaluation.job_replay import beside, timelines
 from sensorbench.harness.evaluation.model_files import store_units
 from sensorbench.harness.evaluation.raw_scores import SCORES_FILE, scores_file
-from sensorbench.harness.evaluation.replays import beside, timelines
 from sensorbench.harness.evaluation.resamples import area_resamples
 from sensorbench.harness.evaluation.scoring import Answered, Evaluation, measure
 from sensorbench.harness.evaluation.unit_work import UnitWork, tuning_of, work_on

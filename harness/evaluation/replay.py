@@ -13,8 +13,8 @@ from sensorbench.adapters.arrays import Floats
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.detectors.stream import Stream
 from sensorbench.datasets.records import Recording
+from sensorbench.harness.evaluation.next_model import next_model, remembered_rows
 from sensorbench.harness.evaluation.passes import FEWEST_ROWS, PIECES, Pass
-from sensorbench.harness.evaluation.renewal import remembered_rows, renew
 from sensorbench.harness.evaluation.retraining import Agreement, History, logged_repairs
 from sensorbench.harness.evidence import Turn
 from sensorbench.harness.schedule import Schedule
@@ -36,7 +36,7 @@ class _Accepted:
 class Replay:
     """Takes one machine's test recordings in their order.
 
-    With `heirs`, it retrains nothing and takes these models at these rows, as another replay did.
+    With `successors`, it retrains nothing, and takes another replay's models at their rows.
     """
 
     def __init__(
@@ -45,7 +45,7 @@ class Replay:
         recordings: Sequence[Recording],
         schedule: Schedule,
         is_attended: bool,
-        heirs: Mapping[int, Detector] | None = None,
+        successors: Mapping[int, Detector] | None = None,
     ) -> None:
         self._first = self._model = model
         self._schedule, self._is_attended = schedule, is_attended
@@ -54,13 +54,13 @@ class Replay:
         known = recordings if is_attended else [replace(r, labels=None) for r in recordings]
         self._past = History(known, _clock(recordings, self._step))
         self._faulty = self._past.faulty
-        self._due = set(self._due_rows() if heirs is None else heirs)
-        self._given, self._log = heirs, IncidentLog()
+        self._due = set(self._due_rows() if successors is None else successors)
+        self._given, self._log = successors, IncidentLog()
         self._agreements = logged_repairs(recordings, self._past.clock) if is_attended else []
         self._accepted: list[_Accepted] = []
         self._stream: Stream = model.stream()
         self._repaired = 0
-        self.heirs: dict[int, Detector] = {}
+        self.successors: dict[int, Detector] = {}
         self.turns: list[Turn] = []
         """Each retraining and acceptance, at its row among all the recordings'."""
         self.answers: list[Answers] = []
@@ -137,7 +137,7 @@ class Replay:
 
     def _retrain(self, now: int) -> bool:
         if self._given is not None:
-            heir, reason = self._given.get(now), ""
+            successor, reason = self._given.get(now), ""
         else:
             first = max(now - remembered_rows(self._model, self._schedule.rows(self._step)), 0)
             history = History(
@@ -146,11 +146,11 @@ class Replay:
                 self._agreements,
                 any(each.first_row >= self._repaired for each in self._log.open.values()),
             )
-            heir, reason = renew(self._model, history)
-        self.turns.append(Turn(now, "retrained" if heir else "kept", reason))
-        if heir:
-            self._model = self.heirs[now] = heir
-        return heir is not None
+            successor, reason = next_model(self._model, history)
+        self.turns.append(Turn(now, "retrained" if successor else "kept", reason))
+        if successor:
+            self._model = self.successors[now] = successor
+        return successor is not None
 
     def _take_over(self, earlier: pd.DataFrame) -> None:
         """Start a stream that goes on with the open incidents and the standing acceptances."""

@@ -86,7 +86,7 @@ class History:
         ]
 
 
-class Lesson:
+class LevelledHistory:
     """What the rule makes of a machine's history: the rows to learn, and what the model keeps."""
 
     def __init__(self, champion: Detector, history: History) -> None:
@@ -138,19 +138,19 @@ class Lesson:
             for each, (first, stop) in zip(self._levelled, edges, strict=True)
         )
 
-    def levelled(self, rows: slice) -> list[Recording]:
+    def normal_stretches(self, rows: slice) -> list[Recording]:
         """Return the normal stretches among these rows, at the healthy level."""
         pieces = replace(self.history, recordings=self.recordings()).between(rows.start, rows.stop)
         return [each for piece in pieces for each in piece.normal_stretches()]
 
-    def hand_on(self, heir: Detector) -> str | None:
-        """Give a model that has learned the lesson what it must keep. Say if it must not serve."""
+    def hand_on(self, successor: Detector) -> str | None:
+        """Give a model that has learned these rows what it must keep. Say if it must not serve."""
         reference = self._reference
-        if set(heir.input_channels()) != set(reference.model.input_channels()):
+        if set(successor.input_channels()) != set(reference.model.input_channels()):
             return "a new model has other inputs, so it could not measure wear as this one does"
         starts = {*reference.agreed, *(each.start for each in self._spans)}
         agreed = tuple(sorted(starts))[-1000:]
-        reference.hand_on(heir, self._baseline, agreed)
+        reference.hand_on(successor, self._baseline, agreed)
         # The two are compared on the rows as they really came, since the last agreement.
         first = max((rows.start for rows in self._spans.values()), default=0)
         rows = self.history.between(first, len(self.history.clock))
@@ -159,29 +159,29 @@ class Lesson:
         before = _alarms(self.champion, rows)
 
         # Whoever asks for another rate of false alarms wants the threshold that goes with it.
-        is_alike = _asked(heir) == _asked(self.champion)
+        is_alike = _asked(successor) == _asked(self.champion)
         if is_alike:
-            lowest = heir.threshold_
-            if _asked(heir) == _asked(reference.model) and not self._spans:
-                lowest = reference.keen_threshold(heir, self._scores[self.is_learned])
-            threshold = _quiet_threshold(heir, lowest, rows, is_normal, before)
-            heir.kept_threshold_ = heir.kept_threshold_[0], threshold
-        now = _alarms(heir, rows)
+            lowest = successor.threshold_
+            if _asked(successor) == _asked(reference.model) and not self._spans:
+                lowest = reference.matching_threshold(successor, self._scores[self.is_learned])
+            threshold = _quiet_threshold(successor, lowest, rows, is_normal, before)
+            successor.kept_threshold_ = successor.kept_threshold_[0], threshold
+        now = _alarms(successor, rows)
         if is_alike and (reason := _noisier(now & is_normal, before & is_normal, MOST_IN_ALARM)):
             return reason
-        return self._ended_alarm(now, before) or self._forgotten_alarms(heir)
+        return self._ended_alarm(now, before) or self._forgotten_alarms(successor)
 
-    def _forgotten_alarms(self, heir: Detector) -> str | None:
+    def _forgotten_alarms(self, successor: Detector) -> str | None:
         """Say if it misses the healthy model's alarms: the marked ones, where a person marks."""
         faulty, serious = self.history.faulty, self._serious_alarms()
         # Levelling blurs the step of an agreed change, which leaves an alarm that never was.
         for row in self.history.clock.searchsorted(self._reference.agreed).tolist():
             serious[max(row - self._block, 0) : row + self._block if row else 0] = False
         runs = runs_of(self._alarms & faulty if faulty.any() or self._spans else serious).tolist()
-        if _asked(heir) != _asked(self._reference.model) and not faulty.any():
+        if _asked(successor) != _asked(self._reference.model) and not faulty.any():
             # Brief alarms may be the false ones that were asked of it, as of a model of 0.1.0.
             runs = [run for run in runs if run[1] - run[0] >= SLIGHT_ROWS]
-        own = _alarms(heir, self._levelled) if runs else faulty
+        own = _alarms(successor, self._levelled) if runs else faulty
         missed = [run for run in runs if not own[run[0] : run[1] + LASTING_ROWS].any()]
         is_chance = len(missed) <= CHANCE_MISSES and not any(serious[run[0]] for run in missed)
         if is_chance or len(missed) <= (1 - KEPT_SHARE) * len(runs):
@@ -304,20 +304,22 @@ def _asked(model: Detector) -> tuple[object, ...]:
 
 
 def _quiet_threshold(
-    heir: Detector, lowest: float, rows: Sequence[Recording], is_normal: Flags, before: Flags
+    successor: Detector, lowest: float, rows: Sequence[Recording], is_normal: Flags, before: Flags
 ) -> float:
-    """Return the lowest threshold at which the heir is no noisier than the champion, if any."""
-    highest = heir.typical_score_ + RAISED * (heir.threshold_ - heir.typical_score_)
-    variants = [copy.copy(heir) for _ in range(RUNGS)]
+    """Return the lowest threshold at which the successor is no noisier, if there is one."""
+    highest = successor.typical_score_ + RAISED * (successor.threshold_ - successor.typical_score_)
+    variants = [copy.copy(successor) for _ in range(RUNGS)]
     for each, threshold in zip(variants, np.linspace(lowest, highest, RUNGS), strict=True):
-        each.kept_threshold_ = heir.kept_threshold_[0], float(threshold)
+        each.kept_threshold_ = successor.kept_threshold_[0], float(threshold)
     tables = [each.timed_rows for each in rows]
-    answers = [alarms_and_calls(variants, each, heir.decision_function(each)) for each in tables]
+    answers = [
+        alarms_and_calls(variants, each, successor.decision_function(each)) for each in tables
+    ]
     for variant, own in zip(variants, zip(*answers, strict=True), strict=True):
         now = np.concatenate([alarms for alarms, _ in own])
         if not _noisier(now & is_normal, before & is_normal, MORE_IN_ALARM):
             return variant.threshold_
-    return heir.threshold_
+    return successor.threshold_
 
 
 def _noisier(now: Flags, before: Flags, slack: float) -> str | None:

@@ -9,7 +9,7 @@ from sensorbench.adapters import saving
 from sensorbench.adapters.errors import ModelError
 from sensorbench.adapters.model import Model
 from sensorbench.harness.evaluation.budgets import judge_at_budgets
-from sensorbench.harness.evaluation.replays import Replayer
+from sensorbench.harness.evaluation.job_replay import Replayer
 from sensorbench.harness.evaluation.scoring import Answered, answer, needs_injection
 from sensorbench.harness.records import Job, Trial
 from sensorbench.harness.schedule import Schedule

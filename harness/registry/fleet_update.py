@@ -105,9 +105,12 @@ def with_kept_units(
             if hand_on is None:
                 contents[unit.name] = unit, (folder / unit.file).read_bytes()
                 continue
-            heir = cast(Detector, load_unit(folder, unit.file, new.trusted_types, None))
-            if hand_on(unit.name, heir):
-                contents[unit.name] = replace(unit, threshold=heir.threshold_), saving.dumps(heir)
+            successor = cast(Detector, load_unit(folder, unit.file, new.trusted_types, None))
+            if hand_on(unit.name, successor):
+                contents[unit.name] = (
+                    replace(unit, threshold=successor.threshold_),
+                    saving.dumps(successor),
+                )
     if not contents:
         return None
     new = replace(new, reading=fleet.manifest.reading if goes_on else new.reading)
@@ -117,25 +120,25 @@ def with_kept_units(
     return _joined(store, entry.run_id, new, experiment, fleet, contents, kept, code, tags)
 
 
-def with_renewed_units(store: Store, fleet: Fleet, heirs: Mapping[str, Detector]) -> Stored:
+def with_retrained_units(store: Store, fleet: Fleet, successors: Mapping[str, Detector]) -> Stored:
     """Return a run with these models for some of the fleet's units, as a watch retrains them."""
     origin = Origin.of(store, fleet.version, fleet.bundle)
     contents = {
-        name: (FittedUnit(name, "", heir.threshold_), saving.dumps(heir))
-        for name, heir in heirs.items()
+        name: (FittedUnit(name, "", successor.threshold_), saving.dumps(successor))
+        for name, successor in successors.items()
     }
-    first = next(iter(heirs.values()))
+    first = next(iter(successors.values()))
     result = replace(
         origin.result,
         false_alarms=fleet.manifest.false_alarms,
         default_budget=None if fleet.manifest.asked else first.budget(),
         training_only=True,
-        training_notes=training_notes(heirs),
+        training_notes=training_notes(successors),
         all_params=all_params(first),
         trials=(),
         retrain=None,
     )
-    kept, code = fleet.others(list(heirs)), _user_code([fleet.bundle.folder], fleet)
+    kept, code = fleet.others(list(successors)), _user_code([fleet.bundle.folder], fleet)
     return _joined(store, None, result, origin.experiment(store), fleet, contents, kept, code, {})
 
 

@@ -22,7 +22,7 @@ from sensorbench.datasets.records import Task
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.evaluation.diagnostics import bare_evidence
 from sensorbench.harness.evaluation.final_fit import loosest_budget
-from sensorbench.harness.evaluation.renewal import objection
+from sensorbench.harness.evaluation.next_model import objection
 from sensorbench.harness.evaluation.scoring import evaluate
 from sensorbench.harness.metrics.machines import setback
 from sensorbench.harness.metrics.verdict import Measured
@@ -116,14 +116,14 @@ def compare(
     judged = dict(zip(unit_names(candidate.manifest, dataset), dataset.units, strict=True))
     worse: dict[str, str] = {}
     if champion and before:
-        elders = dict(zip(judged, _per_unit(champion, dataset), strict=True))
+        predecessors = dict(zip(judged, _per_unit(champion, dataset), strict=True))
         for name in (name for name in changed if name in judged):
-            unit, heir, elder = judged[name], candidate.fitted[name], elders[name]
+            unit, successor, predecessor = judged[name], candidate.fitted[name], predecessors[name]
             reason = None
             if len(candidate.fitted) > 1:
                 reason = setback(own.units.get(unit.name, {}), before.units.get(unit.name, {}))
-            if not reason and isinstance(heir, Detector) and isinstance(elder, Detector):
-                reason = objection(heir, elder, unit.test)
+            if not reason and isinstance(successor, Detector) and isinstance(predecessor, Detector):
+                reason = objection(successor, predecessor, unit.test)
             worse |= {name: reason} if reason else {}
     return Comparison(
         f"{dataset.name} with injected faults" if injected else dataset.name,
@@ -142,11 +142,11 @@ def _changed(candidate: Loaded, champion: Loaded) -> list[str]:
     machines = champion.manifest.machines()
     is_single = len(candidate.digests) == len(champion.digests) == 1
     only = next(iter(champion.digests)) if is_single and not champion.manifest.is_fleet else None
-    elders = {name: only or machines.find(name) for name in candidate.digests}
+    predecessors = {name: only or machines.find(name) for name in candidate.digests}
     return [
         name
-        for name, elder in elders.items()
-        if elder and champion.digests[elder] != candidate.digests[name]
+        for name, predecessor in predecessors.items()
+        if predecessor and champion.digests[predecessor] != candidate.digests[name]
     ]
 
 

@@ -16,7 +16,7 @@ from sensorbench.datasets.reading.names import counted
 from sensorbench.datasets.reading.times import past_gap
 from sensorbench.datasets.records import Recording
 from sensorbench.harness.errors import UsageError
-from sensorbench.harness.evaluation.renewal import Renewal, remembered_rows, renew
+from sensorbench.harness.evaluation.next_model import NextModel, next_model, remembered_rows
 from sensorbench.harness.evaluation.retraining import History
 from sensorbench.harness.metrics.machines import named
 from sensorbench.harness.schedule import Schedule
@@ -58,22 +58,22 @@ class Retrainer:
         context = self._engine.context
         if context.version.number == self._made or not (due := self._due()):
             return
-        renewals: dict[str, Renewal] = {}
+        renewals: dict[str, NextModel] = {}
         marks: dict[str, float] = {}
         for unit, machines in due.items():
             marks |= {self._key(machine.name): self._position(machine) for machine in machines}
-            renewals[unit] = Renewal(None, "several machines share its model")
+            renewals[unit] = NextModel(None, "several machines share its model")
             if len(machines) == 1:
                 renewals[unit] = self._renew(machines[0], context)
             if stopping.is_set():
                 return
-        heirs = {unit: each.model for unit, each in renewals.items() if each.model}
-        if heirs:
-            if not _promote(context, heirs):
+        successors = {unit: each.model for unit, each in renewals.items() if each.model}
+        if successors:
+            if not _promote(context, successors):
                 return  # Someone has promoted another version. It is retrained in its turn.
             self._made = context.version.number
         kept = {unit: each.reason for unit, each in renewals.items() if not each.model}
-        log.info("Retrained %s of %d", counted(len(heirs), "machine"), len(renewals))
+        log.info("Retrained %s of %d", counted(len(successors), "machine"), len(renewals))
         with self._engine.paused() as now, now.ledger.transaction():
             now.ledger.set_fact(MARKS, now.ledger.fact(MARKS, {}) | marks)
             if kept:
@@ -117,12 +117,14 @@ class Retrainer:
         first = machine.kept(context, 0, 1) if self._schedule.is_time else None
         return float(np.nan_to_num(first.seconds[0])) if first else 0.0
 
-    def _renew(self, machine: Machine, context: Context) -> Renewal:
+    def _renew(self, machine: Machine, context: Context) -> NextModel:
         champion = context.version.whole_detector(machine.status.unit)
         sampling = champion.conditioning_.sampling
         count = remembered_rows(champion, self._schedule.rows(sampling.step if sampling else None))
         history = self._history(machine, count, in_time=sampling is not None)
-        return renew(champion, history) if history else Renewal(None, "its rows are not kept")
+        return (
+            next_model(champion, history) if history else NextModel(None, "its rows are not kept")
+        )
 
     def _history(self, machine: Machine, count: int, in_time: bool) -> History | None:
         with self._engine.paused() as context:
@@ -148,7 +150,7 @@ class Retrainer:
         return History([whole.cut(*each) for each in edges], clock, agreed, is_alarmed)
 
 
-def _promote(context: Context, heirs: dict[str, Detector]) -> bool:
+def _promote(context: Context, successors: dict[str, Detector]) -> bool:
     """Register the new models beside the others and make them champion, unless that has moved."""
     # Imported here, as MLflow takes seconds, and a watch that restarts need not wait for it.
     from sensorbench.harness.registry import fleet_update, promotion, registration
@@ -160,7 +162,7 @@ def _promote(context: Context, heirs: dict[str, Detector]) -> bool:
         fleet = fleet_update.find_fleet(store, context.name, Path(scratch), goes_on=False)
         if fleet is None or str(fleet.champion) != context.version.number:
             return False
-        entry = fleet_update.with_renewed_units(store, fleet, heirs)
+        entry = fleet_update.with_retrained_units(store, fleet, successors)
         version = registration.register(store, entry, context.name, None).version
-        why = f"a watch retrained {counted(len(heirs), 'machine')}, and each passed the gate"
+        why = f"a watch retrained {counted(len(successors), 'machine')}, and each passed the gate"
         return promotion.succeed(store, context.name, int(context.version.number), version, why)

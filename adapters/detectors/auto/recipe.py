@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sensorbench.adapters.arrays import Floats, Ints
-from sensorbench.adapters.detectors.auto.course import SPANS
 from sensorbench.adapters.detectors.auto.cycles import Cycles
 from sensorbench.adapters.detectors.auto.durations import Durations
 from sensorbench.adapters.detectors.auto.evidence import Vote, Voting, usual_roots, usual_sizes
+from sensorbench.adapters.detectors.auto.own_past import CYCLE, Habits, OwnPast, SignalState
 from sensorbench.adapters.detectors.auto.references import FITTED_ROWS, References, SlowMeans
-from sensorbench.adapters.detectors.auto.signals import CYCLE, Habits, Signals, SignalState
+from sensorbench.adapters.detectors.auto.running_means import SPANS
 from sensorbench.adapters.detectors.residuals.dynamics import ChannelDynamics, slow_variance
 from sensorbench.adapters.kernels.lanes import Singles
 from sensorbench.adapters.pipeline import folds
@@ -108,7 +108,7 @@ def _span(vote: Vote, window: int) -> float:
 
 def _normal_signals(
     rows: Floats, cuts: Ints, weights: Floats, spans: Floats, wanted: set[str]
-) -> tuple[Habits, Signals, list[int]]:
+) -> tuple[Habits, OwnPast, list[int]]:
     """Return the habits, the signals of the rows that are kept, and each stretch's share of those.
 
     Where the rows are many, only evenly spread pieces are kept.
@@ -124,7 +124,7 @@ def _normal_signals(
             signals = state.advance(each[start : start + size], weights, spans, habits)
             own = is_kept[passed : (passed := passed + len(signals.rows))]
             parts.append(signals if own.all() else signals.take(own))
-    normal = Signals(*(np.concatenate(each) for each in zip(*parts, strict=True)))
+    normal = OwnPast(*(np.concatenate(each) for each in zip(*parts, strict=True)))
     if "duration" in wanted:  # No training row has outlasted the longest spell.
         habits = replace(habits, durations=Durations.fit(rows, ages))
     if "cycle" in wanted:
@@ -138,7 +138,7 @@ def _normal_signals(
 
 
 def _held_out_residuals(
-    normal: Signals, lengths: list[int], dynamics: ChannelDynamics, wanted: set[str]
+    normal: OwnPast, lengths: list[int], dynamics: ChannelDynamics, wanted: set[str]
 ) -> Iterator[dict[str, Singles]]:
     gap = min(FOLD_GAP, len(normal.rows) // 40) + 1
     places = Windows(normal.rows, np.arange(len(normal.rows)), gap)

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensorbench.adapters.arrays import Floats
-from sensorbench.adapters.detectors.auto import course
+from sensorbench.adapters.detectors.auto import running_means
 from sensorbench.adapters.detectors.auto.isolation import Isolator
-from sensorbench.adapters.detectors.auto.signals import HABITS, SOFTNESS, Signals
+from sensorbench.adapters.detectors.auto.own_past import HABITS, SOFTNESS, OwnPast
 from sensorbench.adapters.detectors.residuals.dynamics import ChannelDynamics
 from sensorbench.adapters.detectors.residuals.expectations import State
 from sensorbench.adapters.kernels import shapes
@@ -23,8 +23,8 @@ from sensorbench.adapters.pipeline.windows import Windows
 PROTOTYPES, PROTOTYPE_ROWS = 96, 1500
 FITTED_ROWS, MOST_STATES = 10_000, 1024
 SHAPES = {
-    "shape": (course.SHAPE_FEATURES, Remembering(128, 80, 4, 1.0)),
-    "quick shape": (course.QUICK_FEATURES, Remembering(128, 128, 2, 1.0)),
+    "shape": (running_means.SHAPE_FEATURES, Remembering(128, 80, 4, 1.0)),
+    "quick shape": (running_means.QUICK_FEATURES, Remembering(128, 128, 2, 1.0)),
 }
 RECENT_ROWS, SLOW_ROWS = 3, 1000
 """The time constants of the two means of a relation's residual that tell a new departure."""
@@ -54,7 +54,7 @@ class References:
     """Each kind's prototypes, and how a recording adds to them."""
 
     @classmethod
-    def fit(cls, normal: Signals, dynamics: ChannelDynamics, needed: set[str]) -> "References":
+    def fit(cls, normal: OwnPast, dynamics: ChannelDynamics, needed: set[str]) -> "References":
         """Learn what the residuals of these names need."""
         stride = len(normal.rows) // FITTED_ROWS + 1
         windows = Windows(normal.rows, np.arange(0, len(normal.rows), stride), 1)
@@ -91,19 +91,21 @@ class References:
         return errors
 
     def residuals(
-        self, signals: Signals, memories: list[ShapeMemory], slow: SlowMeans, wanted: set[str]
+        self, signals: OwnPast, memories: list[ShapeMemory], slow: SlowMeans, wanted: set[str]
     ) -> dict[str, NDArray[Any]]:
         """Return the `wanted` (time, column) residuals by name, and move the states on."""
         rows, means, places = signals.rows, signals.course, np.arange(len(signals.rows))
         found: dict[str, NDArray[Any]] = {
             "forecast": signals.errors,
-            "step": means[:, :, course.STEP],
+            "step": means[:, :, running_means.STEP],
             "level": rows,
             **dict(zip(HABITS, signals.habits.transpose(2, 0, 1), strict=False)),
         }
         if "jump" in wanted:  # Only recipes of format 2 have these two.
-            found["jump"] = means[:, :, course.READING] - means[:, :, course.MEAN_16]
-            found["trend"] = _trend(means[:, :, course.MEAN_32], means[:, :, course.SLOW_MEAN])
+            found["jump"] = means[:, :, running_means.READING] - means[:, :, running_means.MEAN_16]
+            found["trend"] = _trend(
+                means[:, :, running_means.MEAN_32], means[:, :, running_means.SLOW_MEAN]
+            )
         faults = np.zeros(rows.shape)
         if self.relation:
             found["relation"], faults = self.relation.split(rows)

@@ -8,9 +8,9 @@ import numpy as np
 from sensorbench.adapters.arrays import Floats, Ints
 from sensorbench.adapters.conditioning.conditioner import Conditioning, Stretch
 from sensorbench.adapters.conditioning.rounding import Rounding, RoundingState
+from sensorbench.adapters.detectors.auto.own_past import SignalState
 from sensorbench.adapters.detectors.auto.recipe import Recipe
 from sensorbench.adapters.detectors.auto.references import SlowMeans
-from sensorbench.adapters.detectors.auto.signals import SignalState
 from sensorbench.adapters.detectors.scoring import Scored
 from sensorbench.adapters.kernels.lanes import Singles
 from sensorbench.adapters.kernels.shapes import ShapeMemory

@@ -11,7 +11,7 @@ from sensorbench.adapters.conditioning.sampling import seconds_of
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.detectors.expected import expected_readings, usual_scatter
 from sensorbench.adapters.pipeline.encoding import LARGEST
-from sensorbench.harness.report.pictures import thinning
+from sensorbench.harness.report.pictures import downsample
 from sensorbench.harness.report.pictures.records import Basis, Other, Picture, Sensor, Series
 from sensorbench.harness.text import printable_line
 
@@ -82,10 +82,10 @@ def picture(
     named = [names.index(name) for name in dict.fromkeys(sensors) if name in names]
     moved = [each for each in np.argsort(-strays).tolist() if strays[each] > MOVED]
     chosen = list(dict.fromkeys(named + moved))[:MOST_SENSORS] or [int(strays.argmax())]
-    breaks = thinning.pauses(times, places[shown])
+    breaks = downsample.pauses(times, places[shown])
     faulty = np.zeros(len(rows), bool) if anomalous is None else anomalous[used] & shown
     flags = np.column_stack([alarms, changed, faulty])
-    kept = thinning.kept_rows(np.c_[scores, readings[:, chosen]], flags, places[shown], breaks)
+    kept = downsample.kept_rows(np.c_[scores, readings[:, chosen]], flags, places[shown], breaks)
     others = [each for each in np.argsort(-strays).tolist() if each not in chosen][:MOST_OTHERS]
 
     def sensor(channel: int) -> Sensor:
@@ -149,7 +149,7 @@ def _other(detector: Detector, channel: int, readings: Floats, kept: Ints) -> Ot
     words = tuple(map(printable_line, encoder.channels.words.get(name, ())))
     return Other(
         printable_line(name),
-        *thinning.outline(readings[:, channel], kept, bool(words)),
+        *downsample.outline(readings[:, channel], kept, bool(words)),
         float(np.nan_to_num(encoder.typical[channel])),
         counters is not None and bool(counters[channel]),
         words,

@@ -27,7 +27,7 @@ function sensorLane({ name, is_named, readings, basis, low, high, is_counter, wo
   });
 }
 
-// A sensor that the reader has added. Its readings are bytes; see `thinning.outline`.
+// A sensor that the reader has added. Its readings are bytes; see `downsample.outline`.
 function otherLane({ name, least, step, typical, is_counter, words, ...coded }) {
   const decode = (text) => [...atob(text)].map((byte) => (byte === "\xff" ? null : least + step * byte.charCodeAt(0)));
   const low = decode(coded.low), high = decode(coded.high || coded.low);

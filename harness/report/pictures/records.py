@@ -28,7 +28,7 @@ class Sensor:
 
 @dataclass(frozen=True)
 class Other:
-    """A channel that the reader may add to a picture. `thinning.outline` packs its readings."""
+    """A channel that the reader may add to a picture. `downsample.outline` packs its readings."""
 
     name: str
     least: float
@@ -43,7 +43,7 @@ class Other:
 
 @dataclass(frozen=True)
 class Picture:
-    """The rows around one incident or fault. Of many rows, `thinning` chooses some."""
+    """The rows around one incident or fault. Of many rows, `downsample` chooses some."""
 
     clock: Literal["seconds", "rows"]
     times: list[float]

@@ -53,6 +53,7 @@ CASES = [
     _detector("auto", "short", "plain", window=8, smoothing=4, false_alarm_rate=0.1),
     _detector("auto", "fixed", adapt=False, false_alarms="1/100 rows"),
     _detector("gmm", "conditioned", direction={"flow": "up"}, running="valve == open"),
+    _detector("auto", "inputs", inputs=["valve"]),
     _detector("lof", "windowed", window=5, smoothing=3, scaling="robust", n_neighbors=5),
     _detector("gmm", "windowed", "plain", window=3, scaling="minmax", false_alarm_rate=0.001),
     _detector("dtw", "smoothed", "plain", window=4, smoothing=5, scaling="none", n_neighbors=3),

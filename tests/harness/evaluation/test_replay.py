@@ -37,18 +37,18 @@ def raised(rows, first_day, noises):
     return rows
 
 
-def last_heir(done):
-    return saving.loads(saving.dumps(done.heirs[max(done.heirs)]))
+def last_successor(done):
+    return saving.loads(saving.dumps(done.successors[max(done.successors)]))
 
 
 def test_wear_is_called_as_soon_as_without_retraining_and_stays_open(champion):
     rows = worn(days(0, 60), 10)
     done = replay(champion, rows, "3d")
     alarms, plain = done.answers[0].alarms, champion.predict(timed(rows)).astype(bool)
-    assert len(done.heirs) >= 3
+    assert len(done.successors) >= 3
     assert alarms[-25 * DAY :].all()
     assert alarms.sum() >= plain.sum() - 2 * DAY
-    assert last_heir(done).predict(timed(raised(days(70, 2), 0, 6)))[-DAY:].all()
+    assert last_successor(done).predict(timed(raised(days(70, 2), 0, 6)))[-DAY:].all()
 
 
 def test_noise_that_grows_is_not_learned_either(champion):
@@ -69,10 +69,10 @@ def test_an_acceptance_is_learned_but_covers_no_growth_and_no_other_channel(cham
     done = replay(champion, rows, "21d", is_attended=True)
     assert [turn.kind for turn in done.turns] == ["accepted", "retrained", "retrained"]
     assert not done.answers[0].alarms[12 * DAY :].any()
-    heir, later = last_heir(done), raised(days(50, 7), 0, 8)
-    assert not heir.predict(timed(later)).any()
-    assert heir.predict(timed(raised(later, 5, 6)))[-DAY:].all()
-    assert heir.predict(timed(later.assign(heat=later["heat"] + 5)))[-DAY:].all()
+    successor, later = last_successor(done), raised(days(50, 7), 0, 8)
+    assert not successor.predict(timed(later)).any()
+    assert successor.predict(timed(raised(later, 5, 6)))[-DAY:].all()
+    assert successor.predict(timed(later.assign(heat=later["heat"] + 5)))[-DAY:].all()
     # The same change, with nobody there.
     assert replay(champion, rows, "21d").answers[0].alarms[11 * DAY :].all()
 
@@ -81,8 +81,8 @@ def test_a_repair_starts_the_healthy_level_afresh(champion):
     """The new bearing runs quieter, so what was once normal is now wear."""
     rows = raised(days(0, 43), 5, -8)
     done = replay(champion, rows, "21d", True, [Fault(4 * DAY, 5 * DAY, "Bearing repair")])
-    assert not last_heir(done).predict(timed(raised(days(50, 3), 0, -8))).any()
-    assert last_heir(done).predict(timed(days(50, 3)))[-DAY:].all()
+    assert not last_successor(done).predict(timed(raised(days(50, 3), 0, -8))).any()
+    assert last_successor(done).predict(timed(days(50, 3)))[-DAY:].all()
 
 
 def test_what_inputs_explain_is_followed_and_wear_beside_it_is_not():
@@ -91,7 +91,7 @@ def test_what_inputs_explain_is_followed_and_wear_beside_it_is_not():
     busier = np.linspace(0, 15, len(rows))
     rows = rows.assign(load=rows["load"] + busier, heat=rows["heat"] + 0.3 * busier)
     healthy = replay(model, rows, "20d")
-    assert len(healthy.heirs) == 2 and not healthy.answers[0].alarms[20 * DAY :].any()
+    assert len(healthy.successors) == 2 and not healthy.answers[0].alarms[20 * DAY :].any()
     heated = rows.assign(heat=rows["heat"] + busier / 3)
     assert replay(model, heated, "20d").answers[0].alarms[-19 * DAY :].all()
 
@@ -153,4 +153,4 @@ def test_a_river_is_followed_through_its_seasons(data_dir):
     lived = alarm_metrics([each.scored for each in done.passes])
     left_alone = model.predict(unit.test[0].timed_rows)[unit.test[0].labels == 0].mean()
     assert lived["false_alarm_rate"] < max(left_alone / 3, 0.03)
-    assert lived["faults_caught"] >= 0.7 and done.heirs
+    assert lived["faults_caught"] >= 0.7 and done.successors

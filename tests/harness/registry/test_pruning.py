@@ -95,7 +95,7 @@ def test_a_benchmark_that_starts_elsewhere_meanwhile_loses_nothing(store, monkey
     old, _ = run_benchmark(plant(), "z-score", register=False)
     run_benchmark(plant(seed=1), "z-score", register=False)
     size, experiment = disk_bytes(), store.experiment_id(None)
-    monkeypatch.setattr(pruning.internals, "artifact_bytes", measure_slowly)
+    monkeypatch.setattr(pruning.mlflow_internals, "artifact_bytes", measure_slowly)
     assert "is under way" in run("prune", "--keep", 1).err
     assert {store.client.get_run(each).info.lifecycle_stage for each in ids_of(old)} == {"active"}
     assert disk_bytes() == size

@@ -147,7 +147,7 @@ def test_a_replay_has_the_events_of_a_watch_that_retrains(site, tmp_path):
     events = Replay(model, [test], every, is_attended=True).answers[0].events
     labels[: max(each.row for each in events if each.kind == "opened")] = 0
     replay = Replay(model, [test], every, is_attended=True)
-    assert len(replay.heirs) >= 2 and replay.turns[0].kind == "accepted", replay.turns
+    assert len(replay.successors) >= 2 and replay.turns[0].kind == "accepted", replay.turns
 
     with watched("lived", tmp_path, retrain=every, registry_seconds=0.05) as watch:
         engine, sent = watch.engine, 0

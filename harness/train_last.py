@@ -9,12 +9,17 @@ import numpy as np
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.errors import ModelError
 from sensorbench.datasets import Dataset, Unit
-from sensorbench.harness.evaluation.retraining import Agreement, History, Lesson, logged_repairs
+from sensorbench.harness.evaluation.retraining import (
+    Agreement,
+    History,
+    LevelledHistory,
+    logged_repairs,
+)
 from sensorbench.harness.packaging.bundle import Bundle
 from sensorbench.harness.registry.gate_data import unit_names
 
 
-class Succession:
+class FleetRetraining:
     """The rows that each machine's next model may learn. `agreements` are by the champion's units.
 
     Machines that the champion lacks are trained on their rows as they are.
@@ -23,7 +28,7 @@ class Succession:
     def __init__(
         self, bundle: Bundle, dataset: Dataset, agreements: Mapping[str, Sequence[Agreement]]
     ) -> None:
-        self._lessons: dict[str, Lesson] = {}
+        self._levelled: dict[str, LevelledHistory] = {}
         self.kept: dict[str, str] = {}
         """Why each machine that keeps the champion's model does."""
         units = []
@@ -34,20 +39,20 @@ class Succession:
             champion = cast(Detector, bundle.load(bundle.manifest.unit(known)))
             dataset = with_roles_of(champion, dataset)
             try:
-                lesson = Lesson(champion, _history(unit, agreements.get(known, ())))
-                reason = lesson.shortfall
+                levelled = LevelledHistory(champion, _history(unit, agreements.get(known, ())))
+                reason = levelled.shortfall
             except ModelError as error:
                 reason = str(error).rstrip(".")
             if reason:
                 self.kept[unit.name] = reason
             else:
-                self._lessons[unit.name] = lesson
-                units.append(replace(unit, train=lesson.recordings()))
+                self._levelled[unit.name] = levelled
+                units.append(replace(unit, train=levelled.recordings()))
         self.dataset = replace(dataset, units=tuple(units))
 
-    def hand_on(self, unit: str, heir: Detector) -> bool:
+    def hand_on(self, unit: str, successor: Detector) -> bool:
         """Give a machine's new model what it keeps of the champion. Tell whether it may serve."""
-        if unit in self._lessons and (reason := self._lessons[unit].hand_on(heir)):
+        if unit in self._levelled and (reason := self._levelled[unit].hand_on(successor)):
             self.kept[unit] = reason
         return unit not in self.kept
 

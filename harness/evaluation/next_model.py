@@ -12,7 +12,7 @@ from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.errors import ModelError
 from sensorbench.datasets.errors import DataError
 from sensorbench.datasets.records import Recording
-from sensorbench.harness.evaluation.retraining import History, Lesson, needed_rows
+from sensorbench.harness.evaluation.retraining import History, LevelledHistory, needed_rows
 from sensorbench.harness.metrics.detection import Alarmed, alarm_metrics
 from sensorbench.harness.metrics.machines import setback
 from sensorbench.harness.tuning import models
@@ -29,27 +29,29 @@ ASKED_SLACK = 2
 """False calls count against a model only beyond so many times the alarms asked of it."""
 
 
-class Renewal(NamedTuple):
+class NextModel(NamedTuple):
     model: Detector | None
     """None if the champion stays."""
     reason: str = ""
 
 
-def renew(champion: Detector, history: History) -> Renewal:
+def next_model(champion: Detector, history: History) -> NextModel:
     """Retrain the champion's configuration by the rule, and put it through the gate."""
     try:
-        lesson = Lesson(champion, history)
-        if reason := lesson.shortfall:
-            return Renewal(None, reason)
+        levelled = LevelledHistory(champion, history)
+        if reason := levelled.shortfall:
+            return NextModel(None, reason)
         # The newest rows matter most and may hold what was accepted, so older ones are held out.
-        rows = np.flatnonzero(lesson.is_learned)
+        rows = np.flatnonzero(levelled.is_learned)
         rows = rows[len(rows) // 3 :][: max(min(len(rows) // HELD_OUT, CHECKED_ROWS), 1)]
-        held_out, heir = slice(rows[0], rows[-1] + 1), clone(champion)
-        models.fit(heir, lesson.recordings(held_out))
-        reason = lesson.hand_on(heir) or objection(heir, champion, lesson.levelled(held_out))
+        held_out, successor = slice(rows[0], rows[-1] + 1), clone(champion)
+        models.fit(successor, levelled.recordings(held_out))
+        reason = levelled.hand_on(successor) or objection(
+            successor, champion, levelled.normal_stretches(held_out)
+        )
     except (ModelError, DataError) as error:
-        return Renewal(None, str(error).rstrip("."))
-    return Renewal(None, reason) if reason else Renewal(heir)
+        return NextModel(None, str(error).rstrip("."))
+    return NextModel(None, reason) if reason else NextModel(successor)
 
 
 def remembered_rows(champion: Detector, period_rows: float) -> int:

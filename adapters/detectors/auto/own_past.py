@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sensorbench.adapters.arrays import Flags, Floats, Ints
-from sensorbench.adapters.detectors.auto.course import MEAN_64, READING, Course
 from sensorbench.adapters.detectors.auto.cycles import Cycles
 from sensorbench.adapters.detectors.auto.durations import Durations
+from sensorbench.adapters.detectors.auto.running_means import MEAN_64, READING, Course
 from sensorbench.adapters.detectors.residuals.dynamics import MOST_LAGS
 from sensorbench.adapters.detectors.residuals.expectations import forecast_errors
 from sensorbench.adapters.kernels.jit import kernel
@@ -21,7 +21,7 @@ LEAST_SPREAD = 0.03
 """In deviations. It is added to a spread, so that a still column's logarithm is finite."""
 
 
-class Signals(NamedTuple):
+class OwnPast(NamedTuple):
     """What is known of some rows before any comparison."""
 
     rows: Floats
@@ -32,8 +32,8 @@ class Signals(NamedTuple):
     habits: Singles
     """(time, column, habit): the residuals that `HABITS` names; none in a recipe of format 2."""
 
-    def take(self, rows: Flags | Ints | slice) -> "Signals":
-        return Signals(self.rows[rows], self.errors[rows], self.course[rows], self.habits[rows])
+    def take(self, rows: Flags | Ints | slice) -> "OwnPast":
+        return OwnPast(self.rows[rows], self.errors[rows], self.course[rows], self.habits[rows])
 
 
 HABITS = ("spread", "cycle", "duration")
@@ -89,7 +89,7 @@ class SignalState:
 
     def advance(
         self, rows: Floats, weights: Floats, spans: Floats, habits: Habits | None
-    ) -> Signals:
+    ) -> OwnPast:
         """Return the signals of the next rows. `weights` are those of the linear forecasts."""
         seen = self.course.rows
         unbounded = np.full(rows.shape[1], np.inf)
@@ -111,7 +111,7 @@ class SignalState:
                 residuals[CYCLE][:, cycles.columns] = cycles.residuals(rows, self.sums, seen)
             if habits.durations:
                 residuals[DURATION] = habits.durations.residuals(rows, self.spells)
-        return Signals(rows, errors, course, residuals.transpose(1, 2, 0))
+        return OwnPast(rows, errors, course, residuals.transpose(1, 2, 0))
 
 
 @kernel

@@ -37,9 +37,9 @@ class Replayer:
         if self.replay is None:
             self.replay = Replay(model, recordings, self._schedule, self._is_attended)
             return self.replay.passes
-        count, heirs = len(self.replay.passes), self.replay.heirs
+        count, successors = len(self.replay.passes), self.replay.successors
         rounds = (recordings[first : first + count] for first in range(0, len(recordings), count))
-        replays = (Replay(model, own, self._schedule, False, heirs) for own in rounds)
+        replays = (Replay(model, own, self._schedule, False, successors) for own in rounds)
         return [each for replay in replays for each in replay.passes]
 
 
