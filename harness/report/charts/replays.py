@@ -1,6 +1,7 @@
 """A machine's timeline in a replay, and the curve of faults caught against false calls."""
 
 from collections.abc import Sequence
+from math import dist
 
 from markupsafe import Markup
 
@@ -8,7 +9,7 @@ from sensorbench.harness.evidence import BudgetPoint, Timeline
 from sensorbench.harness.report import formats
 from sensorbench.harness.report.charts import svg
 
-_LEFT, _LANE, _HEIGHT = 104, 17, 125
+_LEFT, _LANE, _HEIGHT, _RADIUS = 104, 17, 125, 8
 _TURNS = {
     "retrained": ("▲", "good"),
     "kept": ("△", "other"),
@@ -95,7 +96,11 @@ def budget_chart(points: Sequence[BudgetPoint]) -> Markup:
     parts.append(
         svg.tag("polyline", points=" ".join(f"{x:.1f},{y:.1f}" for x, y in places), kind="reading")
     )
+    drawn: list[tuple[float, float]] = []
     for number, (point, (x, y)) in enumerate(zip(points, places, strict=True), 1):
-        dot = svg.tag("circle", cx=x, cy=y, r=8, kind="good")
-        parts.append(svg.titled(point.budget, dot, svg.text(x, y, str(number), "number middle")))
+        if all(dist((x, y), other) > 2 * _RADIUS for other in drawn):  # The table has them all.
+            drawn.append((x, y))
+            dot = svg.tag("circle", cx=x, cy=y, r=_RADIUS, kind="good")
+            label = svg.text(x, y, str(number), "number middle")
+            parts.append(svg.titled(point.budget, dot, label))
     return svg.chart(svg.NARROW, top + height + 44, "Faults caught against false calls", parts)

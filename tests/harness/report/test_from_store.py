@@ -112,7 +112,8 @@ def test_runs_hold_what_the_ui_compares(history):
     curve = client.get_metric_history(best.run_id, "best_objective")
     assert [(m.step, m.value) for m in curve] == [(0, values[0]), (1, max(values))]
     plots = {each.path for each in client.list_artifacts(best.run_id, "plots")}
-    assert plots == {f"plots/{name}.svg" for name in ("scores", "causes", "kinds", "confusion")}
+    names = "scores", "causes", "kinds", "confusion", "budgets"
+    assert plots == {f"plots/{name}.svg" for name in names}
     text = client.get_run(history.second.run_id).data.tags["mlflow.note.content"]
     assert text.startswith("**plant**: pca-median, ")
     assert "1 job failed." in text.splitlines()[0]

@@ -110,6 +110,7 @@ def test_a_table_sorts_both_ways_and_guessing_and_failures_stay_last(page, histo
 
 def test_a_dataset_has_all_its_figures(page):
     assert page.locator("#dataset-1 h4").all_inner_texts() == [
+        "Choose a budget of false calls",
         "Faults and false incidents of pca-median",
         "Score over time",
         "Quality against time",
