@@ -27,6 +27,8 @@ USUAL_DELAYS, LAPSED = 64, 0.15
 fallen to this share of it, as the change has been undone."""
 SPIKE = 2.0
 """A row counts in the means for at most so many times the row before: a glitch is no growth."""
+UNEVEN = 1.5
+"""Nor does it count for more than so many usual steps: one reading after a pause has not lasted."""
 DEADBAND = 0.75
 """The share of its limit that a signal must fall below. Less keeps healthy machines in alarm for
 longer, and more makes a marginal fault call again and again."""
@@ -145,7 +147,8 @@ def follow(
     switches, last = [], len(latches) - 1
     score = latches[last]
     for row, step in enumerate(steps):
-        rate, oddest, most, is_worn = 1 - np.exp(-step / delays.on), 0, 1.0, False
+        rate = 1 - np.exp(-min(step, UNEVEN * delays.row) / delays.on)
+        oddest, most, is_worn = 0, 1.0, False
         for at in range(len(latches)):
             latch, size = latches[at], sizes[row, at]
             steady = min(size, SPIKE * max(latch["last"], 1.0))

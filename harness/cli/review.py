@@ -37,8 +37,7 @@ def command(
     folder = state or Path("review-" + re.sub(r"[^\w.-]+", "-", Champion(name).name))
     options = Options(name, folder, unit, http, is_review=True, wait_seconds=0, kept_bytes=2**50)
     with watching(options) as watch, suppress(KeyboardInterrupt):
-        score_files(watch.engine, files, unit)
-        count = watch.engine.context.ledger.value("SELECT count(*) FROM incidents")
+        count = score_files(watch.engine, files, unit)
         log.info("Incidents to review at %s/: %d. Ctrl-C ends this.", watch.address, count)
         while True:
             time.sleep(60)

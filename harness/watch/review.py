@@ -11,8 +11,8 @@ from sensorbench.harness.watch.engine import Engine
 _READ = "reviewed files"
 
 
-def score_files(engine: Engine, paths: Sequence[Path], unit: str | None) -> None:
-    """Score the files that this review has not seen, the earliest first. Its marks stay."""
+def score_files(engine: Engine, paths: Sequence[Path], unit: str | None) -> int:
+    """Score the files that this review has not seen, the earliest first. Count its incidents."""
     ledger, manifest = engine.context.ledger, engine.context.version.manifest
     known, files = ledger.fact(_READ, []), {}
     if ledger.fact("done") and not known:
@@ -33,3 +33,4 @@ def score_files(engine: Engine, paths: Sequence[Path], unit: str | None) -> None
             ledger.run("UPDATE events SET is_told = 1 WHERE NOT is_told")
             ledger.set_fact(_READ, known := [*known, key])
         engine.store_all(3600)
+    return int(ledger.value("SELECT count(*) FROM incidents"))

@@ -96,6 +96,14 @@ def test_wear_that_lingers_at_the_limit_is_no_flood_and_clears_when_it_is_mended
     assert not alarms[12_100:].any()
 
 
+def test_a_usual_event_after_a_pause_in_uneven_rows_is_no_call():
+    generator = np.random.default_rng(0)
+    times = pd.to_datetime(generator.exponential(120, 10_000).cumsum(), unit="s")
+    door = np.where(np.arange(10_000) % 97, "closed", "open")
+    rows = pd.DataFrame({"door": door, "heat": generator.normal(size=10_000)}, times)
+    assert len(calls(detector("z-score").fit(rows[:5000]), rows[5000:])) <= 1
+
+
 @pytest.mark.parametrize(
     ("name", "step"), [("z-score", 1), ("auto", 10), ("auto", 60), ("auto", 300), ("auto", 600)]
 )

@@ -48,7 +48,7 @@ def test_private_mlflow_and_sql_are_in_one_module():
         has_sql = re.search(r"sqlite3|\b(SELECT|UPDATE|REPLACE)\b", source)
         if "client._" in source or (has_sql and path.parent.name != "watch"):  # its own database
             found.add(path.name)
-    assert found == {"internals.py", "evaluator.py"}
+    assert found == {"mlflow_internals.py", "evaluator.py"}
 
 
 def test_new_stores_have_mlflows_tables_and_share_nothing(tmp_path, empty_store, monkeypatch):
