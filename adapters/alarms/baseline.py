@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sensorbench.adapters.arrays import Floats
-from sensorbench.adapters.kernels.jit import kernel
+from sensorbench.adapters.kernels.compiling import kernel
 from sensorbench.adapters.pipeline.regression import usual_ridge
 
 MOST_RELATED = 128

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sensorbench.adapters.arrays import Flags, Floats
 from sensorbench.adapters.conditioning.sampling import Sampling
-from sensorbench.adapters.kernels.jit import kernel, subroutine
+from sensorbench.adapters.kernels.compiling import kernel, subroutine
 
 OFF_SECONDS, OFF_ROWS, FEWEST_OFF_ROWS = 600.0, 10, 4
 """The off-delay: in time, for rows that have none, and the least for slow rows."""

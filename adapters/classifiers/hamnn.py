@@ -10,7 +10,7 @@ from scipy.special import xlogy
 
 from sensorbench.adapters.arrays import Cases, Floats, Ints
 from sensorbench.adapters.classifiers.base import Classifier
-from sensorbench.adapters.kernels.jit import across_cores, kernel
+from sensorbench.adapters.kernels.compiling import across_cores, kernel
 from sensorbench.adapters.reduction.attributes import VIEWS, Attributes
 from sensorbench.adapters.space import Choice, Space
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sensorbench.adapters.arrays import Flags, Floats, Ints
-from sensorbench.adapters.kernels.jit import kernel
+from sensorbench.adapters.kernels.compiling import kernel
 
 FEWEST_RISES = 20
 RESET = 0.2

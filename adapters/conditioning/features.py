@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from sensorbench.adapters.arrays import Floats, Ints
-from sensorbench.adapters.kernels.jit import kernel
+from sensorbench.adapters.kernels.compiling import kernel
 from sensorbench.adapters.pipeline.channels import Channels
 from sensorbench.adapters.pipeline.encoding import LARGEST
 

@@ -14,7 +14,7 @@ import pandas as pd
 from sensorbench.adapters.arrays import Flags, Floats, Ints
 from sensorbench.adapters.conditioning.features import Features, InputsState
 from sensorbench.adapters.errors import ModelError
-from sensorbench.adapters.kernels.jit import kernel
+from sensorbench.adapters.kernels.compiling import kernel
 from sensorbench.adapters.pipeline.channels import UNKNOWN_WORD, Channels
 from sensorbench.adapters.pipeline.encoding import LARGEST
 from sensorbench.adapters.pipeline.inputs import CHUNK_CELLS

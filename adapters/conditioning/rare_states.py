@@ -7,7 +7,7 @@ import numpy as np
 
 from sensorbench.adapters.arrays import Flags, Floats, Ints, runs_of
 from sensorbench.adapters.conditioning.findings import Period
-from sensorbench.adapters.kernels.jit import kernel
+from sensorbench.adapters.kernels.compiling import kernel
 from sensorbench.adapters.pipeline.quantiles import column_quantiles
 
 MOST_STOPS, FEWEST_RUNNING_ROWS = 11, 60

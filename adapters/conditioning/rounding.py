@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sensorbench.adapters.arrays import Floats, Ints
-from sensorbench.adapters.kernels.jit import kernel
+from sensorbench.adapters.kernels.compiling import kernel
 
 DECADES = 3
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from sensorbench.adapters.arrays import Floats, Ints
 from sensorbench.adapters.detectors.base import Detector
-from sensorbench.adapters.kernels.jit import across_cores, kernel
+from sensorbench.adapters.kernels.compiling import across_cores, kernel
 from sensorbench.adapters.pipeline.windows import Windows
 from sensorbench.adapters.space import Choice, Space
 

@@ -19,7 +19,7 @@ from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
-from sensorbench.adapters.kernels.jit import subroutine
+from sensorbench.adapters.kernels.compiling import subroutine
 
 LANES = 16
 IN_ONE_REGISTER = "+avx512f" in (config.CPU_FEATURES or codegen.get_host_cpu_features())

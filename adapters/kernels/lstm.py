@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sensorbench.adapters.kernels.classical.products import affine
-from sensorbench.adapters.kernels.jit import kernel, subroutine
+from sensorbench.adapters.kernels.compiling import kernel, subroutine
 from sensorbench.adapters.kernels.lanes import (
     LANES,
     Lanes,

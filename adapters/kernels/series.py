@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sensorbench.adapters.arrays import FARTHEST, Floats, Ints
-from sensorbench.adapters.kernels.jit import kernel, subroutine
+from sensorbench.adapters.kernels.compiling import kernel, subroutine
 from sensorbench.adapters.kernels.lanes import Singles
 
 CASE_SCALINGS = ("none", "standard", "per-case")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sensorbench.adapters.arrays import Flags, Floats, Ints, Rows
-from sensorbench.adapters.kernels.jit import kernel
+from sensorbench.adapters.kernels.compiling import kernel
 from sensorbench.adapters.pipeline.channels import UNKNOWN_WORD, Channels
 
 MIN_PATIENCE, MAX_PATIENCE = 20, 1000

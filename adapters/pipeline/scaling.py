@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sensorbench.adapters.arrays import FARTHEST, Floats
-from sensorbench.adapters.kernels.jit import kernel
+from sensorbench.adapters.kernels.compiling import kernel
 from sensorbench.adapters.pipeline.quantiles import column_quantiles
 
 SCALINGS = ("standard", "robust", "minmax", "none")

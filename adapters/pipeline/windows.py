@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sensorbench.adapters.arrays import Floats, Ints
-from sensorbench.adapters.kernels.jit import kernel
+from sensorbench.adapters.kernels.compiling import kernel
 
 
 @dataclass(frozen=True)

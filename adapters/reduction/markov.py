@@ -7,7 +7,7 @@ import scipy.linalg
 from sklearn.cluster import kmeans_plusplus
 
 from sensorbench.adapters.arrays import Floats, Ints
-from sensorbench.adapters.kernels.jit import kernel
+from sensorbench.adapters.kernels.compiling import kernel
 from sensorbench.adapters.sharing import shared
 
 MAX_ROUNDS = 30

@@ -37,7 +37,7 @@ def main() -> None:
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
     if options.avx2:
         os.environ.update(AVX2_ONLY)
-    from sensorbench.adapters.kernels.jit import use_cores
+    from sensorbench.adapters.kernels.compiling import use_cores
 
     use_cores(options.threads)
     bench = Bench(options.threads)

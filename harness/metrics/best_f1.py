@@ -7,7 +7,7 @@ for comparing with papers only: they are named `oracle_*`, and never rank or reg
 import numpy as np
 
 from sensorbench.adapters.arrays import Flags, Floats, Ints, runs_of
-from sensorbench.adapters.kernels.jit import kernel
+from sensorbench.adapters.kernels.compiling import kernel
 
 THRESHOLDS = 100
 """So many are tried, evenly spaced from the lowest score to the highest."""

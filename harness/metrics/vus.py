@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sensorbench.adapters.arrays import Flags, Floats, Ints, runs_of
-from sensorbench.adapters.kernels.jit import kernel
+from sensorbench.adapters.kernels.compiling import kernel
 
 THRESHOLDS = 250
 MAX_BUFFER = 100

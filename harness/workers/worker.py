@@ -16,7 +16,7 @@ import numba
 from joblib import cpu_count
 
 from sensorbench.adapters.errors import ModelError
-from sensorbench.adapters.kernels.jit import use_cores
+from sensorbench.adapters.kernels.compiling import use_cores
 from sensorbench.datasets.errors import DataError
 from sensorbench.harness.evaluation.final_fit import finish
 from sensorbench.harness.evaluation.unit_work import work_on

@@ -7,8 +7,8 @@ import scipy
 
 from sensorbench.adapters.arrays import Floats, Ints
 from sensorbench.adapters.kernels import cycles
+from sensorbench.adapters.kernels.compiling import kernel
 from sensorbench.adapters.kernels.cycles import AT_ONCE, BLOCKS
-from sensorbench.adapters.kernels.jit import kernel
 from sensorbench.adapters.kernels.lanes import LANES, Singles
 
 REPEATS = 0.5

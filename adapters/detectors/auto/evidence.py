@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensorbench.adapters.arrays import Floats, Ints
-from sensorbench.adapters.kernels.jit import kernel
+from sensorbench.adapters.kernels.compiling import kernel
 from sensorbench.adapters.kernels.lanes import Singles
 
 CLIP = 100.0

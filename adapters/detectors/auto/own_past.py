@@ -11,7 +11,7 @@ from sensorbench.adapters.detectors.auto.durations import Durations
 from sensorbench.adapters.detectors.auto.running_means import MEAN_64, READING, Course
 from sensorbench.adapters.detectors.residuals.dynamics import MOST_LAGS
 from sensorbench.adapters.detectors.residuals.expectations import forecast_errors
-from sensorbench.adapters.kernels.jit import kernel
+from sensorbench.adapters.kernels.compiling import kernel
 from sensorbench.adapters.kernels.lanes import Singles
 
 SOFTNESS = 3.0

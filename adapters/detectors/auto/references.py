@@ -14,7 +14,7 @@ from sensorbench.adapters.detectors.auto.own_past import HABITS, SOFTNESS, OwnPa
 from sensorbench.adapters.detectors.residuals.dynamics import ChannelDynamics
 from sensorbench.adapters.detectors.residuals.expectations import State
 from sensorbench.adapters.kernels import shapes
-from sensorbench.adapters.kernels.jit import kernel
+from sensorbench.adapters.kernels.compiling import kernel
 from sensorbench.adapters.kernels.lanes import Singles
 from sensorbench.adapters.kernels.shapes import Remembering, ShapeMemory
 from sensorbench.adapters.pipeline.regression import usual_ridge

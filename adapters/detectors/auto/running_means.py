@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sensorbench.adapters.arrays import Floats
-from sensorbench.adapters.kernels.jit import kernel
+from sensorbench.adapters.kernels.compiling import kernel
 from sensorbench.adapters.kernels.lanes import Singles
 
 SPANS = np.array([1, 2, 4, 8, 16, 32, 64, 8, 1000], np.float64)

@@ -8,7 +8,7 @@ from sensorbench.adapters.arrays import Floats, Ints
 from sensorbench.adapters.detectors.classical.base import ClassicalDetector
 from sensorbench.adapters.detectors.rows import distinct
 from sensorbench.adapters.kernels.classical.neighbours import Neighbours
-from sensorbench.adapters.kernels.jit import kernel
+from sensorbench.adapters.kernels.compiling import kernel
 from sensorbench.adapters.pipeline.wide import READING_BITS, compact
 from sensorbench.adapters.sharing import in_trial_cache, shared
 from sensorbench.adapters.space import Choice, Space

@@ -10,7 +10,7 @@ from sensorbench.adapters.arrays import Floats, Ints
 from sensorbench.adapters.detectors.residuals.dynamics import ChannelDynamics
 from sensorbench.adapters.detectors.rows import distinct
 from sensorbench.adapters.kernels.classical.neighbours import Neighbours, Points
-from sensorbench.adapters.kernels.jit import kernel
+from sensorbench.adapters.kernels.compiling import kernel
 from sensorbench.adapters.pipeline.regression import residual_projection, usual_ridge
 from sensorbench.adapters.pipeline.windows import Windows
 

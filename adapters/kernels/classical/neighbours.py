@@ -13,7 +13,7 @@ from sensorbench.adapters.kernels.classical.products import (
     rows_per_piece,
     workspace,
 )
-from sensorbench.adapters.kernels.jit import across_cores, kernel, subroutine
+from sensorbench.adapters.kernels.compiling import across_cores, kernel, subroutine
 from sensorbench.adapters.kernels.lanes import LANES, Singles
 
 Places: TypeAlias = NDArray[np.uint32]

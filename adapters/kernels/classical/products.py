@@ -7,7 +7,7 @@ every product is summed in the same order, so a streamed row gets the numbers of
 import numpy as np
 
 from sensorbench.adapters.arrays import Floats
-from sensorbench.adapters.kernels.jit import kernel, subroutine
+from sensorbench.adapters.kernels.compiling import kernel, subroutine
 from sensorbench.adapters.kernels.lanes import (
     LANES,
     Singles,

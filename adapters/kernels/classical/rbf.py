@@ -11,7 +11,7 @@ from sensorbench.adapters.kernels.classical.products import (
     rows_per_piece,
     workspace,
 )
-from sensorbench.adapters.kernels.jit import across_cores, kernel, subroutine
+from sensorbench.adapters.kernels.compiling import across_cores, kernel, subroutine
 from sensorbench.adapters.kernels.lanes import Singles
 
 LN2 = float(np.log(2))

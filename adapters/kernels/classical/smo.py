@@ -10,7 +10,7 @@ import numpy as np
 
 from sensorbench.adapters.arrays import Floats
 from sensorbench.adapters.kernels.classical.rbf import LN2, power_of_two
-from sensorbench.adapters.kernels.jit import kernel, subroutine
+from sensorbench.adapters.kernels.compiling import kernel, subroutine
 from sensorbench.adapters.kernels.lanes import Singles
 
 TOLERANCE, RELATIVE_TOLERANCE = 4e-4, 2e-4

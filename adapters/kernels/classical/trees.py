@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensorbench.adapters.arrays import Floats, Ints
-from sensorbench.adapters.kernels.jit import across_cores, kernel, subroutine
+from sensorbench.adapters.kernels.compiling import across_cores, kernel, subroutine
 
 _CUT_BITS = 8
 """A cut falls on one of 256 to 512 evenly spaced places between a node's extremes."""

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sensorbench.adapters.arrays import Ints
+from sensorbench.adapters.kernels.compiling import across_cores, kernel, subroutine
 from sensorbench.adapters.kernels.dtw.common import STRIP, offer
 from sensorbench.adapters.kernels.dtw.table import set_fences, warp
-from sensorbench.adapters.kernels.jit import across_cores, kernel, subroutine
 from sensorbench.adapters.kernels.lanes import (
     LANES,
     Singles,

@@ -7,7 +7,7 @@ import numpy as np
 
 from sensorbench.adapters.arrays import Ints
 from sensorbench.adapters.errors import ModelError
-from sensorbench.adapters.kernels.jit import subroutine
+from sensorbench.adapters.kernels.compiling import subroutine
 from sensorbench.adapters.kernels.lanes import (
     IN_ONE_REGISTER,
     LANES,

@@ -7,8 +7,8 @@ lets the path stray floor(b * max(n, m)) cells beyond the diagonals through the 
 import numpy as np
 
 from sensorbench.adapters.arrays import Ints
+from sensorbench.adapters.kernels.compiling import subroutine
 from sensorbench.adapters.kernels.dtw.common import STRIP, Strip, add_column, add_costs
-from sensorbench.adapters.kernels.jit import subroutine
 from sensorbench.adapters.kernels.lanes import (
     IN_ONE_REGISTER,
     LANES,

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sensorbench.adapters.arrays import Floats, Ints
+from sensorbench.adapters.kernels.compiling import across_cores, kernel, subroutine
 from sensorbench.adapters.kernels.dtw.common import STRIP, add_costs, offer
-from sensorbench.adapters.kernels.jit import across_cores, kernel, subroutine
 from sensorbench.adapters.kernels.lanes import (
     LANES,
     Lanes,

@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from sensorbench.adapters.arrays import Ints
-from sensorbench.adapters.kernels.jit import across_cores, kernel, subroutine
+from sensorbench.adapters.kernels.compiling import across_cores, kernel, subroutine
 from sensorbench.adapters.kernels.lanes import (
     LANES,
     Lanes,

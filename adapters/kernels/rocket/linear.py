@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from sensorbench.adapters.arrays import Floats, Ints, rounded
-from sensorbench.adapters.kernels.jit import across_cores, kernel
+from sensorbench.adapters.kernels.compiling import across_cores, kernel
 from sensorbench.adapters.kernels.lanes import Singles
 
 STRENGTHS = np.logspace(-3, 3, 10)

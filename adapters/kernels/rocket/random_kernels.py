@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from sensorbench.adapters.arrays import Floats, Ints
-from sensorbench.adapters.kernels.jit import kernel
+from sensorbench.adapters.kernels.compiling import kernel
 from sensorbench.adapters.kernels.lanes import Singles, aligned
 from sensorbench.adapters.kernels.rocket.convolution import (
     MOST_TAPS,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sensorbench.adapters.arrays import Ints
-from sensorbench.adapters.kernels.jit import across_cores, kernel
+from sensorbench.adapters.kernels.compiling import across_cores, kernel
 from sensorbench.adapters.kernels.lanes import (
     LANES,
     Singles,

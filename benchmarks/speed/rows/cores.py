@@ -10,7 +10,7 @@ from benchmarks.speed.bench import Bench, Comparison, best_time, require
 from benchmarks.speed.cases import gestures
 from benchmarks.speed.peers.classifiers import fit_and_predict
 from sensorbench.adapters import classifier, detector
-from sensorbench.adapters.kernels.jit import use_cores
+from sensorbench.adapters.kernels.compiling import use_cores
 
 
 def compare(bench: Bench) -> Iterator[Comparison]:

@@ -9,8 +9,8 @@ import numpy as np
 from benchmarks.speed.bench import Bench, Comparison
 from benchmarks.speed.cases import gestures
 from sensorbench.adapters.kernels.classical.neighbours import Neighbours
+from sensorbench.adapters.kernels.compiling import kernel, use_cores
 from sensorbench.adapters.kernels.dtw import cases
-from sensorbench.adapters.kernels.jit import kernel, use_cores
 from sensorbench.adapters.kernels.lanes import LANES, Singles, load, multiply_add, total
 from sensorbench.adapters.kernels.rocket.convolution import transform
 from sensorbench.adapters.kernels.rocket.random_kernels import draw_minirocket, draw_rocket

@@ -80,7 +80,7 @@ def test_answers_ignore_batch_threads_and_saving(name, monkeypatch):
     random = np.random.default_rng(0)
     cases, labels = random.normal(size=(400, 2, 30)), random.integers(4, size=100)
     answers = make(name).fit(cases[:100], labels).predict(cases[100:])
-    monkeypatch.setattr("sensorbench.adapters.kernels.jit._cores", 1)
+    monkeypatch.setattr("sensorbench.adapters.kernels.compiling._cores", 1)
     model = loads(dumps(make(name).fit(cases[:100], labels)))
     assert len(set(answers)) == 4
     assert [model.predict(case[None])[0] for case in cases[100:]] == answers.tolist()

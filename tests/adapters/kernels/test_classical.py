@@ -91,6 +91,6 @@ def test_two_threads_give_the_numbers_of_one(monkeypatch):
     for run in kernels:
         answers = []
         for threads in (1, 2):
-            monkeypatch.setattr("sensorbench.adapters.kernels.jit._cores", threads)
+            monkeypatch.setattr("sensorbench.adapters.kernels.compiling._cores", threads)
             answers.append(run())
         np.testing.assert_array_equal(*answers)

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from sensorbench.adapters.kernels.jit import across_cores
+from sensorbench.adapters.kernels.compiling import across_cores
 
 
 def test_each_item_is_done_once_when_several_threads_call():
@@ -23,7 +23,7 @@ def test_each_item_is_done_once_when_several_threads_call():
 
 def test_one_thread_means_the_caller_alone(monkeypatch):
     workers = set()
-    monkeypatch.setattr("sensorbench.adapters.kernels.jit._cores", 1)
+    monkeypatch.setattr("sensorbench.adapters.kernels.compiling._cores", 1)
     across_cores(lambda *_: workers.add(threading.get_ident()), 5000, 1)
     assert workers == {threading.get_ident()}
 
@@ -39,7 +39,7 @@ PACKAGE = {
     "own/helper.py": "from own import (\n    limits,\n)\nFACTOR = limits.FACTOR",
     "own/main.py": """
 from own.helper import FACTOR
-from sensorbench.adapters.kernels.jit import kernel
+from sensorbench.adapters.kernels.compiling import kernel
 
 @kernel
 def scale(x):
