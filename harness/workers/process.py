@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field, replace
 from multiprocessing.connection import Pipe
 from pathlib import Path
@@ -113,8 +114,9 @@ class WorkerProcess:
         """Yield the worker's answers, or raise `Stopped`. Starting up does not count as time."""
         job = request.job
         self.wait_until_ready()
-        if job.dataset is self._dataset:
-            request = replace(request, job=replace(job, dataset=replace(job.dataset, units=())))
+        # A copy, as another thread may cache a property of the dataset while it is being sent.
+        sent = replace(job.dataset, units=()) if job.dataset is self._dataset else copy(job.dataset)
+        request = replace(request, job=replace(job, dataset=sent))
         self._dataset = job.dataset
         self._log.truncate(0)
         try:

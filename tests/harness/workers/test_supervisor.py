@@ -69,3 +69,14 @@ def test_torch_keeps_to_one_thread_when_the_kernels_get_more(monkeypatch):
     supervisor = Supervisor()
     result = supervisor.run(make_job(f"{TROUBLED}:CountsThreads"), 2, lambda _: None).result
     assert result.reason == "ValueError: torch has 1 threads"
+
+
+def test_another_thread_may_measure_the_dataset_while_it_is_sent(run):
+    class Credit(str):
+        def __reduce__(self):
+            assert job.dataset.nbytes
+            return str, ("",)
+
+    job = make_job("z-score")
+    job = replace(job, dataset=replace(job.dataset, credit=Credit()))
+    assert run(job).result.status == "ok"
