@@ -14,8 +14,6 @@ from sensorbench.adapters.model import Model
 CHANNELS = ["flow", "level", "pressure", "speed"]
 KINDS = ("calm", "rough")
 
-Tables: TypeAlias = list[pd.DataFrame]
-
 
 class Broken(Exception):
     """Says how a model lacks a property."""

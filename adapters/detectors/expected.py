@@ -5,8 +5,9 @@ from typing import Protocol
 import numpy as np
 
 from sensorbench.adapters.alarms.baseline import Baseline
-from sensorbench.adapters.arrays import Floats, Ints
-from sensorbench.adapters.conditioning.conditioner import Conditioning, Stretch
+from sensorbench.adapters.arrays import Floats, Ints, Rows
+from sensorbench.adapters.conditioning.conditioner import Conditioner, Conditioning, Stretch
+from sensorbench.adapters.conditioning.sampling import seconds_of
 from sensorbench.adapters.pipeline.encoding import Encoder
 from sensorbench.adapters.pipeline.scaling import Scaler
 
@@ -44,6 +45,15 @@ def expected_readings(
         readings[:, inputs.channels] = given = explained[:, inputs.channels]
         expected[:, inputs.channels] = np.minimum(np.maximum(given, inputs.low), inputs.high)
     expected[:, is_word] = np.nan
+    return readings, expected
+
+
+def beside_expected(detector: Expecting, rows: Rows, creep: bool) -> tuple[Floats, Floats]:
+    """Return `expected_readings` for a whole recording. Nothing is scored, so it is quick."""
+    conditioner = Conditioner(detector.conditioning_, detector.encoder_, detector.scaler_, creep)
+    stretches = conditioner.stretches(detector.encoder_.channels.read(rows), seconds_of(rows))
+    pairs = [expected_readings(detector, stretch, slice(None)) for stretch in stretches]
+    readings, expected = map(np.concatenate, zip(*pairs, strict=True))
     return readings, expected
 
 

@@ -128,6 +128,6 @@ def natural(path: Path) -> str:
     return re.sub(r"\d+", lambda number: number[0].zfill(20), path.as_posix())
 
 
-def counted(number: int, noun: str) -> str:
+def counted(number: float, noun: str) -> str:
     """Return `1 row` or `2,000 rows`."""
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+    return f"1 {noun}" if number == 1 else f"{number:,.10g} {noun}s"

@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from sensorbench.harness.text import aligned, spreadsheet_safe
+
 app = typer.Typer(help="List, inspect and fetch datasets.", no_args_is_help=True)
 
 DataDir = Annotated[
@@ -23,9 +25,7 @@ def list_datasets(data_dir: DataDir = None) -> None:
 
     data_dir = resolve_data_dir(data_dir)
     rows = [("Dataset", "Task", "Status", "What it is"), *listing(data_dir)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        typer.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    typer.echo("\n".join(aligned(rows)))
     typer.echo(f"\nData dir: {data_dir}")
     typer.echo("`sensorbench datasets fetch NAME` downloads a set, or says how to get it.")
 
@@ -120,7 +120,6 @@ def smartthings(
     from sensorbench.datasets import DataError
     from sensorbench.datasets.smartthings import event_table
     from sensorbench.datasets.smartthings.events import by_device
-    from sensorbench.harness.text import spreadsheet_safe
 
     if out and out.exists():
         raise DataError(f"{out}: exists already, and is left as it is; name a new file")

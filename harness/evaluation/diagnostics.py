@@ -76,7 +76,7 @@ def _class_evidence(dataset: Dataset, evaluation: Evaluation) -> Evidence:
     codes, classes = pd.factorize(labels, sort=True)
     truth, predicted = codes.reshape(2, -1)
 
-    recordings = [each for unit in judged_recordings(dataset)[0] for each in unit]
+    recordings = [each for unit in judged_recordings(dataset) for each in unit]
     groups = pd.factorize(np.array([each.group for each in recordings], object))[0]
     lengths = [len(answers) for answers, _ in pairs]
     if groups.min() >= 0 and groups.max() + 1 >= ENOUGH_PIECES:

@@ -31,7 +31,7 @@ def scores_file(dataset: Dataset, evaluation: Evaluation) -> bytes:
             "changed": np.concatenate([each.changed for each in scored]),
         }
     else:
-        names = [[each.name for each in unit] for unit in judged_recordings(dataset)[0] if unit]
+        names = [[each.name for each in unit] for unit in judged_recordings(dataset) if unit]
         truths, told = zip(*(pair for unit in evaluation.pairs for pair in unit), strict=True)
         lengths = [len(each) for each in truths]
         answers = {"label": _text(truths), "prediction": _text(told)}

@@ -22,6 +22,7 @@ from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.detectors.budgets import alarms_and_calls
 from sensorbench.adapters.detectors.healthy import Reference
 from sensorbench.datasets.records import Recording
+from sensorbench.harness.tuning.probes import rows_between
 
 ENOUGH_SECONDS = 14 * 86_400.0
 """A new model needs as many rows as the first had, or two weeks of them: two weekends."""
@@ -79,11 +80,7 @@ class History:
 
     def between(self, first: int, stop: int) -> list[Recording]:
         """Return the rows at these places among them all."""
-        return [
-            recording.cut(max(first - start, 0), min(stop, end) - start)
-            for recording, (start, end) in zip(self.recordings, pairwise(self.firsts), strict=True)
-            if max(start, first) < min(end, stop)
-        ]
+        return rows_between(self.recordings, first, stop)
 
 
 class LevelledHistory:

@@ -144,9 +144,9 @@ def scored_in(passes: Sequence[Sequence[Pass]]) -> list[list[Alarmed]]:
     return [[each.scored for each in unit] for unit in passes]
 
 
-def judged_recordings(dataset: Dataset) -> tuple[list[list[Recording]], bool]:
-    """Return each unit's labelled test recordings, and whether their faults had to be injected."""
-    return [_judged(unit, dataset) for unit in dataset.units], needs_injection(dataset)
+def judged_recordings(dataset: Dataset) -> list[list[Recording]]:
+    """Return each unit's labelled test recordings, with injected faults if none has labels."""
+    return [_judged(unit, dataset) for unit in dataset.units]
 
 
 def needs_injection(dataset: Dataset) -> bool:

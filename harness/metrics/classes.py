@@ -47,10 +47,6 @@ def macro_f1(truth: ArrayLike, predicted: ArrayLike) -> float:
     >>> round(macro_f1(["walk", "walk", "sit", "sit"], ["walk", "sit", "sit", "sit"]), 3)
     0.733
     """
-    return macro_f1_of(confusion(truth, predicted)[1])
-
-
-def macro_f1_of(counts: Ints) -> float:
-    """Return the macro F1 of a confusion matrix."""
+    _, counts = confusion(truth, predicted)
     totals = counts.sum(axis=0) + counts.sum(axis=1)
     return float(np.mean(2 * counts.diagonal()[totals > 0] / totals[totals > 0]))

@@ -51,12 +51,6 @@ class Alarmed(Ranked):
         return count_incidents(self.anomalous, self.calls)
 
 
-def detection_metrics(units: Sequence[Sequence[Alarmed]], max_buffer: int) -> dict[str, float]:
-    """Return the metrics that these recordings define; the others are left out."""
-    everything = [scored for unit in units for scored in unit]
-    return alarm_metrics(everything) | unit_means([areas(unit, max_buffer) for unit in units])
-
-
 def alarm_metrics(recordings: Sequence[Alarmed]) -> dict[str, float]:
     """Return the metrics of the alarms. Recordings without a fault have their false alarms."""
     return (

@@ -1,13 +1,10 @@
-"""Comparing models over several datasets by their ranks, after Demšar (2006).
-
-`scipy.stats` has both tests, and is their oracle. Importing it would add half a second to a report.
-"""
+"""Comparing models over several datasets by their ranks, after Demšar (2006)."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, ndtr
+from scipy.stats import friedmanchisquare, studentized_range
 
 from sensorbench.adapters.arrays import Floats
 
@@ -38,9 +35,8 @@ def compare_ranks(ranks: Floats) -> RankTest | None:
     datasets, models = ranks.shape
     if datasets < MIN_DATASETS or models < MIN_MODELS or not np.ptp(ranks):
         return None
-    statistic = _friedman(ranks)
-    p_value = chdtrc(models - 1, statistic)
-    quantile = _range_quantile(models, 1 - LEVEL)
+    statistic, p_value = friedmanchisquare(*ranks.T)
+    quantile = studentized_range.ppf(1 - LEVEL, models, np.inf)
     difference = float(quantile * np.sqrt(models * (models + 1) / (12 * datasets)))
     means = np.sort(ranks.mean(axis=0))
     # Pairs are judged only once the models are shown to differ at all.
@@ -50,23 +46,4 @@ def compare_ranks(ranks: Floats) -> RankTest | None:
         for start, end in enumerate(ends)
         if end > start and (start == 0 or end > ends[start - 1])
     )
-    return RankTest(statistic, float(p_value), difference, cliques)
-
-
-def _friedman(ranks: Floats) -> float:
-    """Return Friedman's statistic, in Conover's form, which allows for ties."""
-    centred = ranks - ranks.mean()
-    between, total = np.square(centred.sum(axis=0)).sum(), np.square(centred).sum()
-    return float((ranks.shape[1] - 1) * between / total)
-
-
-def _range_quantile(count: int, chance: float) -> float:
-    """Return what the range of `count` standard normal numbers stays below with this chance."""
-    highest, step = np.linspace(-9, 9, 721, retstep=True)
-    weights = count * np.exp(-(highest**2) / 2) / np.sqrt(2 * np.pi) * step
-    low, high = 0.0, 20.0
-    while high - low > 1e-12:
-        middle = (low + high) / 2
-        within = weights @ (ndtr(highest) - ndtr(highest - middle)) ** (count - 1)
-        low, high = (middle, high) if within < chance else (low, middle)
-    return high
+    return RankTest(float(statistic), float(p_value), difference, cliques)

@@ -15,21 +15,17 @@ def open_feed(
     manifest: Manifest,
     source: str,
     unit: str | None = None,
-    saved: bytes | None = None,
     settings: Settings | None = None,
     mode: Mode = "pipe",
 ) -> Feed:
     """Return what turns one source's records or lines into the rows of each of the model's units.
 
-    `unit` is the machine of the rows that name none. `saved` is what `Feed.save` returned, and
-    `settings` take the place of those that the model keeps.
+    `unit` is the machine of the rows that name none. `settings` take the place of those that the
+    model keeps.
     """
     machines = manifest.machines(unit)
     units = manifest.units if machines.column else [manifest.unit(unit)]
-    feed = Feed(layout_for(manifest, units, settings), source, machines, mode)
-    if saved:
-        feed.restore(saved)
-    return feed
+    return Feed(layout_for(manifest, units, settings), source, machines, mode)
 
 
 def read_file(

@@ -28,10 +28,6 @@ class Score:
     def quality(self) -> float:
         return self.measured.quality or 0
 
-    @property
-    def false_alarm_rate(self) -> float:
-        return self.measured.metrics.get("false_alarm_rate", 0)
-
 
 @dataclass(frozen=True)
 class Comparison:

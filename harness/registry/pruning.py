@@ -28,7 +28,6 @@ _GUESSERS = {names[0] for names in BASELINES.values()}
 class Pruned:
     """The runs that were removed from one experiment, or would be."""
 
-    experiment: str
     removed: tuple[Run, ...]
     bytes: int
     kept: int
@@ -88,7 +87,7 @@ def prune(
                 _adopt_orphans(store, runs, removed, listed_by)
                 _erase(store, removed, models)
     kept, foreign = len(runs) - len(removed), len(runs) - len(own)
-    return Pruned(experiment, removed, size, kept, tuple(dropped), foreign, len(unproven & own))
+    return Pruned(removed, size, kept, tuple(dropped), foreign, len(unproven & own))
 
 
 def _is_own(store: Store, run: Run) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
+from sensorbench.datasets.reading.names import counted as counted
 from sensorbench.harness.metrics.table import METRICS, Metric, Unit, metric_named
 from sensorbench.harness.records import Result
 from sensorbench.harness.text import printable_line
@@ -72,10 +73,6 @@ def date(seconds: float | None) -> str:
 def size(count: float) -> str:
     power = min((len(f"{count:.0f}") - 1) // 3, 3)
     return f"{rounded(count / 1000**power)} {('B', 'kB', 'MB', 'GB')[power]}"
-
-
-def counted(number: float, noun: str) -> str:
-    return f"{number:,.10g} {noun}{'' if number == 1 else 's'}"
 
 
 def asked(result: Result) -> str:

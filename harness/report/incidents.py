@@ -103,7 +103,7 @@ def _delay(episode: Episode) -> str:
 def _items(store: Store, row: Placed, dataset: Dataset) -> tuple[Item, ...]:
     result, files = row.result, {unit.name: unit.file for unit in row.result.units}
     units = {unit.name: unit for unit in dataset.units}
-    judged = dict(zip(units, judged_recordings(dataset)[0], strict=True))
+    judged = dict(zip(units, judged_recordings(dataset), strict=True))
     stored = _stored_answers(store, row, judged)
 
     @lru_cache(maxsize=1)

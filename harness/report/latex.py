@@ -110,8 +110,8 @@ def _beside_published(label: str, title: str, found: PublishedComparison) -> Tex
         return [
             Cell(_method(row)),
             Cell("published" if row.published else "run here"),
-            Cell(_with_deviation(mean, row.deviation), mean == best and not row.offline),
-            Cell(_rank(row.mean_rank)),
+            Cell(formats.with_deviation(row.mean, row.deviation), mean == best and not row.offline),
+            Cell(formats.rank(row.mean_rank) or _NONE),
         ]
 
     groups = [[cells(row) for row in found.rows if row.offline == off] for off in (False, True)]
@@ -167,7 +167,7 @@ def _by_dataset(label: str, board: Leaderboard, group: Standings) -> TexTable:
                     for entry, column in zip(own, columns, strict=True)
                 ),
                 Cell(formats.decimal(standing.mean) or _NONE),
-                Cell(_rank(standing.mean_rank)),
+                Cell(formats.rank(standing.mean_rank) or _NONE),
             ]
         )
     notes = _notes([entry for column in columns for entry in column])
@@ -218,11 +218,3 @@ def _figure(entry: Averaged, metric: Metric, best: Mapping[str, str]) -> Cell:
     deviation = formats.metric(entry.deviations, metric.name)
     text = f"{mean} {_PLUS_MINUS} {deviation}" if deviation else mean
     return Cell(text, mean == best.get(metric.name) and not entry.result.offline)
-
-
-def _with_deviation(mean: str, deviation: float | None) -> str:
-    return mean if deviation is None else f"{mean} {_PLUS_MINUS} {formats.decimal(deviation)}"
-
-
-def _rank(mean_rank: float | None) -> str:
-    return _NONE if mean_rank is None else f"{mean_rank:.1f}"

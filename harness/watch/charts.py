@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from sensorbench.adapters.arrays import Floats
-from sensorbench.adapters.conditioning.conditioner import Conditioner
-from sensorbench.adapters.conditioning.sampling import seconds_of
 from sensorbench.adapters.detectors.base import Detector
-from sensorbench.adapters.detectors.expected import expected_readings, usual_scatter
+from sensorbench.adapters.detectors.expected import (
+    beside_expected,
+    usual_scatter,
+)
 from sensorbench.harness.watch.blocks import Block
 from sensorbench.harness.watch.machine import Context, Machine
 
@@ -34,17 +35,6 @@ class SensorRows(NamedTuple):
 
     def where(self, is_wanted: Any) -> "SensorRows":
         return SensorRows._make(each[is_wanted] for each in self)
-
-
-def beside_expected(detector: Detector, rows: pd.DataFrame) -> tuple[Floats, Floats]:
-    """Return (time, channel) readings and expected values. Nothing is scored, so it is quick."""
-    conditioning, encoder = detector.conditioning_, detector.encoder_
-    stretches = Conditioner(conditioning, encoder, detector.scaler_, detector.adapt).stretches(
-        encoder.channels.read(rows), seconds_of(rows)
-    )
-    pairs = [expected_readings(detector, each, slice(None)) for each in stretches]
-    readings, expected = map(np.concatenate, zip(*pairs, strict=True))
-    return readings, expected
 
 
 def chart(
@@ -92,7 +82,7 @@ def glance(context: Context, machine: Machine, sensor: str | None, since_row: in
     if not (block := machine.kept(context, machine.rows - GLANCE_ROWS)):
         return None
     detector = context.version.detector(machine.status.unit)
-    readings, expected = beside_expected(detector, block.frame())
+    readings, expected = beside_expected(detector, block.frame(), detector.adapt)
     scatters = np.maximum(usual_scatter(detector), 1e-12)
     latest = np.nan_to_num(readings[-50:] - expected[-50:]).mean(axis=0)
     place = int(np.abs(latest / scatters).argmax())
@@ -150,9 +140,8 @@ def _backwards(
         if not (block := machine.kept(context, max(rows.start, stop - CHUNK_ROWS), stop)):
             return
         place, stop = block.channels.index(sensor), block.first
-        yield _series(
-            block, *(each[:, place].copy() for each in beside_expected(detector, block.frame()))
-        )
+        both = beside_expected(detector, block.frame(), detector.adapt)
+        yield _series(block, *(each[:, place].copy() for each in both))
 
 
 def _series(block: Block, readings: Floats, expected: Floats) -> SensorRows:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from operator import attrgetter
 
 from sensorbench.datasets.reading.batches import Batch
 from sensorbench.harness.text import printable_line
@@ -88,7 +89,7 @@ class Engine:
         # A whole fleet comes due at once, and must not hold up the next round for long.
         deadline = time.monotonic() + max(0.2, (time.monotonic() - began) / 3)
         with self.paused():
-            due = sorted(filter(_is_due, self.machines.values()), key=_stored_at)
+            due = sorted(filter(_is_due, self.machines.values()), key=attrgetter("stored_at"))
             for machine in due:
                 self.store(machine)
                 if time.monotonic() > deadline:
@@ -254,7 +255,3 @@ class Engine:
 def _is_due(machine: Machine) -> bool:
     waiting, age = machine.rows - machine.status.stored_rows, time.monotonic() - machine.stored_at
     return waiting > 0 and (age > STORING_SECONDS or (waiting >= STORING_ROWS and age > 2))
-
-
-def _stored_at(machine: Machine) -> float:
-    return machine.stored_at

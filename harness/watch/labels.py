@@ -13,14 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sensorbench.harness.evaluation.retraining import LEAD_ROWS, SLIGHT_ROWS, SLIGHT_SEVERITY
 from sensorbench.harness.watch.blocks import SEVERITY, Block
 
 NORMAL, FAULT, IGNORE = "normal", "fault", "ignore"
-LEAD_ROWS = 30
-"""Rows before an incident are left out too, as it may have built up in them."""
-SLIGHT_SEVERITY, SLIGHT_ROWS = 1.5, 30
-"""A brief incident that barely passed the threshold is the tail of normal running, unless it is
-marked true. Without those, each retraining would lower the threshold further."""
 ACCEPTED_GROWTH = 2.0
 """An accepted change covers rows up to this many times as severe as it was when accepted."""
 

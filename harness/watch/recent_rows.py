@@ -22,10 +22,11 @@ import yaml
 
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.datasets.records import Task
+from sensorbench.harness.evaluation.retraining import LEAD_ROWS
 from sensorbench.harness.packaging.bundle import StoredUnit
 from sensorbench.harness.watch import row_files
 from sensorbench.harness.watch.blocks import Block
-from sensorbench.harness.watch.labels import LEAD_ROWS, row_labels
+from sensorbench.harness.watch.labels import row_labels
 from sensorbench.harness.watch.ledger import Ledger
 from sensorbench.harness.watch.versions import Version
 

@@ -14,9 +14,8 @@ import numpy as np
 import pandas as pd
 
 from sensorbench.adapters.detectors.base import Detector
-from sensorbench.adapters.detectors.expected import usual_scatter
+from sensorbench.adapters.detectors.expected import beside_expected, usual_scatter
 from sensorbench.adapters.errors import ModelError
-from sensorbench.harness.watch.charts import beside_expected
 from sensorbench.harness.watch.ledger import Ledger
 from sensorbench.harness.watch.machine import Context, Machine
 
@@ -41,7 +40,7 @@ class SimilarFault(NamedTuple):
 
 def signature(detector: Detector, rows: pd.DataFrame, before: int) -> Signature:
     """Describe an incident by its rows, of which so many came `before` it."""
-    readings, expected = map(pd.DataFrame, beside_expected(detector, rows))
+    readings, expected = map(pd.DataFrame, beside_expected(detector, rows, detector.adapt))
     scatter, departures = np.maximum(usual_scatter(detector), 1e-12), readings - expected
     shifts = departures[before:].mean() - departures[:before].median().fillna(0)
     earlier, later = (

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from sensorbench.harness.records import Job, Outcome, Result, Trial, hopeless
 from sensorbench.harness.workers.process import PhaseRequest, Stopped, WorkerProcess
@@ -49,19 +49,13 @@ class Supervisor:
         self._closed = False
         self._lock = threading.Lock()
 
-    def run(self, job: Job, threads: int, on_trial: Callable[[Job], None]) -> Outcome:
-        """Return the job's outcome. `on_trial` gets the job with its trials after each new one."""
-        return cast(Outcome, self.take(job, None, threads, on_trial, spreads=False))
-
     def take(
-        self,
-        job: Job,
-        step: Step | None,
-        threads: int,
-        on_trial: Callable[[Job], None],
-        spreads: bool = True,
+        self, job: Job, step: Step | None, threads: int, on_trial: Callable[[Job], None]
     ) -> Answer:
-        """Take a job's first step, or a later one. The first step of a fleet ends with tuning."""
+        """Take a job's first step, or a later one. The first step of a fleet ends with tuning.
+
+        `on_trial` gets the job with its trials after each new one.
+        """
         try:
             self.start().wait_until_ready()
             began = time.monotonic()
@@ -69,7 +63,7 @@ class Supervisor:
                 job, cut_short = self._tune(job, threads, on_trial)
                 spent = min(time.monotonic() - began, job.limits.seconds * TUNING_SHARE)
                 step = Step(job.trials, cut_short, job.limits.seconds - spent)
-                if spreads and len(job.dataset.units) > 1:
+                if len(job.dataset.units) > 1:
                     return step
             job, worker = replace(job, trials=step.trials), self.start()
             if step.unit is not None:
@@ -87,7 +81,7 @@ class Supervisor:
         return Outcome(result, outcome.files, outcome.evidence)
 
     def close(self) -> None:
-        """Stop for good. From another thread, this makes `run` raise `Closed`."""
+        """Stop for good. From another thread, this makes `take` raise `Closed`."""
         with self._lock:
             self._closed = True
             if self._worker:

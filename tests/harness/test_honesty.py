@@ -167,7 +167,9 @@ def test_rule_7_a_model_that_cannot_be_fitted_says_why(task, name):
 
 
 def test_rule_7_a_failure_has_that_reason_and_no_metric():
-    result = Supervisor().run(job_without_rows("detection", "auto"), 1, lambda _: None).result
+    result = (
+        Supervisor().take(job_without_rows("detection", "auto"), None, 1, lambda _: None).result
+    )
     assert (result.status, result.metrics, result.quality) == ("failed", {}, None)
     assert "rows" in result.reason
 

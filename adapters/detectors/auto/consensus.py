@@ -9,12 +9,11 @@ from sensorbench.adapters.conditioning.training import Training
 from sensorbench.adapters.detectors.auto.evidence import Vote
 from sensorbench.adapters.detectors.auto.recipe import fit_recipe
 from sensorbench.adapters.detectors.auto.scoring import VoteScoring, by_channel, four_norm, smoothed
-from sensorbench.adapters.detectors.base import Detector
-from sensorbench.adapters.detectors.residuals.ensemble import require_window
+from sensorbench.adapters.detectors.residuals.ensemble import ResidualWindows
 from sensorbench.adapters.detectors.thresholds import HeldOut
 from sensorbench.adapters.errors import ModelError
 from sensorbench.adapters.pipeline.calibration import Calibration
-from sensorbench.adapters.space import Choice, Space
+from sensorbench.adapters.space import Space
 
 FEWEST_ROWS = 16
 LEAST_THRESHOLD, THRESHOLD_SLOPE = 0.8, 0.07
@@ -47,7 +46,7 @@ AUTO_VOTES = (
 )
 
 
-class Consensus(Detector):
+class Consensus(ResidualWindows):
     """A subclass names its `votes`.
 
     Parameters
@@ -55,22 +54,11 @@ class Consensus(Detector):
     window
         From 8 to 4,096 rows. The spans of all running means grow with it, and the longest that
         describes a shape is twice as long.
-    scaling
-        Always "standard".
     """
 
     votes: ClassVar[tuple[Vote, ...]]
     optimism: ClassVar[float] = OPTIMISM
     has_evidence: ClassVar[bool] = True
-
-    window: int = 32
-
-    def search_space(self) -> Space:
-        return {"window": Choice(8, 16, 32), "smoothing": super().search_space()["smoothing"]}
-
-    def check_parameters(self) -> None:
-        super().check_parameters()
-        require_window(self)
 
     def start_scoring(self) -> VoteScoring:
         return VoteScoring(self)

@@ -9,7 +9,6 @@ from sensorbench.adapters.arrays import Flags, Floats
 from sensorbench.adapters.detectors.classical.base import ClassicalDetector
 from sensorbench.adapters.detectors.classical.mixture import Mixture, Ridge
 from sensorbench.adapters.detectors.rows import variances
-from sensorbench.adapters.errors import ModelError
 from sensorbench.adapters.sharing import shared
 from sensorbench.adapters.space import Choice, Space
 
@@ -30,11 +29,7 @@ class EllipticEnvelope(ClassicalDetector):
     support_fraction: float = 0.9
 
     def fit_rows(self, rows: Floats) -> None:
-        self.require_positive("support_fraction")
-        if not 0.5 <= self.support_fraction <= 1:
-            raise ModelError(
-                f"support_fraction must be from 0.5 to 1, not {self.support_fraction}."
-            )
+        self.require_within("support_fraction", 0.5, 1)
         gaussian = _robust_gaussian(rows, self.support_fraction, self.growth(rows))
         self.gaussian_ = gaussian.compacted()
 

@@ -2,7 +2,6 @@
 
 from sensorbench.adapters.arrays import Floats
 from sensorbench.adapters.detectors.classical.base import ClassicalDetector
-from sensorbench.adapters.errors import ModelError
 from sensorbench.adapters.kernels.classical.trees import Trees
 from sensorbench.adapters.space import Choice, Space
 
@@ -25,10 +24,7 @@ class IsolationForest(ClassicalDetector):
 
     def fit_rows(self, rows: Floats) -> None:
         self.require_count("n_estimators", "max_samples")
-        if not 2 <= self.max_samples <= MAX_SAMPLES:
-            raise ModelError(
-                f"max_samples must be from 2 to {MAX_SAMPLES}, not {self.max_samples}."
-            )
+        self.require_within("max_samples", 2, MAX_SAMPLES)
         self.trees_ = Trees.grow(rows, self.n_estimators, self.max_samples, self.random_state)
 
     def score_rows(self, rows: Floats) -> Floats:

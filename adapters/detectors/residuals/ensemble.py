@@ -49,8 +49,8 @@ FORECAST_VIEWS = (View(Forecast, ROW), View(Forecast, BRIEF), View(Forecast, LON
 NEAREST_VIEWS = (View(State, ROW), View(State, BRIEF), View(State, LONG), View(Shape, ROW))
 
 
-class Ensemble(Detector):
-    """A subclass names its `views`. A fitted model keeps its own, as `views_`.
+class ResidualWindows(Detector):
+    """A detector of residuals over a window, as `auto` and each of its parts is.
 
     Parameters
     ----------
@@ -60,8 +60,6 @@ class Ensemble(Detector):
         Always "standard".
     """
 
-    views: ClassVar[tuple[View, ...]]
-
     window: int = 32
 
     def search_space(self) -> Space:
@@ -69,7 +67,17 @@ class Ensemble(Detector):
 
     def check_parameters(self) -> None:
         super().check_parameters()
-        require_window(self)
+        self.require_one_of("scaling", "standard")
+        if not SHORTEST_WINDOW <= self.window <= LONGEST_WINDOW:
+            raise ModelError(
+                f"window must be {SHORTEST_WINDOW} to {LONGEST_WINDOW:,} rows, not {self.window}."
+            )
+
+
+class Ensemble(ResidualWindows):
+    """A subclass names its `views`. A fitted model keeps its own, as `views_`."""
+
+    views: ClassVar[tuple[View, ...]]
 
     def fit_windows(self, windows: Windows) -> None:
         self.views_ = self.views
@@ -198,15 +206,6 @@ class NearestDetector(Ensemble):
 
     holds_training_rows: ClassVar[bool] = True
     views: ClassVar[tuple[View, ...]] = NEAREST_VIEWS
-
-
-def require_window(detector: Detector) -> None:
-    """Refuse a window or a scaling that `auto` and its parts cannot use."""
-    detector.require_one_of("scaling", "standard")
-    if not SHORTEST_WINDOW <= detector.window <= LONGEST_WINDOW:
-        raise ModelError(
-            f"window must be {SHORTEST_WINDOW} to {LONGEST_WINDOW:,} rows, not {detector.window}."
-        )
 
 
 def _from_each_start(windows: Windows) -> tuple[Windows, list[int], Ints]:

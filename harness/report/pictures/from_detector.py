@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 
 from sensorbench.adapters.arrays import Flags, Floats, Ints, runs_of
-from sensorbench.adapters.conditioning.conditioner import Conditioner
 from sensorbench.adapters.conditioning.sampling import seconds_of
 from sensorbench.adapters.detectors.base import Detector
-from sensorbench.adapters.detectors.expected import expected_readings, usual_scatter
+from sensorbench.adapters.detectors.expected import (
+    beside_expected,
+    usual_scatter,
+)
 from sensorbench.adapters.pipeline.encoding import LARGEST
 from sensorbench.harness.report.pictures import downsample
 from sensorbench.harness.report.pictures.records import Basis, Other, Picture, Sensor, Series
@@ -65,7 +67,8 @@ def picture(
     scores, alarms = answers["score"].to_numpy(float), answers["alarm"].to_numpy(bool)
     changed = np.asarray(answers.get("changed", np.zeros(len(rows)))).astype(bool)
     seconds, places = seconds_of(rows), np.arange(len(rows))
-    readings, expected = _readings(detector, rows, seconds)
+    readings, expected = beside_expected(detector, rows, creep=False)
+    readings = np.where(np.abs(readings) <= LARGEST, readings, np.nan)
 
     shown = places >= start - before
     if seconds is not None and seconds[-1] > seconds[0] and np.all(np.diff(seconds) >= 0):
@@ -118,18 +121,6 @@ def picture(
         None if anomalous is None else [[times[a], times[b - 1]] for a, b in runs_of(faulty)],
         tuple(_other(detector, each, readings, kept) for each in others),
     )
-
-
-def _readings(
-    detector: Detector, rows: pd.DataFrame, seconds: Floats | None
-) -> tuple[Floats, Floats]:
-    """Return (time, channel) readings as the detector takes them, and what it expected of them."""
-    encoder = detector.encoder_
-    conditioner = Conditioner(detector.conditioning_, encoder, detector.scaler_, creep=False)
-    stretches = conditioner.stretches(encoder.channels.read(rows), seconds)
-    pairs = [expected_readings(detector, stretch, slice(None)) for stretch in stretches]
-    readings, expected = map(np.concatenate, zip(*pairs, strict=True))
-    return np.where(np.abs(readings) <= LARGEST, readings, np.nan), expected
 
 
 def _strays(detector: Detector, readings: Floats, span: slice, quiet: Flags) -> Floats:

@@ -101,7 +101,7 @@ def test_a_table_without_labels_is_judged_whole_on_injected_faults(store):
         [promotion.comparison.champion, promotion.comparison.candidate], 1
     ):
         answers = run("predict", f"plant/{version}", "week.csv").table()
-        assert score.false_alarm_rate == answers.alarm.mean()
+        assert score.measured.metrics["false_alarm_rate"] == answers.alarm.mean()
         assert score.measured.metrics["changed_share"] == (answers.changed != "").mean()
 
 

@@ -15,7 +15,7 @@ TROUBLED = "tests.harness.troubled"
 @pytest.fixture
 def run():
     supervisor = Supervisor()
-    yield lambda job: supervisor.run(job, 1, lambda _: None)
+    yield lambda job: supervisor.take(job, None, 1, lambda _: None)
     supervisor.release()
 
 
@@ -67,7 +67,7 @@ def test_tuning_that_runs_out_of_time_keeps_its_trials_and_can_go_on(run, tmp_pa
 def test_torch_keeps_to_one_thread_when_the_kernels_get_more(monkeypatch):
     monkeypatch.delenv("NUMBA_THREADING_LAYER")
     supervisor = Supervisor()
-    result = supervisor.run(make_job(f"{TROUBLED}:CountsThreads"), 2, lambda _: None).result
+    result = supervisor.take(make_job(f"{TROUBLED}:CountsThreads"), None, 2, lambda _: None).result
     assert result.reason == "ValueError: torch has 1 threads"
 
 
