@@ -168,7 +168,7 @@ def benchmark(
         from sensorbench.harness.report.publication import publish
         from sensorbench.harness.report.regression_check import log_trends
         from sensorbench.harness.report.stored_leaderboards import read_evidence
-        from sensorbench.harness.runner import JobRunner, Workers
+        from sensorbench.harness.runner import JobRunner
         from sensorbench.harness.tracking.benchmarks import BenchmarkRecord, write_record
         from sensorbench.harness.tracking.parent import parent_run
         from sensorbench.harness.tracking.repeat import command_line, request_of
@@ -179,7 +179,7 @@ def benchmark(
             if register and not settings.protocol:
                 require_may_register(store, [name + each.name for each in plan.datasets])
             runner = JobRunner(plan, store, parent, progress)
-            entries = runner.run(Workers(supervisors, scheduler), fresh)
+            entries = runner.run(supervisors, scheduler, fresh)
             run_id, request = parent.info.run_id, request_of(settings, plan, name, register)
             run_ids = [entry.run_id for entry in entries]
             command = command_line(given, run_id, in_memory=bool(loaded))

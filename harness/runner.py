@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from mlflow.entities import Run
 
@@ -26,14 +26,6 @@ from sensorbench.harness.workers.supervisor import Supervisor
 from sensorbench.harness.workers.user_code import user_sources
 
 
-@dataclass(frozen=True)
-class Workers:
-    """Where the jobs run, which does not bear on their results."""
-
-    supervisors: Sequence[Supervisor]
-    scheduler: str | None
-
-
 class JobRunner:
     """Takes a plan's jobs from the workers to the spool, and from there into the store."""
 
@@ -45,13 +37,15 @@ class JobRunner:
         self._stored: dict[str, Stored] = {}
         self._damaged: dict[str, Run] = {}
 
-    def run(self, workers: Workers, fresh: bool = False) -> tuple[Stored, ...]:
+    def run(
+        self, supervisors: Sequence[Supervisor], scheduler: str | None, fresh: bool
+    ) -> tuple[Stored, ...]:
         """Return the jobs' results, in the plan's order. `fresh` reuses nothing."""
         self._is_fresh = fresh
         jobs = self._plan.jobs if fresh else tuple(self._unfinished())
         self._progress.planned(self._plan, reused=len(self._stored))
         if jobs:
-            with self._start(jobs, workers) as outcomes:
+            with self._start(jobs, supervisors, scheduler) as outcomes:
                 self._collect(outcomes)
         return tuple(self._stored[job.name] for job in self._plan.jobs)
 
@@ -70,7 +64,7 @@ class JobRunner:
                 yield replace(job, trials=earlier.trials(keys))
 
     def _start(
-        self, jobs: Sequence[Job], workers: Workers
+        self, jobs: Sequence[Job], supervisors: Sequence[Supervisor], scheduler: str | None
     ) -> AbstractContextManager[Iterator[tuple[Job, Outcome]]]:
         listeners = Listeners(
             self._progress.started,
@@ -79,12 +73,12 @@ class JobRunner:
             self._unit_done,
             self._earlier_units,
         )
-        if not workers.scheduler:
-            return run_locally(jobs, listeners, workers.supervisors)
+        if not scheduler:
+            return run_locally(jobs, listeners, supervisors)
         from sensorbench.harness.workers.cluster import run_on_cluster
 
         files = {path: code for each in self._sources.values() for path, code in each.items()}
-        return run_on_cluster(jobs, listeners, workers.scheduler, files)
+        return run_on_cluster(jobs, listeners, scheduler, files)
 
     def _collect(self, outcomes: Iterator[tuple[Job, Outcome]]) -> None:
         """Store each outcome. If the store is away, the jobs go on while the spool has room."""

@@ -99,7 +99,7 @@ def train(
         # Imported while the worker starts, which takes as long.
         from sensorbench.harness.registry import fleet_update, registration
         from sensorbench.harness.registry.access import require_may_register
-        from sensorbench.harness.runner import JobRunner, Workers
+        from sensorbench.harness.runner import JobRunner
         from sensorbench.harness.tracking.parent import parent_run
         from sensorbench.harness.tracking.store import open_store, store_errors
         from sensorbench.harness.train_last import FleetRetraining
@@ -139,7 +139,7 @@ def train(
             with parent_run(store, experiment, "train") as parent:
                 plan = training_plan(suite, model, dataset, files)
                 runner = JobRunner(plan, store, parent, progress)
-                (entry,) = runner.run(Workers(supervisors, None), fresh)
+                (entry,) = runner.run(supervisors, None, fresh)
                 _report(entry, progress)
                 joined: Stored | None = entry
                 if fleet and (kept or retraining):

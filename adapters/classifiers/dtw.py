@@ -7,7 +7,7 @@ import numpy as np
 from sensorbench.adapters.arrays import Cases, Ints
 from sensorbench.adapters.classifiers.base import Classifier
 from sensorbench.adapters.kernels.dtw.cases import arrange, nearest
-from sensorbench.adapters.kernels.dtw.common import require_band, search_depth
+from sensorbench.adapters.kernels.dtw.common import search_depth
 from sensorbench.adapters.kernels.series import CASE_SCALINGS, Packer
 from sensorbench.adapters.space import Choice, Space
 
@@ -46,7 +46,7 @@ class DtwClassifier(Classifier):
         self.require_count("n_neighbors")
         self.require_one_of("warping", "dependent", "independent")
         self.require_one_of("scaling", *CASE_SCALINGS)
-        require_band(self.band)
+        self.require_within("band", 0, 1)
         self.packer_ = Packer.fit(cases, self.scaling)
         self.references_ = arrange(self.packer_(cases), classes)
         self.case_classes_ = classes

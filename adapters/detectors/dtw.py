@@ -7,7 +7,7 @@ import numpy as np
 from sensorbench.adapters.arrays import Floats, Ints
 from sensorbench.adapters.detectors.base import Detector
 from sensorbench.adapters.errors import ModelError
-from sensorbench.adapters.kernels.dtw.common import require_band, search_depth
+from sensorbench.adapters.kernels.dtw.common import search_depth
 from sensorbench.adapters.kernels.dtw.windows import collect, nearest, path_costs
 from sensorbench.adapters.kernels.series import covered
 from sensorbench.adapters.pipeline.windows import Windows
@@ -50,7 +50,7 @@ class DtwDetector(Detector):
     def check_parameters(self) -> None:
         super().check_parameters()
         self.require_count("n_neighbors")
-        require_band(self.band)
+        self.require_within("band", 0, 1)
         if self.window > LONGEST_WINDOW:
             raise ModelError(
                 f"The window of dtw can be {LONGEST_WINDOW} rows at most, not {self.window}. "

@@ -70,8 +70,6 @@ def from_frames(given: Any, name: str = "data") -> Dataset:
         {"train": given} if isinstance(given, pd.DataFrame) else dict(given)
     )
     parts = {part: settings.pop(part) for part in PARTS if part in settings}
-    if isinstance(settings.get("task"), str):
-        settings["task"] = str(settings["task"])  # YAML cannot write a `Task`.
     strays = [key for key, value in settings.items() if _is_frames(value)]
     if strays or "train" not in parts or not all(map(_is_frames, parts.values())):
         raise DataError(

@@ -1,12 +1,10 @@
 """What the searches over cases and over trailing windows share."""
 
-from numbers import Real
 from typing import TypeAlias
 
 import numpy as np
 
 from sensorbench.adapters.arrays import Ints
-from sensorbench.adapters.errors import ModelError
 from sensorbench.adapters.kernels.compiling import subroutine
 from sensorbench.adapters.kernels.lanes import (
     IN_ONE_REGISTER,
@@ -21,12 +19,6 @@ from sensorbench.adapters.kernels.lanes import (
 STRIP = 4
 """Query rows that are worked on together, so that each reference is loaded once for all."""
 Strip: TypeAlias = tuple[Lanes, Lanes, Lanes, Lanes]
-
-
-def require_band(band: object) -> None:
-    """Refuse a band that is not a share of the length."""
-    if not isinstance(band, Real) or not 0 <= float(band) <= 1:
-        raise ModelError(f"band is a share of the length, from 0 to 1 (no band), not {band!r}.")
 
 
 def search_depth(n_neighbors: int) -> int:
