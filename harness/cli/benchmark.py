@@ -9,8 +9,11 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from sensorbench.harness.cli.datasets import DataDir
+
 Json = Annotated[bool, Option("--json", help="Print JSON, and all else to standard error.")]
 Fresh = Annotated[bool, Option("--fresh", help="Reuse no earlier result or trial.")]
+Out = Annotated[Path, Option(metavar="DIR", help="Receives the leaderboard's files.")]
 TimeLimit = Annotated[
     float | None, Option(metavar="SECONDS", help="Per job: 4 hours unless given.")
 ]
@@ -78,13 +81,8 @@ def command(
     unattended: Annotated[
         bool, Option("--unattended", help="Replay with nobody to mark or accept incidents.")
     ] = False,
-    data_dir: Annotated[
-        Path | None,
-        Option(metavar="DIR", help="Known datasets' files: SENSORBENCH_DATA, else ./data."),
-    ] = None,
-    out: Annotated[Path, Option(metavar="DIR", help="Receives the leaderboard's files.")] = Path(
-        "results"
-    ),
+    data_dir: DataDir = None,
+    out: Out = Path("results"),
     experiment: Annotated[
         str | None, Option(metavar="NAME", help="The MLflow experiment: sensorbench.")
     ] = None,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from sensorbench.harness.cli.benchmark import Published
+from sensorbench.harness.cli.benchmark import Out, Published
 
 
 def command(
@@ -19,9 +19,7 @@ def command(
     experiment: Annotated[
         str | None, Option(metavar="NAME", help="Look in this MLflow experiment only.")
     ] = None,
-    out: Annotated[Path, Option(metavar="DIR", help="Receives the leaderboard's files.")] = Path(
-        "results"
-    ),
+    out: Out = Path("results"),
     published: Published = None,
     latex: Annotated[
         bool, Option("--latex", help="Also write tables and diagrams for a paper.")

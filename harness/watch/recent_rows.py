@@ -131,8 +131,8 @@ class RecentRows:
             return -np.inf
         return float(np.fmax(row_files.time_span(files[0][1])[0], -np.inf))
 
-    def store(self, owner: RowOwner, stop: int, most_bytes: int) -> int:
-        """Copy the machine's rows from the ledger to files. Return the first row that is kept.
+    def store(self, owner: RowOwner, stop: int, most_bytes: int) -> None:
+        """Copy the machine's rows from the ledger to files.
 
         Doing this again after a kill gives the same files.
         """
@@ -142,7 +142,7 @@ class RecentRows:
         parts = [test] if test else []
         parts += self._ledger.blocks(owner.machine, test.stop if test else 0, stop)
         if not parts:
-            return 0
+            return
         rows = Block.joined([part.with_channels(owner.channels) for part in parts])
         cut = max(stop - min(TEST_ROWS, quarter, max(stop // 4, 1)), rows.first)
         if (first := cut - 8 * quarter) > rows.first:  # Twice the room: older rows cannot stay.
@@ -158,7 +158,6 @@ class RecentRows:
             _, oldest = files.pop(0)
             excess -= oldest.stat().st_size
             oldest.unlink()
-        return files[0][0] if files else cut
 
     def relabel(self, owner: RowOwner, first: int, last: int) -> None:
         """Write the files with these rows again, after an operator has judged them."""

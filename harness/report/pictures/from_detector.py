@@ -8,10 +8,7 @@ import pandas as pd
 from sensorbench.adapters.arrays import Flags, Floats, Ints, runs_of
 from sensorbench.adapters.conditioning.sampling import seconds_of
 from sensorbench.adapters.detectors.base import Detector
-from sensorbench.adapters.detectors.expected import (
-    beside_expected,
-    usual_scatter,
-)
+from sensorbench.adapters.detectors.expected import beside_expected, usual_scatter
 from sensorbench.adapters.pipeline.encoding import LARGEST
 from sensorbench.harness.report.pictures import downsample
 from sensorbench.harness.report.pictures.records import Basis, Other, Picture, Sensor, Series
