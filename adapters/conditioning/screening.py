@@ -170,8 +170,10 @@ def _running_means(values: Floats, rows: int) -> Floats:
 def _seams(steps: Floats, searched: Flags, known: Flags) -> list[int]:
     """Return the few rows at which many channels jump at once, as where two runs were joined."""
     large = SEAM * column_quantiles(np.abs(steps[:: len(steps) // 3000 + 1]), [0.99])
-    is_large = ((steps > large) | (steps < -large)) & searched
-    jumps = np.count_nonzero(is_large, axis=1) >= max(searched.sum() / 3, 3)
+    counts = np.zeros(len(steps), np.int32)
+    for column in np.flatnonzero(searched):
+        counts += np.abs(steps[:, column]) > large[0, column]
+    jumps = counts >= max(searched.sum() / 3, 3)
     runs = runs_of(jumps & ~known & ~np.roll(known, 1), MEAN_ROWS).tolist()
     # Jumps that come close together are a spike, and no seam.
     return [start for start, stop in runs if stop - start == 1 and len(runs) < HABIT]

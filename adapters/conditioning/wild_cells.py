@@ -17,7 +17,8 @@ def blank_wild_cells(numbers: Floats, measured: Flags) -> list[SuspectCells]:
     found = []
     sample = np.sort(numbers[:: len(numbers) // 3000 + 1], axis=0)
     fifths = sample[[len(sample) // 5, 4 * len(sample) // 5]]
-    reach = np.fmax.reduce(np.abs(numbers - sample[len(sample) // 2]), axis=0)
+    middle = sample[len(sample) // 2]
+    reach = np.fmax(np.fmax.reduce(numbers) - middle, middle - np.fmin.reduce(numbers))
     # Most channels are cleared by this alone. An empty cell, sorted last, clears none.
     for channel in np.flatnonzero(measured & ~(reach < 5 * (fifths[1] - fifths[0]))):
         readings = numbers[:, channel]

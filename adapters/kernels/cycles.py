@@ -24,8 +24,8 @@ AT_ONCE = 4
 
 
 @kernel
-def running_sums(rows: Floats, earlier: Floats, low: Floats, high: Floats) -> Floats:
-    """Return the (column, time) sums `earlier`, those of (time, column) rows, and some padding.
+def running_sums(rows: Floats, columns: Ints, earlier: Floats, low: Floats, high: Floats) -> Floats:
+    """Return the (column, time) sums `earlier`, those of the rows' `columns`, and some padding.
 
     Readings are kept within the bounds, which give way as far as the recent mean has moved from 0.
     Fixed ones would flatten a sound cycle whose level has drifted.
@@ -39,7 +39,7 @@ def running_sums(rows: Floats, earlier: Floats, low: Floats, high: Floats) -> Fl
         total, share = old[-1], GRAIN / before
         for row in range(len(rows)):
             level = (total - own[row]) * share
-            value = max(rows[row, column], low[column] + min(level, 0))
+            value = max(rows[row, columns[column]], low[column] + min(level, 0))
             total += np.rint(min(value, high[column] + max(level, 0)) / GRAIN)
             own[before + row] = total
         own[before + len(rows) :] = total

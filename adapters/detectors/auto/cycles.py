@@ -60,9 +60,10 @@ class Cycles:
         is_possible = longest[needed] >= BLOCKS * blocks
         if not is_possible.any():
             return None
-        owners, blocks, rows = is_possible.nonzero()[0], blocks[is_possible], rows.take(columns, 1)
-        low, high, before = rows.min(axis=0), rows.max(axis=0), BLOCKS * blocks.max()
-        sums = cycles.running_sums(rows, np.zeros((len(columns), before)), low, high)
+        owners, blocks = is_possible.nonzero()[0], blocks[is_possible]
+        low, high = rows.min(axis=0)[columns], rows.max(axis=0)[columns]
+        before = BLOCKS * blocks.max()
+        sums = cycles.running_sums(rows, columns, np.zeros((len(columns), before)), low, high)
         count = min(max(WINDOWS // len(columns), FEWEST_WINDOWS), len(rows)) // AT_ONCE * AT_ONCE
         ends = [_scattered(np.flatnonzero(ages >= BLOCKS * block), count) for block in blocks]
         views = list(zip(owners, ends, blocks, strict=True))
@@ -96,7 +97,7 @@ class Cycles:
 
     def residuals(self, rows: Floats, earlier: Floats, seen: int) -> Singles:
         """Return (time, one of `columns`) for the next rows, and move the `earlier` sums on."""
-        sums = cycles.running_sums(rows.take(self.columns, 1), earlier, self.low, self.high)
+        sums = cycles.running_sums(rows, self.columns, earlier, self.low, self.high)
         before = earlier.shape[1]
         earlier[:] = sums[:, len(rows) : -LANES]
         firsts = np.arange(before, before + len(rows), LANES)
