@@ -28,9 +28,9 @@ def tasks_of(name: str) -> tuple[str, ...]:
         require_extra()
         tasks = {"detection"}
     elif ":" in name:
-        from sensorbench.adapters.bridges import task_of
+        from sensorbench.adapters.bridges import bridge
 
-        tasks = {task_of(name)}
+        tasks = {bridge(name).task}
     else:
         tasks = {task for task in ENTRIES if _find(task, name)}
     if name.lower() in ON_TORCH:

@@ -27,3 +27,8 @@ def require_torch(model: str) -> None:
 def is_pure_python(kind: Any) -> bool:
     """Tell whether an instance of this class can be made again from its attributes alone."""
     return kind.__new__ is object.__new__
+
+
+def libraries(value: object) -> set[str]:
+    """Return the packages that the value's class is built on."""
+    return {base.__module__.partition(".")[0] for base in type(value).__mro__}

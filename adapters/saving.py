@@ -6,7 +6,6 @@ from pathlib import Path
 from sensorbench.adapters.errors import ModelError
 from sensorbench.adapters.model import Model
 from sensorbench.adapters.storage import archive, tree
-from sensorbench.adapters.storage.archive import FORMAT_VERSION as FORMAT_VERSION
 from sensorbench.adapters.storage.trust import is_built_in
 
 

@@ -10,15 +10,11 @@ from sensorbench.adapters.bridges.function import bridge_function
 from sensorbench.adapters.bridges.lookup import find_model, is_function
 from sensorbench.adapters.bridges.sktime_classifier import SktimeBridge
 from sensorbench.adapters.bridges.table_classifier import TableBridge
-from sensorbench.adapters.bridges.wrapper import SEED_PARAMETERS, libraries
+from sensorbench.adapters.bridges.wrapper import SEED_PARAMETERS
 from sensorbench.adapters.errors import ModelError, blaming
+from sensorbench.adapters.imports import libraries
 from sensorbench.adapters.model import Model
 from sensorbench.adapters.pipeline.seeds import seeded
-
-
-def task_of(name: str) -> str:
-    """Return "detection", "classification" or "labelling", or refuse the name."""
-    return bridge(name).task
 
 
 def bridge(name: str, seed: int = 0) -> Model:

@@ -8,10 +8,11 @@ from sklearn.base import OutlierMixin
 
 from sensorbench.adapters.arrays import Floats
 from sensorbench.adapters.bridges.ecod import Ecod
-from sensorbench.adapters.bridges.wrapper import Wrapper, libraries
+from sensorbench.adapters.bridges.wrapper import Wrapper
 from sensorbench.adapters.detectors.context_probe import WILD, ContextProbe
 from sensorbench.adapters.detectors.rows import RowDetector, variances
 from sensorbench.adapters.errors import ModelError, blaming
+from sensorbench.adapters.imports import libraries
 from sensorbench.adapters.pipeline.encoding import LARGEST
 from sensorbench.adapters.pipeline.seeds import seeded
 from sensorbench.adapters.pipeline.windows import Windows

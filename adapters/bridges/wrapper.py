@@ -84,11 +84,6 @@ class Wrapper(Foreign):
         return requirements_of([self.estimator, getattr(self, "estimator_", None)])
 
 
-def libraries(estimator: object) -> set[str]:
-    """Return the packages that the estimator's class is built on."""
-    return {base.__module__.partition(".")[0] for base in type(estimator).__mro__}
-
-
 def _fit_copy(estimator: Any, seed: int, *data: Any) -> Any:
     """Return a fitted copy of the estimator, whose every `random_state` or `seed` is the seed."""
     seed %= 2**32

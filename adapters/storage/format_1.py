@@ -5,14 +5,13 @@ code. `UPGRADES` gives each object the state that it lacks, with the values of t
 written out here, and must not follow the constants that new models are fitted with.
 """
 
-import pkgutil
 import re
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from sensorbench.adapters.storage.keys import OWN, PATHS
+from sensorbench.adapters.storage.keys import OWN, PATHS, type_of
 from sensorbench.adapters.storage.tree import parts_of, path_of
 
 _RENAMED = {
@@ -56,7 +55,7 @@ def _detector(model: Any) -> None:
     )
     vars(model).update(fixed | vars(model))
     if hasattr(model, "encoder_"):
-        model.conditioning_, model.notes_ = _type("conditioning")(), ()
+        model.conditioning_, model.notes_ = type_of("conditioning")(), ()
     if hasattr(model, "calibration_"):
         model.keep_threshold()
 
@@ -64,7 +63,7 @@ def _detector(model: Any) -> None:
 def _ensemble(views: list[tuple[str, float, bool]]) -> Upgrade:
     def upgrade(model: Any) -> None:
         _rename("gauges_", "residual_scalers_")(model)
-        model.views_ = tuple(_type("view")(_type(key), share, low) for key, share, low in views)
+        model.views_ = tuple(type_of("view")(type_of(key), share, low) for key, share, low in views)
 
     return upgrade
 
@@ -118,7 +117,3 @@ def upgrade(model: object) -> None:
         for kind in reversed(type(value).__mro__):
             if step := by_path.get(path_of(kind)):
                 step(value)
-
-
-def _type(key: str) -> Any:
-    return pkgutil.resolve_name(PATHS[key])

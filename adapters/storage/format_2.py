@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from sensorbench.adapters.storage.keys import OWN, PATHS
+from sensorbench.adapters.storage.keys import OWN, type_of
 from sensorbench.adapters.storage.known_answers import KnownAnswers
 from sensorbench.adapters.storage.tree import parts_of
 
@@ -52,13 +52,13 @@ def _detector(model: Any) -> None:
         held_out = state.get("adapting_calibration_", model.calibration_).scores
         vars(model.peaks_)["common"] = float(np.quantile(held_out, 0.98))
     channels = len(model.encoder_.typical)
-    state.setdefault("rounding_", _type("rounding")(np.zeros((channels, 0))))
-    model.delays_ = _type("delays").of(model.conditioning_.sampling, model.training_windows_)
+    state.setdefault("rounding_", type_of("rounding")(np.zeros((channels, 0))))
+    model.delays_ = type_of("delays").of(model.conditioning_.sampling, model.training_windows_)
     middle = np.zeros(len(model.scaler_.centre))
     reach = np.maximum(np.maximum(watch.high, -watch.low), 1e-9) if watch else middle + 1
     spread = model.encoder_.spread[model.conditioning_.owners(model.encoder_)]
     scatter = np.minimum(spread / model.scaler_.spread, reach) if watch else middle + 1
-    model.baseline_ = _type("baseline")(
+    model.baseline_ = type_of("baseline")(
         mean=middle,
         deviation=scatter,
         precision=None,
@@ -68,7 +68,3 @@ def _detector(model: Any) -> None:
         lasting=WIDE * reach,
         gross=2 * WIDE * reach,
     )
-
-
-def _type(key: str) -> Any:
-    return pkgutil.resolve_name(PATHS[key])

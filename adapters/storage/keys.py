@@ -3,6 +3,9 @@
 A class may move or be renamed: change its place here. Its key never changes, and is never reused.
 """
 
+import pkgutil
+from typing import Any
+
 OWN = "sensorbench.adapters."
 
 _PLACES = {
@@ -127,3 +130,7 @@ _PLACES = {
 PATHS = {key: OWN + place for key, place in _PLACES.items()}
 """Each key's `module.Class`."""
 KEYS = {path: key for key, path in PATHS.items()}
+
+
+def type_of(key: str) -> Any:
+    return pkgutil.resolve_name(PATHS[key])

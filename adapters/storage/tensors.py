@@ -21,11 +21,6 @@ def is_device(value: object) -> bool:
     return "torch" in sys.modules and isinstance(value, sys.modules["torch"].device)
 
 
-def is_of_torch(value: object) -> bool:
-    """Tell whether the value's class is torch's, or is built on one of torch's."""
-    return any(base.__module__.partition(".")[0] == "torch" for base in type(value).__mro__)
-
-
 def public_name(value: object) -> str | None:
     """Return the name of a dtype or of a compiled function such as `torch.tanh`."""
     if (torch := sys.modules.get("torch")) is None:

@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from sensorbench.adapters.imports import is_pure_python
+from sensorbench.adapters.imports import is_pure_python, libraries
 from sensorbench.adapters.storage import tensors
 from sensorbench.adapters.storage.keys import KEYS, OWN
 from sensorbench.adapters.storage.known_answers import Storable
@@ -89,7 +89,7 @@ class _Encoder:
             return ["type", name]
         if kind is FunctionType:
             return ["type", path_of(value)]
-        if "torch" in sys.modules and any(map(tensors.is_of_torch, parts_of(value))):
+        if "torch" in sys.modules and any("torch" in libraries(part) for part in parts_of(value)):
             return self._with_torch(value)
         return ["foreign", self._file("skops", _skops().dumps(value))]
 

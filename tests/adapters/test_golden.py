@@ -10,6 +10,7 @@ import pytest
 
 from sensorbench.adapters import load_model, saving
 from sensorbench.adapters.builtin_models import ENTRIES
+from sensorbench.adapters.storage.archive import FORMAT_VERSION
 from tests.adapters.golden import cases
 from tests.adapters.golden.__main__ import write_missing
 
@@ -61,7 +62,7 @@ def test_every_built_in_model_has_a_case():
 
 
 def test_the_current_format_has_every_case_of_the_tasks_that_it_has_begun():
-    names = {path.stem for path in GOLDEN.glob(f"format-{saving.FORMAT_VERSION}/*.save")}
+    names = {path.stem for path in GOLDEN.glob(f"format-{FORMAT_VERSION}/*.save")}
     tasks = {name.partition("-")[0] for name in names}
     assert tasks
     assert names == {case.name for case in cases.CASES if case.task in tasks}
@@ -81,6 +82,6 @@ def test_the_generator_overwrites_nothing_and_writes_no_older_format(tmp_path):
     path.write_bytes(b"kept")
     write_missing(tmp_path, wanted)
     assert path.read_bytes() == b"kept"
-    (tmp_path / f"format-{saving.FORMAT_VERSION + 1}").mkdir()
+    (tmp_path / f"format-{FORMAT_VERSION + 1}").mkdir()
     with pytest.raises(SystemExit, match="older"):
         write_missing(tmp_path, wanted)

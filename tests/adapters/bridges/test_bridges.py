@@ -12,7 +12,7 @@ from sktime.classification.distance_based import KNeighborsTimeSeriesClassifier
 
 from benchmarks import pyod_table
 from sensorbench.adapters import ModelError, classifier, detector, saving
-from sensorbench.adapters.bridges import task_of, wrap
+from sensorbench.adapters.bridges import bridge, wrap
 from sensorbench.adapters.bridges.lookup import definitions
 
 GENERATOR = np.random.default_rng(0)
@@ -164,9 +164,11 @@ def test_a_plain_class_in_the_current_folder_is_found(tmp_path, monkeypatch):
 
 
 def test_the_task_follows_from_the_class():
-    assert task_of("pyod:KNN") == task_of("sklearn.mixture:GaussianMixture") == "detection"
-    assert task_of("sktime:DummyClassifier") == task_of("sklearn.svm:SVC") == "classification"
-    assert task_of(f"{__name__}:Untagged") == "classification"
+    assert bridge("pyod:KNN").task == bridge("sklearn.mixture:GaussianMixture").task == "detection"
+    assert (
+        bridge("sktime:DummyClassifier").task == bridge("sklearn.svm:SVC").task == "classification"
+    )
+    assert bridge(f"{__name__}:Untagged").task == "classification"
 
 
 @pytest.mark.parametrize(
@@ -185,5 +187,5 @@ def test_the_task_follows_from_the_class():
 )
 def test_a_wrong_name_gets_one_clear_line(name, message):
     with pytest.raises(ModelError, match=message) as caught:
-        task_of(name)
+        bridge(name)
     assert "\n" not in str(caught.value)

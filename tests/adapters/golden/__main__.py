@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sensorbench.adapters.saving import FORMAT_VERSION
+from sensorbench.adapters.storage.archive import FORMAT_VERSION
 from tests.adapters.golden import cases
 
 
