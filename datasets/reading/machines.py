@@ -65,14 +65,13 @@ class Machines:
         Each machine's channels, by its name.
     column : str, optional
         The column that names the machine. Without one, all rows are those of `default`.
-    default : str, optional
-        The machine of the rows that name none.
     """
 
-    def __init__(
-        self, channels: Mapping[str, Sequence[str]], column: str | None, default: str | None = None
-    ) -> None:
-        self.channels, self.column, self.default = channels, column, default
+    default: str | None = None
+    """The machine of the rows that name none."""
+
+    def __init__(self, channels: Mapping[str, Sequence[str]], column: str | None) -> None:
+        self.channels, self.column = channels, column
         keys = Counter(map(machine_key, channels))
         self._by_key = {machine_key(n): n for n in channels if keys[machine_key(n)] == 1}
 

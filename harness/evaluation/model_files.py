@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
 
 from sensorbench.adapters import saving
 from sensorbench.adapters.errors import ModelError
@@ -24,14 +23,12 @@ class StoredUnits:
     notes: tuple[str, ...] = ()
 
 
-def store_units(
-    job: Job, fitted: Sequence[Model], saved: Sequence[bytes | None] = ()
-) -> StoredUnits:
+def store_units(job: Job, fitted: Sequence[Model], saved: Sequence[bytes | None]) -> StoredUnits:
     """Return each unit's saved model, or else the reason why there is none."""
     is_own = ":" in job.model.name
     try:
         _require_source(job.model.name)
-        contents = [own or saving.dumps(model) for model, own in zip_longest(fitted, saved)]
+        contents = [own or saving.dumps(model) for model, own in zip(fitted, saved, strict=True)]
     except ModelError as error:
         if job.training_only or not is_own:
             raise

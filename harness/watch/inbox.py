@@ -75,21 +75,16 @@ class Inbox:
     def is_full(self) -> bool:
         return self.waiting_bytes > BACKLOG_BYTES
 
-    def add(
-        self,
-        messages: Sequence[Message],
-        key: str | None = None,
-        position: tuple[str, Any] | None = None,
-    ) -> bool:
-        """Put messages on the disk, unless their `key` came before, with a source's position.
+    def add(self, messages: Sequence[Message], position: tuple[str, Any] | None = None) -> None:
+        """Put messages on the disk, with a source's position.
 
         What other threads bring during one commit shares the next, and its wait for the disk.
         """
-        self._deliveries.append(delivery := _Delivery(messages, key, position, Future()))
-        return self._outcome(delivery)
+        self._deliveries.append(delivery := _Delivery(messages, None, position, Future()))
+        self._outcome(delivery)
 
     async def add_in_loop(self, messages: Sequence[Message], key: str | None) -> bool:
-        """Do as `add`, and hold up the event loop for it, as a thread costs more than a sync."""
+        """Add them unless `key` came before. It holds up the loop, as a thread costs more."""
         self._deliveries.append(delivery := _Delivery(messages, key, None, Future()))
         await asyncio.sleep(0)  # The other requests that have come by now join this commit.
         return self._outcome(delivery)

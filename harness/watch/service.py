@@ -50,7 +50,6 @@ STOPPING_SECONDS = 20.0
 @dataclass(frozen=True)
 class Watch:
     engine: Engine
-    views: Views
     address: str | None
 
 
@@ -115,7 +114,7 @@ def watching(options: Options) -> Iterator[Watch]:
             address = f"http://{host}:{listener.getsockname()[1]}"
             stack.enter_context(_serving(Api(engine, inbox, views), options.token, listener))
             log.info("The page is at %s/ and rows go to POST %s/rows", address, address)
-        yield Watch(engine, views, address)
+        yield Watch(engine, address)
 
 
 def _retrainer(engine: Engine, schedule: Schedule, troubles: Troubles) -> "Retrainer":

@@ -1,5 +1,6 @@
 """A watch that is killed, or whose disk fails, loses no acknowledged row and doubles nothing."""
 
+import asyncio
 import json
 import shutil
 import sqlite3
@@ -124,7 +125,8 @@ def test_senders_share_commits_and_each_is_answered_after_its_own(tmp_path):
 
         inbox.database._connection.set_trace_callback(slow_disk)
         sent = [
-            senders.submit(inbox.add, [Message("records", b"{}")], f"{n % 19}") for n in range(20)
+            senders.submit(asyncio.run, inbox.add_in_loop([Message("records", b"{}")], f"{n % 19}"))
+            for n in range(20)
         ]
         wait_for(lambda: all(each.running() for each in sent))
         time.sleep(0.1)

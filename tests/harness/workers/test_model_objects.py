@@ -115,7 +115,7 @@ def test_a_model_without_faithful_source_still_runs_and_is_not_stored(
     cell(DEFINITIONS)
     book = cell(code, keep_source)
     np.testing.assert_allclose(scores(book.model), 5 * book.size(ROWS))
-    stored = store_units(make_job(name_of(book.model)), [])
+    stored = store_units(make_job(name_of(book.model)), [], [])
     assert not stored.units and reason in stored.notes[0]
 
 
