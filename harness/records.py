@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from sensorbench.adapters.alarms.budget import FIXED_RATE
+from sensorbench.adapters.catalog import BASELINES
 from sensorbench.adapters.space import Space
 from sensorbench.datasets.records import Dataset, Task
 from sensorbench.harness.evidence import Evidence
@@ -208,6 +209,11 @@ class Result:
     def quality(self) -> float | None:
         """The metric that ranks this task's results."""
         return self.metrics.get(RANKING_METRIC[self.task])
+
+    @property
+    def guesses(self) -> bool:
+        """Whether the model is the baseline that does not look at the data."""
+        return self.model_name == BASELINES[self.task][0]
 
 
 @dataclass(frozen=True)

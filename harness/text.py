@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from importlib.resources import files
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -11,6 +12,11 @@ if TYPE_CHECKING:
 _UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+
+
+def package_text(package: str, *names: str) -> str:
+    """Return these files of one of our packages, such as a page's scripts, one after another."""
+    return "\n".join(files(package).joinpath(name).read_text("utf-8") for name in names)
 
 
 def printable(text: str) -> str:

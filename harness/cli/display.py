@@ -6,6 +6,7 @@ from rich import progress as bars
 
 from sensorbench.datasets import Dataset
 from sensorbench.datasets.catalog import is_generated
+from sensorbench.datasets.reading.names import counted
 from sensorbench.datasets.records import Task
 from sensorbench.harness.cli.console import plain_console
 from sensorbench.harness.errors import KEPT
@@ -90,11 +91,10 @@ def _describe(dataset: Dataset, source: str) -> str:
     size = len if dataset.task != Task.CLASSIFICATION else lambda _: 1
     train = sum(size(recording) for unit in dataset.units for recording in unit.train)
     test = sum(size(recording) for unit in dataset.units for recording in unit.test)
-    channels = len(dataset.channels)
+    channels = counted(len(dataset.channels), "channel")
     origin = "simulated" if dataset.simulated else "generated" if is_generated(source) else "real"
     return (
-        f"{dataset.name}: {origin}, {dataset.task}, "
-        f"{channels} channel{'' if channels == 1 else 's'}, {train:,} training and {test:,} test "
-        f"{'cases' if dataset.task == 'classification' else 'rows'}"
+        f"{dataset.name}: {origin}, {dataset.task}, {channels}, {train:,} training and "
+        f"{test:,} test {'cases' if dataset.task == Task.CLASSIFICATION else 'rows'}"
         + (f" in {len(dataset.units)} units" if len(dataset.units) > 1 else "")
     )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from sensorbench.harness.cli.benchmark import FalseAlarms, Json
+from sensorbench.harness.cli.benchmark import FalseAlarmRate, FalseAlarms, Json
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.text import aligned, printable, printable_line
 
@@ -148,10 +148,7 @@ def register(
 
 def recalibrate(
     name: Name,
-    false_alarm_rate: Annotated[
-        float | None,
-        Option(metavar="R", help="Share of normal rows that may alarm, such as 0.001."),
-    ] = None,
+    false_alarm_rate: FalseAlarmRate = None,
     false_alarms: FalseAlarms = None,
     version: Annotated[int | None, Option(metavar="N", help="@champion unless given.")] = None,
 ) -> None:

@@ -41,19 +41,15 @@ def bare_evidence(dataset: Dataset, evaluation: Evaluation) -> Evidence:
 
 
 def _alarm_counts(evaluation: Evaluation) -> Evidence:
+    anomalous = np.concatenate([each.anomalous for each in evaluation.scored])
+    alarms = np.concatenate([each.alarms for each in evaluation.scored])
     return Evidence(
-        _confusion(("normal", "anomalous"), *_flags(evaluation)),
+        _confusion(("normal", "anomalous"), anomalous, alarms),
         area_resamples(evaluation),
         faults=sum(
             len(each.incidents.caught) for unit in scored_in(evaluation.untouched) for each in unit
         ),
     )
-
-
-def _flags(evaluation: Evaluation) -> tuple[Flags, Flags]:
-    """Return which of all the test rows are anomalous, and which are in alarm."""
-    scored = [each for unit in scored_in(evaluation.passes) for each in unit]
-    return np.concatenate([s.anomalous for s in scored]), np.concatenate([s.alarms for s in scored])
 
 
 def _alarm_evidence(evaluation: Evaluation) -> tuple[Evidence, dict[str, float]]:
@@ -65,7 +61,7 @@ def _alarm_evidence(evaluation: Evaluation) -> tuple[Evidence, dict[str, float]]
         true_causes=first_causes(counted, "caught"),
         false_causes=first_causes(counted, "false"),
         tally=counted,
-        kinds=_kinds([each.scored for each in passes]),
+        kinds=_kinds(evaluation.scored),
     )
     return evidence, cause_hits(passes) | _at_budgets(evaluation) | _kind_metrics(evidence.kinds)
 

@@ -20,9 +20,8 @@ _LARGEST = 1e38
 def scores_file(dataset: Dataset, evaluation: Evaluation) -> bytes:
     """Return a row for each test row or case: its place, its label and the model's answer."""
     if dataset.task == Task.DETECTION:
-        units = scored_in(evaluation.passes)
-        scored = [each for unit in units for each in unit]
-        names = [[each.recording.name for each in unit] for unit in units]
+        scored = evaluation.scored
+        names = [[each.recording.name for each in unit] for unit in scored_in(evaluation.passes)]
         lengths = [len(each.scores) for each in scored]
         answers = {
             "label": np.concatenate([each.anomalous for each in scored]),

@@ -61,6 +61,11 @@ class Evaluation:
     ranked: Sequence[Sequence[Ranked]] = ()
     """A detector's scores, which it has even if it was not calibrated and so has no `passes`."""
 
+    @property
+    def scored(self) -> list[Alarmed]:
+        """The scores and alarms of all the units' recordings."""
+        return [each.scored for unit in self.passes for each in unit]
+
 
 def evaluate(
     fitted: Sequence[Any],

@@ -20,7 +20,7 @@ MAX_RECORDINGS = 1000
 def trace(evaluation: Evaluation) -> Trace:
     """Return the trace. Each bin keeps its highest and lowest score, and any event or alarm."""
     passes = [each for unit in evaluation.passes for each in unit]
-    scored = [each.scored for each in passes]
+    scored = evaluation.scored
     scores = np.concatenate([_scaled(each) for each in passes]).clip(-1e9, 1e9)
     anomalous = np.concatenate([each.anomalous for each in scored])
     alarms = np.concatenate([each.alarms for each in scored])

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from mlflow.entities.model_registry import ModelVersion
 
-from sensorbench.adapters.catalog import BASELINES
 from sensorbench.adapters.errors import ModelError
 from sensorbench.datasets.records import Task
 from sensorbench.harness.errors import UsageError
@@ -205,8 +204,8 @@ def _place(store: Store, entry: Stored, version: ModelVersion, is_new: bool) -> 
     model, number = store.client.get_registered_model(version.name), int(version.version)
     result, champion = entry.result, aliased(model, CHAMPION)
     alias, fitness = CHAMPION, fitness_of(store, entry)
-    guesses = result.model_name == BASELINES[result.task][0]  # from `train`, it has no verdict
-    if champion is None and fitness.verdict != "unfit" and not guesses:
+    # One that guesses has no verdict if it comes from `train`.
+    if champion is None and fitness.verdict != "unfit" and not result.guesses:
         move_champion(store, model, number, "first", f"{result.model}; there was no champion")
     elif champion != number:
         alias = CHALLENGER

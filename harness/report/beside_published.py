@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from sensorbench.adapters.arrays import Floats
-from sensorbench.adapters.catalog import BASELINES
 from sensorbench.harness.metrics.ranks import RankTest, compare_ranks, rank_models
 from sensorbench.harness.records import RANKING_METRIC
 from sensorbench.harness.report.formats import counted
@@ -116,7 +115,7 @@ def _own(entry: Averaged, series: list[str], metric: str) -> Method:
         entry.result.model,
         tuple(values.mean(axis=0).tolist()),
         offline=entry.result.offline,
-        guesses=entry.result.model_name == BASELINES[entry.result.task][0],
+        guesses=entry.result.guesses,
         deviation=float(np.std(means - means[0], ddof=1)) if len(means) > 1 else None,
     )
 

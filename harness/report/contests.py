@@ -15,7 +15,7 @@ from sensorbench.harness.records import RANKING_METRIC, Result
 from sensorbench.harness.report import formats
 from sensorbench.harness.report.addresses import Address
 from sensorbench.harness.report.beside_published import PublishedComparison
-from sensorbench.harness.report.leaderboard import Leaderboard, guesses
+from sensorbench.harness.report.leaderboard import Leaderboard
 from sensorbench.harness.report.seeds import Averaged
 from sensorbench.harness.tracking.benchmarks import DatasetRecord
 
@@ -52,7 +52,7 @@ class Placed:
 
     @property
     def guesses(self) -> bool:
-        return guesses(self.result)
+        return self.result.guesses
 
     @property
     def rival_name(self) -> str:

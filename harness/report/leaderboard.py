@@ -8,7 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from sensorbench.adapters.catalog import BASELINES
 from sensorbench.harness.errors import UsageError
 from sensorbench.harness.evidence import Evidence
 from sensorbench.harness.metrics.bootstrap import Interval, interval
@@ -103,7 +102,7 @@ class Leaderboard:
     def fitness(self) -> dict[str, Fitness]:
         found: dict[str, Fitness] = {}
         for entries in self._ranked.values():
-            guessing = next((self.measured(each) for each in entries if guesses(each.result)), None)
+            guessing = next((self.measured(each) for each in entries if each.result.guesses), None)
             for entry in entries:
                 verdict = OFFLINE if entry.result.offline else judge(self.measured(entry), guessing)
                 found |= dict.fromkeys((run.run_id for run in entry.seeds), verdict)
@@ -245,7 +244,7 @@ class Leaderboard:
 
         With no fit model, those of unknown fitness compete so, and else the unfit ones.
         """
-        live = [each for each in entries if not (each.result.offline or guesses(each.result))]
+        live = [each for each in entries if not (each.result.offline or each.result.guesses)]
         rated = [each for each in live if each.result.quality is not None]
         for verdict in ("fit", "unknown", "unfit"):
             if peers := [each for each in rated if self.fitness[each.run_id].verdict == verdict]:
@@ -297,11 +296,6 @@ def ranked(entries: Iterable[Averaged]) -> list[Averaged]:
         )
 
     return sorted(entries, key=merit)
-
-
-def guesses(result: Result) -> bool:
-    """Tell whether the model is the baseline that does not look at the data."""
-    return result.model_name == BASELINES[result.task][0]
 
 
 def _names(result: Result) -> dict[str, Any]:

@@ -2,21 +2,16 @@
 
 import base64
 import hashlib
-from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from sensorbench.harness.text import printable
+from sensorbench.harness.text import package_text, printable
 
 
 def render(name: str, script: str, style: str, **values: object) -> str:
     """Fill `<name>.jinja`. `<name>.js` and `<name>.css` follow the given script and style."""
-
-    def read(path: str) -> str:
-        return files(__package__).joinpath(path).read_text("utf-8")
-
-    script += read(f"{name}.js")
+    script += package_text(__package__, f"{name}.js")
     templates = Environment(
         loader=PackageLoader(__package__, ""),
         autoescape=True,
@@ -25,7 +20,7 @@ def render(name: str, script: str, style: str, **values: object) -> str:
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     templates.globals |= values | {
-        "style": Markup(style + read("frame.css") + read(f"{name}.css")),
+        "style": Markup(style + package_text(__package__, "frame.css", f"{name}.css")),
         "script": Markup(script),
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     }

@@ -20,7 +20,7 @@ from sensorbench.harness.watch.details import Details
 from sensorbench.harness.watch.dispatch import shelved
 from sensorbench.harness.watch.engine import Engine
 from sensorbench.harness.watch.inbox import Inbox
-from sensorbench.harness.watch.incident_lists import IncidentFilter
+from sensorbench.harness.watch.incident_lists import IncidentFilter, Json
 from sensorbench.harness.watch.ledger import Ledger
 from sensorbench.harness.watch.notifier import Recipient
 from sensorbench.harness.watch.recent_rows import is_late
@@ -31,7 +31,6 @@ STATES = ("incident", "refused", "silent", "late", "changed", "not ready", "norm
 """Of a machine, the most urgent first."""
 HUNG_SECONDS = 300.0
 """No round takes this long, not even the one that loads a thousand models."""
-Json = dict[str, Any]
 
 
 class Views:

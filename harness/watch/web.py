@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-from importlib.resources import files
 from typing import Annotated, Any, TypeVar
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
@@ -16,6 +15,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from sensorbench.harness.report.pictures import assets
+from sensorbench.harness.text import package_text
 from sensorbench.harness.watch import actions
 from sensorbench.harness.watch.access import Guard, refusal
 from sensorbench.harness.watch.actions import NotFound, Refused
@@ -87,6 +87,7 @@ class Api:
         self._engine, self._inbox, self._views = engine, inbox, views
 
     def app(self, token: str | None) -> ASGIApp:
+        script = package_text(__package__, *SCRIPTS)
         routes = [
             Route("/rows", self.rows, methods=["POST"]),
             Route("/incidents", self.incidents),
@@ -106,9 +107,9 @@ class Api:
             Route("/periods.csv", self.periods),
             Route("/health", self.health),
             Route("/metrics", self.metrics),
-            _file("/", "text/html", _read("page.jinja")),
-            _file("/page.js", "text/javascript", "\n".join([assets.SCRIPT, *map(_read, SCRIPTS)])),
-            _file("/page.css", "text/css", assets.STYLE + _read("page.css")),
+            _file("/", "text/html", package_text(__package__, "page.jinja")),
+            _file("/page.js", "text/javascript", f"{assets.SCRIPT}\n{script}"),
+            _file("/page.css", "text/css", assets.STYLE + package_text(__package__, "page.css")),
         ]
         errors = HTTPException, ClientDisconnect, NotFound, Refused, OSError, sqlite3.Error
         return Guard(
@@ -266,7 +267,3 @@ def _failure(request: Request, error: Exception) -> Response:
 
 def _file(path: str, kind: str, content: str) -> Route:
     return Route(path, lambda request: Response(content, media_type=kind))
-
-
-def _read(name: str) -> str:
-    return files(__package__).joinpath(name).read_text("utf-8")

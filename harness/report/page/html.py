@@ -1,7 +1,6 @@
 """Filling the page's templates."""
 
 from collections.abc import Sequence
-from importlib.resources import files
 
 from sensorbench.harness.metrics.incidents import NEAR_ROWS
 from sensorbench.harness.metrics.ranks import LEVEL, MIN_DATASETS, MIN_MODELS
@@ -18,14 +17,14 @@ from sensorbench.harness.report.page.terms import MEANINGS
 from sensorbench.harness.report.pictures import assets
 from sensorbench.harness.report.standings import standings
 from sensorbench.harness.report.templates import render
-from sensorbench.harness.text import without_paths
+from sensorbench.harness.text import package_text, without_paths
 
 
 def to_html(board: Leaderboard, contests: Sequence[Contest]) -> str:
     """Return the page. It requests nothing, and holds no reading."""
     return render(
         "page/page",
-        assets.SCRIPT + files(__package__).joinpath("scores.js").read_text("utf-8"),
+        assets.SCRIPT + package_text(__package__, "scores.js"),
         assets.STYLE,
         board=board,
         contests=contests,

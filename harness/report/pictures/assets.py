@@ -4,19 +4,14 @@
 """
 
 import json
-from importlib.resources import files
 
 from sensorbench.harness.report.charts import theme
-
-
-def _read(name: str) -> str:
-    return files(__package__).joinpath(name).read_text("utf-8")
-
+from sensorbench.harness.text import package_text
 
 SCRIPT = "\n".join(
     [
         f"const PAINT = {json.dumps(theme.PAINT)}, CHART_FONT = {json.dumps(theme.FONT)};",
-        *map(_read, ("axes.js", "lanes.js", "time_chart.js", "picture.js")),
+        package_text(__package__, "axes.js", "lanes.js", "time_chart.js", "picture.js"),
     ]
 )
-STYLE = theme.STYLE + _read("time_chart.css")
+STYLE = theme.STYLE + package_text(__package__, "time_chart.css")
