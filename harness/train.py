@@ -88,6 +88,8 @@ def train(
     Registered z-score as models:/robot@champion (version 1)
     """
     progress = progress or Progress()
+    if unknown := options.keys() - JobOptions.__annotations__.keys():
+        raise TypeError(f"train has no option {min(unknown)!r}.")
     suite = Suite().overridden(**options)
     if Task.DETECTION not in tasks_of(model):
         raise UsageError(

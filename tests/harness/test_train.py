@@ -1,6 +1,9 @@
 from pathlib import Path
 
+import pytest
+
 from sensorbench.harness.tracking.store import open_store
+from sensorbench.harness.train import train
 from tests.harness.helpers import plant, plant_rows
 from tests.harness.stores import aliases, load_pyfunc, run
 
@@ -48,3 +51,9 @@ def test_train_is_held_to_its_limits_and_leaves_no_run_open(workspace, monkeypat
     store = open_store()
     assert [each.info.status for each in store.search(store.experiment_ids(), "")] == ["FAILED"] * 2
     assert not store.client.search_registered_models()
+
+
+@pytest.mark.parametrize("option", [{"retrain": "1d"}, {"seeds": [1, 2]}, {"trails": 3}])
+def test_train_refuses_an_option_that_it_would_ignore(option):
+    with pytest.raises(TypeError, match=next(iter(option))):
+        train("z-score", [Path("day.csv")], "pump", **option)
