@@ -20,7 +20,8 @@ def require_torch(model: str) -> None:
     """Refuse, in one line, a network that runs on torch where that is not installed."""
     if not find_spec("torch"):
         raise ModelError(
-            f'{model} needs torch: run `make install-networks`, or pip install ".[networks]".'
+            f"{model} needs torch, which the extra `networks` brings. Run `pip install torch`, "
+            "or in a clone `make install-networks`."
         )
 
 

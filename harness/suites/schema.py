@@ -251,10 +251,11 @@ class Suite(SettingsModel):
         except ValidationError as error:
             problem = error.errors()[0]
             name = str(problem["loc"][0])
-            example = " Write a size such as 4GB." if name == "memory_limit" else ""
             option = f"--{name.replace('_', '-')} {given[name]}"
             message = problem["msg"].removeprefix("Value error, ")
-            raise UsageError(f"{option}: {message}.{example}") from None
+            if name == "memory_limit":
+                message = "Write a size such as 4GB, and at least 1MiB"
+            raise UsageError(f"{option}: {message}.") from None
 
 
 def read_suite(name: str | Path) -> Suite:

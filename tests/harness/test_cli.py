@@ -40,6 +40,7 @@ def command(monkeypatch, tmp_path, capsys):
         ("benchmark --trials 100000", "10000"),
         ("benchmark --false-alarm-rate 5", "less than 1"),
         ("benchmark --memory-limit lots", "such as 4GB"),
+        ("benchmark --memory-limit 1MB", "at least 1MiB"),
         ("benchmark --jobs 0", "1 or more"),
         ("benchmark --models lof,LOF", "Two models are named 'lof'"),
         ("benchmark --datasets kairos-sim --models minirocket", "is for classification"),
