@@ -24,7 +24,7 @@ from sensorbench.harness.packaging.layout import layout_for
 from sensorbench.harness.progress import Progress
 from sensorbench.harness.suites import Suite
 from sensorbench.harness.suites.plan import training_plan
-from sensorbench.harness.suites.schema import JobOptions
+from sensorbench.harness.suites.schema import JobOptions, require_known_options
 from sensorbench.harness.training_files import Excerpt, read_training_files
 from sensorbench.harness.workers.memory import job_memory
 from sensorbench.harness.workers.pool import local_supervisors
@@ -88,8 +88,7 @@ def train(
     Registered z-score as models:/robot@champion (version 1)
     """
     progress = progress or Progress()
-    if unknown := options.keys() - JobOptions.__annotations__.keys():
-        raise TypeError(f"train has no option {min(unknown)!r}.")
+    require_known_options(options, JobOptions.__annotations__)
     suite = Suite().overridden(**options)
     if Task.DETECTION not in tasks_of(model):
         raise UsageError(

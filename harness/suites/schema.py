@@ -11,6 +11,8 @@ from pydantic import (
     ByteSize,
     Field,
     ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     model_validator,
 )
 
@@ -80,6 +82,13 @@ def _as_budget(text: str) -> str:
 def _as_schedule(text: object) -> str:
     Schedule.parse(str(text))
     return str(text).strip()
+
+
+def _as_memory(value: object, parse: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return parse(value)
+    except ValidationError:
+        raise ValueError("should be a size such as 4GB, and at least 1MiB") from None
 
 
 def _require_one_request(names: Collection[str]) -> None:
@@ -157,6 +166,13 @@ class ModelEntry(_Named):
         return self
 
 
+def require_known_options(options: Iterable[str], known: Collection[str]) -> None:
+    """Refuse a keyword argument that is not known, and offer the nearest that is."""
+    if unknown := set(options) - set(known):
+        name = min(unknown)
+        raise TypeError(f"There is no option {name!r}. {suggest(name, known)}")
+
+
 class JobOptions(TypedDict, total=False):
     """The keys of a suite that both `train` and `benchmark` take. None leaves the suite's value."""
 
@@ -217,7 +233,7 @@ class Suite(SettingsModel):
     retrain: Annotated[str, BeforeValidator(_as_schedule)] | None = None
     unattended: bool | None = None
     time_limit: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 4 * 3600.0
-    memory_limit: Annotated[ByteSize, Field(ge=2**20)] | None = None
+    memory_limit: Annotated[ByteSize, Field(ge=2**20), WrapValidator(_as_memory)] | None = None
 
     @model_validator(mode="after")
     def _asks_for_one_rate(self) -> Self:
@@ -235,9 +251,7 @@ class Suite(SettingsModel):
         A rate also takes the place of its budget, and a budget that of its rate. So it is with
         `seed` and `seeds`.
         """
-        if unknown := options.keys() - Suite.model_fields.keys():
-            name = min(unknown)
-            raise TypeError(f"There is no option {name!r}. {suggest(name, Suite.model_fields)}")
+        require_known_options(options, Suite.model_fields)
         own = self._given()
         given = {name: value for name, value in options.items() if value is not None}
         if _SEED_OR_SEEDS.issubset(given):
@@ -253,8 +267,6 @@ class Suite(SettingsModel):
             name = str(problem["loc"][0])
             option = f"--{name.replace('_', '-')} {given[name]}"
             message = problem["msg"].removeprefix("Value error, ")
-            if name == "memory_limit":
-                message = "Write a size such as 4GB, and at least 1MiB"
             raise UsageError(f"{option}: {message}.") from None
 
 
